@@ -1,0 +1,1 @@
+"""Train a PyTorch module on MNIST, then draw digits for it."""

@@ -1,0 +1,1 @@
+"""Learners' own modules: finding them, checking them, building them."""

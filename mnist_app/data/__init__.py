@@ -1,0 +1,1 @@
+"""What models learn from: MNIST, augmentation, generated digits and scribbles."""

@@ -1,0 +1,41 @@
+"""Generate digits in many handwriting styles, drawn with the same pen as the pad's strokes."""
+
+import torch
+from torch import Tensor
+
+from mnist_app.data.forms import FORMS
+from mnist_app.data.templates import sample, uniform
+from mnist_app.ink import pen
+
+
+def digits(count: int) -> tuple[Tensor, Tensor]:
+    """Return about `count` (N, 1, 28, 28) images, evenly over the digits, and their labels."""
+    images, labels = [], []
+    for digit, forms in FORMS.items():
+        each = max(1, round(count / len(FORMS) / len(forms)))
+        for template in forms.values():
+            images.append(ink(in_some_hand(sample(template, each))))
+            labels.append(torch.full((each,), digit))
+    return torch.cat(images), torch.cat(labels)
+
+
+def in_some_hand(segments: Tensor) -> Tensor:
+    """Give each of (B, S, 2, 2) drawings its own wobble, proportions, slant and tilt."""
+    count = len(segments)
+    points = (segments.flatten(1, 2) - 50) / 100  # (B, 2S, 2)
+
+    # Slow waves push nearby points the same way, so lines bend but stay joined.
+    waves = torch.sin(points @ (torch.randn(count, 2, 4) * 4) + uniform(0, 6.3, count, 1, 4))
+    points = points + waves @ (torch.randn(count, 4, 2) * 0.028)
+
+    x, y = points.unbind(dim=2)
+    x = x * uniform(-0.45, 0.4, count, 1).exp() - y * (torch.randn(count, 1) * 0.17 + 0.08)
+    y = y + x * (torch.randn(count, 1) * 0.11 - 0.03)
+    return torch.stack([x, y], dim=2).reshape(segments.shape)
+
+
+def ink(segments: Tensor) -> Tensor:
+    """Draw with pens of several widths, in batches small enough for the processor's cache."""
+    return torch.cat(
+        [pen.draw(batch, uniform(1.7, 3.0, len(batch), 1)) for batch in segments.split(96)]
+    )

@@ -1,0 +1,1 @@
+"""Strokes and pictures become 28×28 digits. Nothing here knows about models."""

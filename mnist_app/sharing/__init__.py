@@ -1,0 +1,1 @@
+"""Exports, and publishing them as Hugging Face Spaces."""

@@ -1,0 +1,1 @@
+"""From a module and a recipe to a trained, scored run."""
