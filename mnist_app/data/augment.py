@@ -13,7 +13,7 @@ def augment(images: Tensor) -> Tensor:
         return torch.rand(count, *shape, device=device) * 2 - 1
 
     # Affine: each output pixel is looked up at a slightly different place in the input.
-    limits = torch.tensor([[0.16, 0.22, 0.08], [0.14, 0.12, 0.08]], device=device)
+    limits = torch.tensor([[0.16, 0.22, 0.08], [0.1, 0.12, 0.08]], device=device)
     matrix = torch.eye(2, 3, device=device) + noise(2, 3) * limits  # (B, 2, 3)
     grid = F.affine_grid(matrix, [count, 1, 28, 28], align_corners=False)  # (B, 28, 28, 2)
 

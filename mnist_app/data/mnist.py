@@ -17,7 +17,9 @@ def load(part: Literal["train", "test"]) -> tuple[Tensor, Tensor]:
     prefix = {"train": "train", "test": "t10k"}[part]
     images = _read(f"{prefix}-images-idx3-ubyte.gz", header_bytes=16)
     labels = _read(f"{prefix}-labels-idx1-ubyte.gz", header_bytes=8)
-    return images.reshape(-1, 1, 28, 28), labels.long()
+    return torch.from_numpy(images.reshape(-1, 1, 28, 28)), torch.from_numpy(
+        labels.astype(np.int64)
+    )
 
 
 def to_unit(images: Tensor) -> Tensor:
@@ -25,6 +27,6 @@ def to_unit(images: Tensor) -> Tensor:
     return images.float().div_(255)
 
 
-def _read(name: str, header_bytes: int) -> Tensor:
+def _read(name: str, header_bytes: int) -> np.ndarray:
     data = gzip.decompress((bundled("assets/mnist") / name).read_bytes())
-    return torch.from_numpy(np.frombuffer(data, np.uint8, offset=header_bytes).copy())
+    return np.frombuffer(data, np.uint8, offset=header_bytes).copy()

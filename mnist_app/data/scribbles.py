@@ -20,13 +20,15 @@ LINE = "0,0~100 100,0~99"
 ARCH = "0,100 12,25 50,0 88,25 100,100"
 ZIGZAG = "0,90 20,0~30 ; 40,60~100 ; 60,0~31 ; 80,60~99 ; 100,10"
 PARTS = [BOX, BOX, RING, RING, TRIANGLE, LINE, LINE, ARCH, ZIGZAG]
+CORNER = "0~30,0 0,100 ; 60~90,94~106"  # a 4 without its stem
+CUP = "20~70,0 0~8,55 15,96 70~90,92~104"
 
 
 def scribbles(count: int) -> Tensor:
     """Return about `count` (N, 1, 28, 28) images."""
     # Structures are chosen by a generator that torch's seed seeds, so one seed decides all.
     choose = random.Random(int(torch.randint(2**31, ())))
-    kinds = [_tangle, _outline, _assembly, _body, _assembly, _tube, _shape, _body, _two_digits]
+    kinds = [_tangle, _outline, _assembly, _body, _tube, _shape, _plant, _vase, _body, _misfit]
     batches = range(max(1, round(count / BATCH)))
     return torch.cat([ink(in_some_hand(kinds[n % len(kinds)](choose))) for n in batches])
 
@@ -54,8 +56,8 @@ def _assembly(choose: random.Random) -> Tensor:
 def _body(choose: random.Random) -> Tensor:
     """One large shape with details on it, like a face or a house."""
     body = sample(choose.choice([BOX, BOX, RING, OVAL, TRIANGLE]), BATCH)
-    parts = choose.choices(PARTS, k=choose.randint(2, 4))
-    details = [_place(_turn(sample(part, BATCH)), 0.15, 0.7, reach=65) for part in parts]
+    parts = choose.choices(PARTS, k=choose.randint(2, 5))
+    details = [_place(_turn(sample(part, BATCH)), 0.1, 0.6, reach=55) for part in parts]
     return _turn(torch.cat([body, *details], dim=1))
 
 
@@ -70,17 +72,40 @@ def _tube(choose: random.Random) -> Tensor:
     return _turn(join(torch.cat([left, right.flip(1), left[:, :1]], dim=1)))
 
 
+def _plant(choose: random.Random) -> Tensor:
+    """A head on a stem, like a flower, a tree or a lamp."""
+    head = choose.choice([_outline, _outline, _tangle, _assembly, _vase])(choose)
+    stem = choose.choice(["50,70~90 45~55,150~220", "40,85 40,150~200 ; 60,150~200 ; 60,85"])
+    plant = torch.cat([head, sample(stem, BATCH)], dim=1)
+    return _turn(plant) if choose.random() < 0.4 else plant
+
+
+def _vase(choose: random.Random) -> Tensor:
+    """Things are often mirror images of themselves, and digits seldom are."""
+    points = uniform(0, 1, BATCH, choose.randint(5, 8), 2) * torch.tensor([50, 110])
+    points[:, 1:-1, 1] = points[:, 1:-1, 1].sort(dim=1).values
+    points[:, 0, 0] = 50
+    half = choose.choice([curve, join])(points)
+    return torch.cat([half, half * torch.tensor([-1, 1]) + torch.tensor([100, 0])], dim=1)
+
+
 def _shape(choose: random.Random) -> Tensor:
     """One plain shape, or a flat stroke such as a digit's bar or hat on its own."""
-    if choose.random() < 0.5:
+    if choose.random() < 0.6:
         return _turn(sample(choose.choice([BOX, TRIANGLE, ZIGZAG]), BATCH))
     flat = torch.stack([torch.ones(BATCH), uniform(0, 0.35, BATCH)], dim=1)
     return sample(choose.choice(PARTS), BATCH) * flat[:, None, None]
 
 
-def _two_digits(choose: random.Random) -> Tensor:
-    """Two digits are not one digit. Knowing that helps to split a number."""
-    left, right = (sample(template, BATCH) for template in choose.choices(DIGITS, k=2))
+def _misfit(choose: random.Random) -> Tensor:
+    """Half a digit, or two digits, are not one digit. Knowing that helps to split a number."""
+    if choose.random() < 0.3:
+        narrow = torch.stack([uniform(0.4, 1, BATCH), torch.ones(BATCH)], dim=1)
+        return sample(choose.choice([CORNER, CUP]), BATCH) * narrow[:, None, None]
+    left, right = (
+        sample(template, BATCH)
+        for template in (choose.choice([*DIGITS, *FORMS[1].values()]), choose.choice(DIGITS))
+    )
     right[..., 0] += left[..., 0].amax(dim=(1, 2), keepdim=True) + uniform(0, 25, BATCH, 1, 1)
     return torch.cat([left, right], dim=1)
 

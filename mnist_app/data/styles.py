@@ -9,14 +9,18 @@ from mnist_app.ink import pen
 
 
 def digits(count: int) -> tuple[Tensor, Tensor]:
-    """Return about `count` (N, 1, 28, 28) images, evenly over the digits, and their labels."""
-    images, labels = [], []
-    for digit, forms in FORMS.items():
-        each = max(1, round(count / len(FORMS) / len(forms)))
-        for template in forms.values():
-            images.append(ink(in_some_hand(sample(template, each))))
-            labels.append(torch.full((each,), digit))
-    return torch.cat(images), torch.cat(labels)
+    """Return about `count` (N, 1, 28, 28) images, as many of each form, and their labels."""
+    forms = [(digit, template) for digit in FORMS for template in FORMS[digit].values()]
+    each = max(1, round(count / len(forms)))
+    images = [ink(in_some_hand(with_hooks(sample(template, each)))) for _, template in forms]
+    return torch.cat(images), torch.tensor([digit for digit, _ in forms]).repeat_interleave(each)
+
+
+def with_hooks(segments: Tensor) -> Tensor:
+    """Some pens skid as they land or lift, which leaves a little hook."""
+    ends = torch.stack([segments[:, 0, 0], segments[:, -1, 1]], dim=1)  # (B, 2, 2)
+    skid = torch.randn_like(ends) * 9 * (torch.rand(len(segments), 2, 1) < 0.2)
+    return torch.cat([segments, torch.stack([ends, ends + skid], dim=2)], dim=1)
 
 
 def in_some_hand(segments: Tensor) -> Tensor:
@@ -26,11 +30,11 @@ def in_some_hand(segments: Tensor) -> Tensor:
 
     # Slow waves push nearby points the same way, so lines bend but stay joined.
     waves = torch.sin(points @ (torch.randn(count, 2, 4) * 4) + uniform(0, 6.3, count, 1, 4))
-    points = points + waves @ (torch.randn(count, 4, 2) * 0.028)
+    points = points + waves @ (torch.randn(count, 4, 2) * 0.032)
 
     x, y = points.unbind(dim=2)
     x = x * uniform(-0.45, 0.4, count, 1).exp() - y * (torch.randn(count, 1) * 0.17 + 0.08)
-    y = y + x * (torch.randn(count, 1) * 0.11 - 0.03)
+    y = y + x * (torch.randn(count, 1) * 0.09 - 0.01)
     return torch.stack([x, y], dim=2).reshape(segments.shape)
 
 

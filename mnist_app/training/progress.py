@@ -1,0 +1,15 @@
+"""What a run in training reports."""
+
+from dataclasses import dataclass
+
+from mnist_app.run_format import Curves
+
+
+@dataclass(frozen=True)
+class Progress:
+    fraction: float
+    seconds_left: float | None
+    curves: Curves
+    epochs: int
+    device: str
+    scoring: bool = False

@@ -1,0 +1,43 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from mnist_app import runs
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees or changes the user's own runs."""
+    monkeypatch.setenv("MNIST_APP_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def digit_net():
+    return runs.load(runs.shipped()["DigitNet"])
+
+
+@pytest.fixture
+def cli():
+    """Run the real command. The result's `json` holds its output lines, parsed."""
+
+    def run(*words, typed=""):
+        command = [sys.executable, "-m", "mnist_app", *map(str, words), "--json"]
+        result = subprocess.run(command, capture_output=True, text=True, input=typed, timeout=300)
+        result.json = [json.loads(line) for line in result.stdout.splitlines()]
+        return result
+
+    return run
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and os.environ.get("MNIST_APP_NO_SKIPS"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
