@@ -1,0 +1,219 @@
+"""Correct and mistaken modules for the check-up.
+
+A comment such as `# error: 784` marks the line that a finding must name, and text that its
+message must hold. A class without one must get no finding.
+"""
+
+# fmt: off
+import torch
+import torch.nn.functional as F
+import torchvision
+from torch import nn
+
+
+class Flat(nn.Module):
+    def __init__(self, hidden=32):
+        super().__init__()
+        self.fc1 = nn.Linear(784, hidden)
+        self.fc2 = nn.Linear(hidden, 10)
+
+    def forward(self, x):
+        return self.fc2(F.relu(self.fc1(x)))
+
+
+class Tutorial(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(1, 4, 5)
+        self.fc = nn.Linear(576, 10)
+
+    def forward(self, x):
+        x = F.relu(F.max_pool2d(self.conv(x), 2)).view(-1, 576)
+        x = F.dropout(x, training=self.training)
+        return F.log_softmax(self.fc(x), dim=1)
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(28, 16, batch_first=True)
+        self.fc = nn.Linear(16, 10)
+
+    def forward(self, x):
+        return self.fc(self.lstm(x)[0][:, -1])
+
+
+class Attention(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Linear(28, 16)
+        self.q, self.k = nn.Linear(16, 16), nn.Linear(16, 16)
+        self.encoder = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True)
+        self.fc = nn.Linear(16, 10)
+
+    def forward(self, x):
+        x = self.embed(x.reshape(-1, 28, 28))
+        x = (self.q(x) @ self.k(x).transpose(1, 2)).softmax(dim=-1) @ x
+        return self.fc(self.encoder(x).mean(dim=1))
+
+
+class InPlaceLazyFrozen(nn.Sequential):
+    def __init__(self):
+        super().__init__(nn.Flatten(), nn.Linear(784, 16), nn.ReLU(inplace=True), nn.LazyLinear(10))
+        self[1].requires_grad_(False)
+
+
+class Resnet(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net = torchvision.models.resnet18(num_classes=10)
+        self.net.conv1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False)
+
+    def forward(self, x):
+        return self.net(x)
+
+
+class NoSuper(Flat):
+    def __init__(self):
+        self.fc1 = nn.Linear(784, 10)  # error: super().__init__()
+
+
+class MisspeltInit(nn.Module):
+    def __int__(self):  # error: `__init__`
+        super().__init__()
+        self.fc = nn.Linear(784, 10)
+
+    def forward(self, x):
+        return self.fc(x)
+
+
+class MisspeltForward(nn.Module):
+    def foward(self, x):  # error: `forward`
+        return x
+
+
+class WrongWidth(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(1, 4, 3)
+        self.fc = nn.Linear(4 * 28 * 28, 10)  # error: (N, 2704). Write `nn.Linear(2704, 10)`
+
+    def forward(self, x):
+        return self.fc(F.relu(self.conv(x)).flatten(1))
+
+
+class WrongInputs(Flat):
+    def __init__(self):
+        super().__init__()
+        self.fc1 = nn.Linear(1024, 32)  # error: nn.Linear(784, 32)
+
+
+class WrongView(Tutorial):
+    def forward(self, x):
+        x = self.conv(x).view(-1, 576)  # error: 2304 inputs
+        return self.fc(x)
+
+
+class NoFlatten(Tutorial):
+    def forward(self, x):
+        x = F.max_pool2d(self.conv(x), 2)
+        return self.fc(x)  # error: Flatten first
+
+
+class FlattensTheBatch(Flat):
+    def forward(self, x):
+        x = torch.flatten(x)  # error: x.flatten(1)
+        return super().forward(x)
+
+
+class Colour(Tutorial):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(3, 4, 5)  # error: nn.Conv2d(1, 4, ...)
+
+
+class NoOutputLayer(Tutorial):
+    def forward(self, x):
+        return F.relu(self.conv(x))  # error: nn.Linear(2304, 10)
+
+
+class NineClasses(Flat):
+    def __init__(self):
+        super().__init__()
+        self.fc2 = nn.Linear(32, 9)  # error: nn.Linear(32, 10)
+
+
+class FixedBatch(Flat):
+    def forward(self, x):
+        x = x.view(64, -1)  # error: exactly 64
+        return super().forward(x)
+
+
+class Squeezed(Flat):
+    def forward(self, x):
+        return super().forward(x).squeeze()  # error: batch of one
+
+
+class NoReturn(Flat):
+    def forward(self, x):
+        self.fc2(F.relu(self.fc1(x)))  # error: returns nothing
+
+
+class NoParameters(nn.Module):  # error: no parameters
+    def forward(self, x):
+        return x.flatten(1)[:, :10]
+
+
+class MissingImport(Flat):
+    def forward(self, x):
+        import a_package_that_is_absent  # error: a_package_that_is_absent
+        return a_package_that_is_absent.run(x)
+
+
+class Softmax(Flat):
+    def forward(self, x):
+        return F.softmax(super().forward(x), dim=1)  # warning: softmax
+
+
+class ReluOutput(Flat):
+    def forward(self, x):
+        return F.relu(super().forward(x))  # warning: ReLU
+
+
+class WrongDimension(Flat):
+    def forward(self, x):
+        return F.log_softmax(super().forward(x), dim=0)  # warning: dim=1
+
+
+class PlainList(Flat):
+    def __init__(self):
+        super().__init__()
+        self.more = [nn.Linear(784, 784) for _ in range(2)]  # warning: nn.ModuleList
+
+    def forward(self, x):
+        for layer in self.more:
+            x = F.relu(layer(x))
+        return super().forward(x)
+
+
+class MadeInForward(Flat):
+    def forward(self, x):
+        x = F.relu(nn.Linear(784, 784)(x))  # warning: inside `forward`
+        return super().forward(x)
+
+
+class Unused(Flat):
+    def __init__(self):
+        super().__init__()
+        self.spare = nn.Linear(10, 10)  # warning: `spare` gets no gradient
+
+
+class StuckDropout(Flat):
+    def forward(self, x):
+        return super().forward(F.dropout(x, 0.3))  # warning: training=self.training
+
+
+class NoActivation(Flat):
+    def forward(self, x):
+        x = F.dropout(self.fc1(x), training=self.training)
+        return self.fc2(x)  # warning: no activation
