@@ -26,7 +26,7 @@ class Recipe(BaseModel):
     seed: int = Field(default=0, ge=0, lt=2**32, title="Seed")
     label_smoothing: float = Field(default=0, ge=0, le=0.5, title="Label smoothing")
     style_share: float = Field(default=0.25, gt=0, le=1, title="Generated per real image")
-    styles: bool = Field(default=False, title="Handwriting styles and scribbles")
+    styles: bool = Field(default=False, title="Handwriting styles")
     augment: bool = Field(default=False, title="Augmentation")
 
     def changed(self, **settings: Any) -> "Recipe":
@@ -56,7 +56,7 @@ class Recipe(BaseModel):
 BUILT_IN_RECIPES = {
     "QuickNet": Recipe(epochs=1, lr=0.01, label_smoothing=0.1, styles=True),
     "DigitNet": Recipe(
-        epochs=16, lr=0.004, label_smoothing=0.05, styles=True, style_share=0.7, augment=True
+        epochs=36, lr=0.004, label_smoothing=0.05, styles=True, style_share=0.7, augment=True
     ),
     "MyModule": Recipe(epochs=10, lr=0.01, batch_size=64, optimizer="sgd", schedule="constant"),
     "NeuralNetwork": Recipe(epochs=10, lr=0.005),

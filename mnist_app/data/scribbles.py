@@ -21,14 +21,14 @@ ARCH = "0,100 12,25 50,0 88,25 100,100"
 ZIGZAG = "0,90 20,0~30 ; 40,60~100 ; 60,0~31 ; 80,60~99 ; 100,10"
 PARTS = [BOX, BOX, RING, RING, TRIANGLE, LINE, LINE, ARCH, ZIGZAG]
 CORNER = "0~30,0 0,100 ; 60~90,94~106"  # a 4 without its stem
-CUP = "20~70,0 0~8,55 15,96 70~90,92~104"
+CUP = "20~90,0 0~8,55 15,96 70~100,85~104"
 
 
 def scribbles(count: int) -> Tensor:
     """Return about `count` (N, 1, 28, 28) images."""
     # Structures are chosen by a generator that torch's seed seeds, so one seed decides all.
     choose = random.Random(int(torch.randint(2**31, ())))
-    kinds = [_tangle, _outline, _assembly, _body, _tube, _shape, _plant, _vase, _body, _misfit]
+    kinds = [_tangle, _outline, _assembly, _tube, _shape, _plant, _vase, *[_body, _misfit] * 2]
     batches = range(max(1, round(count / BATCH)))
     return torch.cat([ink(in_some_hand(kinds[n % len(kinds)](choose))) for n in batches])
 
@@ -99,7 +99,7 @@ def _shape(choose: random.Random) -> Tensor:
 
 def _misfit(choose: random.Random) -> Tensor:
     """Half a digit, or two digits, are not one digit. Knowing that helps to split a number."""
-    if choose.random() < 0.3:
+    if choose.random() < 0.35:
         narrow = torch.stack([uniform(0.4, 1, BATCH), torch.ones(BATCH)], dim=1)
         return sample(choose.choice([CORNER, CUP]), BATCH) * narrow[:, None, None]
     left, right = (

@@ -41,7 +41,7 @@ def propose(line: list[Piece]) -> list[Group]:
             height = max(ink.height, *(piece.height for piece in nearby), 1e-6)
 
             # A digit is about as tall as its neighbours ...
-            cost = 10 * max(0, 0.55 - ink.height / height)
+            cost = 10 * max(0, 0.5 - ink.height / height)
             # ... is not much wider than tall, and has no wide gap inside ...
             if end - start > 1:
                 cost += 3 * max(0, ink.width / height - 1.2)
@@ -81,13 +81,18 @@ def _merge_certain(line: list[Piece]) -> list[Piece]:
 
 
 def _cut_if_wide(piece: Piece) -> list[Piece]:
-    """Two digits may touch, or share a stroke. Cut where the least ink crosses the middle."""
-    if not 1.45 * piece.height < piece.width < 2.6 * piece.height:
+    """Two digits may touch, or share a stroke. Cut where one thin bridge joins the halves."""
+    if not 1.3 * piece.height < piece.width < 2.6 * piece.height:
         return [piece]
-    places = piece.left + piece.width * np.linspace(0.35, 0.65, 7)
-    ink = np.exp(-(((piece.points[:, 0, None] - places) / (0.06 * piece.width)) ** 2)).sum(axis=0)
-    is_left = piece.segments[..., 0].mean(axis=1) < places[ink.argmin()]
-    if is_left.all() or not is_left.any():
+    x, y = piece.segments.mean(axis=1).T
+
+    def thickness(place: float) -> float:
+        near = y[np.abs(x - place) < 0.04 * piece.width]
+        return float(np.ptp(near)) if len(near) else piece.height
+
+    place = min(piece.left + piece.width * np.linspace(0.35, 0.65, 7), key=thickness)
+    is_left = x < place
+    if thickness(place) > 0.4 * piece.height or is_left.all() or not is_left.any():
         return [piece]
     return [Piece.of(piece.segments[is_left]), Piece.of(piece.segments[~is_left])]
 

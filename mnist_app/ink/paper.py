@@ -28,7 +28,9 @@ def _lean(values: np.ndarray) -> float:
     size = min(whole.width, 300), min(whole.height, 300)
     coarse = np.asarray(whole.resize((24, 24), Image.Resampling.NEAREST))
     around = Image.fromarray(ndimage.median_filter(coarse, size=17, mode="reflect"))
-    stray = np.asarray(whole.resize(size, Image.Resampling.NEAREST)) - np.asarray(around.resize(size))
+    stray = np.asarray(whole.resize(size, Image.Resampling.NEAREST)) - np.asarray(
+        around.resize(size)
+    )
     # The edges count for little: a table under the page shows there.
     weight = np.outer(np.hanning(size[1] + 2)[1:-1], np.hanning(size[0] + 2)[1:-1])
     return float(np.mean(weight * stray * stray * stray))

@@ -49,15 +49,19 @@ def as_mnist(picture: Image.Image) -> torch.Tensor | None:
     if ink.max() < FAINTEST:
         return None
     ink = ink / ink.max()
-    y, x = (ink > 0.15).nonzero()
+    y, x = (ink > 0.02).nonzero()
     crop = Image.fromarray(ink[y.min() : y.max() + 1, x.min() : x.max() + 1])
     if not pen.BOX - 2 <= max(crop.size) <= pen.BOX:
+        y, x = (ink > 0.25).nonzero()
+        crop = Image.fromarray(ink[y.min() : y.max() + 1, x.min() : x.max() + 1])
         scale = pen.BOX / max(crop.size)
         width, height = (max(1, round(side * scale)) for side in crop.size)
         crop = crop.resize((width, height), Image.Resampling.BILINEAR)
-    box = Image.new("F", (pen.BOX, pen.BOX))
-    box.paste(crop, ((pen.BOX - crop.width) // 2, (pen.BOX - crop.height) // 2))
-    return pen.centre(torch.tensor(np.asarray(box))[None])[0]
+    # Moving by whole pixels, as MNIST did, leaves MNIST's own images unchanged.
+    row, column = ndimage.center_of_mass(np.asarray(crop))
+    image = Image.new("F", (pen.SIZE, pen.SIZE))
+    image.paste(crop, (round(pen.MIDDLE - column), round(pen.MIDDLE - row)))
+    return torch.tensor(np.asarray(image))[None]
 
 
 def _ink_mask(picture: Image.Image) -> np.ndarray:

@@ -19,15 +19,15 @@ class DigitNet(nn.Module):
             conv_block(channels, channels),  # (B, 32, 14, 14)
             conv_block(channels, 2 * channels, stride=2),  # (B, 64, 7, 7)
             conv_block(2 * channels, 2 * channels),  # (B, 64, 7, 7)
-            conv_block(2 * channels, 3 * channels, stride=2),  # (B, 96, 4, 4)
-            conv_block(3 * channels, 3 * channels),  # (B, 96, 4, 4)
+            conv_block(2 * channels, 4 * channels, stride=2),  # (B, 128, 4, 4)
+            conv_block(4 * channels, 4 * channels),  # (B, 128, 4, 4)
         )
         self.head = nn.Sequential(
-            nn.Flatten(),  # (B, 96 * 4 * 4)
-            nn.Linear(3 * channels * 4 * 4, 160, bias=False),  # (B, 160)
-            nn.BatchNorm1d(160),
+            nn.Flatten(),  # (B, 128 * 4 * 4)
+            nn.Linear(4 * channels * 4 * 4, 128, bias=False),  # (B, 128)
+            nn.BatchNorm1d(128),
             nn.ReLU(),
-            nn.Linear(160, 10),  # (B, 10)
+            nn.Linear(128, 10),  # (B, 10)
         )
 
     def forward(self, x: Tensor) -> Tensor:  # (B, 1, 28, 28)

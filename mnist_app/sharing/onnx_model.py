@@ -1,0 +1,111 @@
+"""Export to ONNX, and prove that the result answers as PyTorch does."""
+
+import contextlib
+import io
+import logging
+import re
+import traceback
+import warnings
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from mnist_app import runs
+from mnist_app.blueprint import TRACEBACK_PREFIX
+from mnist_app.classifier import Predictor
+from mnist_app.data import mnist, templates
+from mnist_app.data.forms import SEVEN
+from mnist_app.errors import UserError
+from mnist_app.ink import pen
+from mnist_app.reading import is_unsure
+
+TOLERANCE = 1e-4
+
+
+class StrokeReader(nn.Module):
+    """The pen and a model in one graph, so that a web page needs no normaliser of its own."""
+
+    def __init__(self, predictor: Predictor):
+        super().__init__()
+        self.predictor = predictor
+
+    def forward(self, segments: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # (S, 2, 2)
+        image = pen.draw(segments[None])  # (1, 1, 28, 28)
+        probabilities = self.predictor(image)[0]  # (10,)
+        unsure = is_unsure(probabilities.amax(dim=0), self.predictor.threshold, segments)
+        return probabilities, image, unsure
+
+
+def files(run_folder: Path) -> dict[str, bytes]:
+    images = mnist.to_unit(mnist.load("train")[0][:16])
+    model = _convert(run_folder, runs.load(run_folder), "images", images, ["probabilities"])
+    return {"model.onnx": model}
+
+
+def stroke_reader(run_folder: Path) -> bytes:
+    reader = StrokeReader(runs.load(run_folder)).eval()
+    segments = templates.sample(SEVEN, 1)[0]
+    return _convert(run_folder, reader, "segments", segments, ["probabilities", "image", "unsure"])
+
+
+def _convert(
+    run_folder: Path, model: nn.Module, input_name: str, example: Tensor, output_names: list[str]
+) -> bytes:
+    import onnxruntime
+
+    logging.disable(logging.CRITICAL)  # the exporter narrates at length; this process is ours
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            program = torch.onnx.export(
+                model,
+                (example[:3],),
+                input_names=[input_name],
+                output_names=output_names,
+                dynamic_shapes=[{0: "N"}],
+                verbose=False,
+            )
+        assert program is not None
+        proto = program.model_proto
+        for node in proto.graph.node:  # stack traces, which name folders on this machine
+            del node.metadata_props[:]
+        data = proto.SerializeToString()
+        session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
+        answers = [
+            (x, session.run(None, {input_name: x.numpy()})[0]) for x in (example, example[:1])
+        ]
+    except Exception as error:
+        raise UserError(
+            f"ONNX cannot express {_culprit(error, run_folder)}. The pytorch and space formats "
+            "take any module."
+        ) from None
+    finally:
+        logging.disable(logging.NOTSET)
+
+    for x, answer in answers:
+        expected = model(x)
+        expected = expected[0] if isinstance(expected, tuple) else expected
+        if not torch.allclose(torch.from_numpy(answer), expected, atol=TOLERANCE, rtol=0):
+            raise UserError(
+                "The ONNX model answers differently from the module, so it was not written. "
+                "Does `forward` use random numbers, such as dropout that stays on?"
+            )
+    return data
+
+
+def _culprit(error: BaseException, run_folder: Path) -> str:
+    """The learner's line that the exporter stumbled on, or else the operation that it names."""
+    causes: list[BaseException] = [error]
+    while cause := causes[-1].__cause__ or causes[-1].__context__:
+        causes.append(cause)
+    frames = [frame for cause in causes for frame in traceback.extract_tb(cause.__traceback__)]
+    for frame in reversed(frames):
+        if frame.filename.startswith(TRACEBACK_PREFIX):
+            source = runs.blueprint_of(run_folder).files[
+                frame.filename.removeprefix(TRACEBACK_PREFIX)
+            ]
+            return f"`{source.splitlines()[(frame.lineno or 1) - 1].strip()}`"
+    text = "\n".join(str(cause) for cause in reversed(causes))
+    if operation := re.search(r"(?:aten|prims)(?:\.|::)(\w+)|implementation for (\w+)", text):
+        return f"the operation `{operation[1] or operation[2]}`"
+    return f"this module ({text.strip().splitlines()[0][:200]})"

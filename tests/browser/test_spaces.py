@@ -1,0 +1,96 @@
+import functools
+import http.server
+import os
+import shutil
+import threading
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from mnist_app import runs
+from mnist_app.reading import read_strokes
+from mnist_app.sharing.exports import export
+from mnist_app.sharing.spaces import RUNTIME_URL
+from tests.support import ROOT, choose, draw, open_tab, server, strokes
+
+RUNTIME = ROOT / "node_modules/onnxruntime-web/dist"
+
+
+def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
+    if not shutil.which("node"):
+        pytest.skip("server-side rendering needs Node.js on PATH")
+    mine = Path(shutil.copytree(runs.shipped()["QuickNet"], tmp_path / "My run"))
+    export(mine, tmp_path / "space", "space")
+    on_a_space = {"SPACE_ID": "ada/digits", "GRADIO_SSR_MODE": "true", "HF_HUB_OFFLINE": "1"}
+    with server(
+        tmp_path / "unused", command=["app.py"], cwd=tmp_path / "space", **on_a_space
+    ) as space:
+        assert "__sveltekit" in httpx.get(space.url, timeout=60).text, "rendered on the server"
+        ada, bob = visit(space.url), visit(space.url)
+        expect(ada.locator("#run-chooser input")).to_have_value("My run")
+        draw(ada, strokes("7"))
+        expect(ada.locator("#answer")).to_have_text("7")
+
+        open_tab(ada, "Train")
+        expect(ada.get_by_text("Your runs here are temporary")).to_be_visible()
+        choose(ada, "Model", "MyModule")
+        expect(ada.get_by_label("Epochs")).to_have_value("10")
+        ada.get_by_label("Epochs").fill("1")
+        ada.click("#train-button")
+        expect(ada.locator("#status")).to_contain_text("MyModule-1 trained")
+
+        for page in (ada, bob):
+            page.reload()
+            expect(page.locator(".bars li")).to_have_count(10)
+            open_tab(page, "Train")
+            page.get_by_role("button", name="Runs").click()
+            expect(page.locator("#runs-table")).to_contain_text("My run")
+        expect(ada.locator("#runs-table")).to_contain_text("MyModule-1")
+        expect(bob.locator("#runs-table")).not_to_contain_text("MyModule-1")
+        expect(bob.locator("#status")).to_contain_text("Press Train")
+    assert os.listdir(tmp_path / "space/home/runs") == ["My run"]
+
+
+@pytest.fixture
+def static_url(tmp_path):
+    if not RUNTIME.exists():
+        pytest.skip("onnxruntime-web is not installed; see docs/development.md")
+    export(runs.shipped()["DigitNet"], tmp_path, "static")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
+        threading.Thread(target=files.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{files.server_port}"
+        files.shutdown()
+
+
+def local_cdn(page, tampered=None):
+    def serve(route):
+        name = route.request.url.removeprefix(RUNTIME_URL)
+        body = (RUNTIME / name).read_bytes() + (b" " if name == tampered else b"")
+        route.fulfill(
+            body=body, content_type="text/javascript", headers={"Access-Control-Allow-Origin": "*"}
+        )
+
+    page.route(RUNTIME_URL + "*", serve)
+
+
+def test_the_static_page_answers_as_the_app_does(visit, static_url, digit_net):
+    page = visit(static_url, local_cdn)
+    draw(page, strokes("4"))
+    expect(page.locator("#answer")).to_have_text("4")
+    page.click("#clear-button")
+    expect(page.locator("#answer")).to_have_text("")
+    draw(page, [[[90, 90]]])
+    expect(page.locator("#answer")).to_have_text("Not sure this is a digit")
+
+    script = "async (s) => readStrokes(await ort.InferenceSession.create('model.onnx'), s)"
+    for drawing in (strokes("5"), [[[0, 0], [30, 90], [60, 10], [20, 40]]]):
+        (theirs,) = page.evaluate(script, drawing)["digits"]
+        (ours,) = read_strokes(drawing, digit_net).digits
+        assert theirs["probabilities"] == pytest.approx(ours.probabilities, abs=1e-4)
+        assert theirs["unsure"] == ours.unsure
+
+    tampered = visit(static_url, lambda page: local_cdn(page, "ort-wasm-simd-threaded.mjs"))
+    expect(tampered.locator(".remark")).to_contain_text("could not be loaded")
