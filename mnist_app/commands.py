@@ -17,6 +17,7 @@ from mnist_app.blueprint import Blueprint
 from mnist_app.custom.catalog import Model
 from mnist_app.custom.checkup import Checkup, Finding
 from mnist_app.custom.script import SourceError
+from mnist_app.custom.watch import Watcher
 from mnist_app.errors import UserError
 from mnist_app.jobs import Job, Limits
 from mnist_app.recipe import Recipe, default_recipe
@@ -73,10 +74,7 @@ def train(args: Namespace, output: Output) -> int:
 
 
 def check(args: Namespace, output: Output) -> int:
-    try:
-        findings = Job(tasks.check, _blueprint(args), Limits().parameters).run().findings
-    except SourceError as error:
-        findings = [Finding("error", error.place, error.problem)]
+    findings = _findings(args)
     output(
         "\n".join(f"{finding.level}: {finding}" for finding in findings) or "No problems found.",
         findings=[{"level": f.level, **vars(f.place), "message": f.message} for f in findings],
@@ -152,6 +150,17 @@ def _blueprint(args: Namespace) -> Blueprint:
     if not all(equals for _, equals, _ in pairs):
         raise UserError("Write --arg as NAME=VALUE, such as --arg hidden_size=64.")
     return Model.named(args.model).blueprint({name.strip(): value for name, _, value in pairs})
+
+
+def _findings(args: Namespace) -> list[Finding]:
+    try:
+        blueprint = _blueprint(args)
+    except SourceError as error:
+        return [Finding("error", error.place, error.problem)]
+    try:
+        return Job(tasks.check, blueprint, Limits().parameters).run().findings
+    except UserError as error:  # it hung, crashed or is too large
+        return [Finding("error", Watcher(blueprint).line_of("class"), str(error))]
 
 
 def _export(run: str, folder: Path, kind: str) -> list[str]:

@@ -32,10 +32,10 @@ class Score:
         self.count += 1
         self.unsure += unsure
         if label is not None:
-            right = text.split() and "".join(text.split()) == "".join(label.split())
-            self.right += bool(right)
+            right = "".join(text.split()) == "".join(label.split())
+            self.right += right
             self.labelled += 1
-            self.overconfidence[min(int(confidence * BINS), BINS - 1)] += confidence - bool(right)
+            self.overconfidence[min(int(confidence * BINS), BINS - 1)] += confidence - right
 
     def as_json(self) -> dict[str, float | None]:
         miscalibration = sum(map(abs, self.overconfidence))

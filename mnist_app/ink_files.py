@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-
 from mnist_app.classifier import Predictor
 from mnist_app.errors import UserError
 from mnist_app.ink.picture_files import MOST_BYTES, open_picture

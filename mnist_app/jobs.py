@@ -97,7 +97,7 @@ class Job:
                 with contextlib.suppress(ConnectionError):  # it has just finished
                     pipe.send("stop")
             # A model that has always been slow is given longer.
-            patience = (3 if asked_to_stop else self.limits.silence) + 4 * longest_gap
+            patience = (5 if asked_to_stop else self.limits.silence) + 4 * longest_gap
             if time.monotonic() - heard > patience:
                 raise UserError(
                     f"The module did not answer for {patience:.0f} seconds, so it was ended. "

@@ -15,7 +15,7 @@ from mnist_app.ink.strokes import TAP_SIZE, to_pieces
 
 MOST_DIGITS = 100
 MODEL_WEIGHT = 2.0  # how much the model's doubt counts against the layout when grouping
-DOUBT_PER_STROKE = 5.0  # a digit takes a stroke or two; each further one multiplies the doubt
+DOUBT_PER_STROKE = 8.0  # a digit takes a stroke or two; each further one multiplies the doubt
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Shared by tests and benchmarks: sample ink, a real server and a real browser."""
 
 import contextlib
+import functools
+import http.server
 import io
 import os
 import re
@@ -8,14 +10,18 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pillow_heif
 from PIL import Image, ImageDraw
 
+from mnist_app.sharing.spaces import RUNTIME_URL
+
 pillow_heif.register_heif_opener()
 
 ROOT = Path(__file__).parent.parent
+RUNTIME = ROOT / "node_modules/onnxruntime-web/dist"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 # Strokes on a grid 100 high.
@@ -24,9 +30,12 @@ SHAPES = {
     "1": [[(10, 35), (40, 0), (40, 100)]],
     "2": [[(2, 20), (14, 4), (34, 0), (52, 12), (52, 36), (28, 70), (0, 100), (62, 98)]],
     "4": [[(16, 0), (0, 60), (66, 58)], [(48, 18), (46, 100)]],
-    "5": [[(12, 2), (8, 44), (30, 38), (52, 48), (58, 72), (44, 96), (20, 100), (2, 90)], [(16, 0), (62, 0)]],
+    "5": [
+        [(12, 2), (8, 44), (30, 38), (52, 48), (58, 72), (44, 96), (20, 100), (2, 90)],
+        [(16, 0), (62, 0)],
+    ],
     "7": [[(0, 2), (62, 0), (26, 100)], [(18, 54), (64, 50)]],
-}  # fmt: skip
+}
 
 
 def strokes(text, size=1.6, left=30, top=50):
@@ -82,6 +91,27 @@ def server(home, *arguments, command=("-m", "mnist_app", "serve"), cwd=None, **e
         finally:
             process.terminate()
             process.wait(60)
+
+
+@contextlib.contextmanager
+def file_server(folder):
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
+        threading.Thread(target=files.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{files.server_port}"
+        files.shutdown()
+
+
+def serve_runtime_locally(page, tampered=None):
+    """Answer the static page's requests to the CDN from the npm package."""
+
+    def serve(route):
+        name = route.request.url.removeprefix(RUNTIME_URL)
+        body = (RUNTIME / name).read_bytes() + (b" " if name == tampered else b"")
+        headers = {"Access-Control-Allow-Origin": "*", "Content-Type": "text/javascript"}
+        route.fulfill(body=body, headers=headers)
+
+    page.route(RUNTIME_URL + "*", serve)
 
 
 @contextlib.contextmanager

@@ -45,7 +45,10 @@ def test_a_stray_tap_beside_a_digit_is_ignored(digit_net):
 
 def test_taps_and_scribbles_are_unsure(digit_net):
     tangle = np.random.default_rng(0).uniform(50, 250, (1, 25, 2)).tolist()
-    house = [[[0, 40], [50, 0], [100, 40], [0, 40], [0, 110], [100, 110], [100, 40]], [[40, 110], [40, 70], [60, 70], [60, 110]]]  # fmt: skip
+    house = [
+        [[0, 40], [50, 0], [100, 40], [0, 40], [0, 110], [100, 110], [100, 40]],
+        [[40, 110], [40, 70], [60, 70], [60, 110]],
+    ]
     for drawing in ([[[9, 9]]], [[[9, 9], [9, 11]]], [[[0, 9], [200, 9]]], tangle, house):
         assert read_strokes(drawing, digit_net).unsure
 

@@ -81,7 +81,10 @@ def test_a_full_disk_is_named_and_the_run_is_rescued(shelf, monkeypatch, tmp_pat
 
 
 def test_a_kill_while_saving_leaves_no_half_run(shelf):
-    script = "import os; from tests.test_runs import *; os.fsync = lambda _: os._exit(9); save(runs.Shelf(), 'x')"
+    script = (
+        "import os; from tests.test_runs import runs, save;"
+        "os.fsync = lambda _: os._exit(9); save(runs.Shelf(), 'x')"
+    )
     assert (
         subprocess.run([sys.executable, "-c", script], cwd=ORIGINAL.parent.parent).returncode == 9
     )

@@ -99,6 +99,6 @@ def _sizes(label: str, text: object, largest: int) -> list[int]:
     valid = all(re.fullmatch(r"[1-9][0-9]{0,3}", word) and int(word) <= largest for word in words)
     if not valid or len(words) > MOST_LAYERS:
         raise UserError(
-            f"{label} must be up to {MOST_LAYERS} whole numbers from 1 to {largest}, such as 16, 32."
+            f"{label} must be up to {MOST_LAYERS} numbers from 1 to {largest}, such as 16, 32."
         )
     return [int(word) for word in words]

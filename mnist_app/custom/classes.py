@@ -13,7 +13,7 @@ from mnist_app.custom.script import Statement, dotted, full_name
 MODULE_BASE = re.compile(
     r"(.+\.)?(Module|Sequential|LightningModule)|torch(\.nn|vision\.models)\..+"
 )
-HELPER_NAME = re.compile(r".*(Block|Layer|Loss)\d*")
+HELPER_NAME = re.compile(r".*(Block|Layer)\d*")
 OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -46,13 +46,21 @@ def model_names(script: list[Statement]) -> list[str]:
         if (inherits or from_elsewhere) and "torch.autograd.Function" not in bases:
             modules.append(name)
 
+    # What the classes use, directly or through a function such as `make_layers`.
+    parts = {n for s in script if isinstance(s.node, ast.ClassDef) for n in s.reads_later - s.binds}
+    factories = [s for s in script if isinstance(s.node, ast.FunctionDef) and s.binds & parts]
+    parts |= {name for factory in factories for name in factory.reads_later}
+
     def is_helper(name: str) -> bool:
-        children = [c for c in classes.values() if name in map(dotted, c.bases)]
-        if children and not _method(classes[name], "forward"):
-            return True
-        users = [s for s in script if name in s.reads_later - s.binds]
-        in_a_class = any(isinstance(s.node, ast.ClassDef) for s in users)
-        return bool(HELPER_NAME.fullmatch(name)) or (in_a_class and not _own_call(script, name))
+        forward = _method(classes[name], "forward")
+        if forward is None and any(name in map(dotted, c.bases) for c in classes.values()):
+            return True  # a base class
+        if forward and len(forward.args.args) - len(forward.args.defaults) > 2:
+            return True  # a loss, say
+        if _own_call([s for s in script if s not in factories], name):
+            return False
+        lacks_values = "" in constructor(script, name).literals.values()
+        return name in parts or (lacks_values and bool(HELPER_NAME.fullmatch(name)))
 
     return [name for name in modules if not is_helper(name)] or modules
 

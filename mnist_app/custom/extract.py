@@ -1,4 +1,4 @@
-"""Cut from a script just the statements that one class needs, following imports of its neighbours."""
+"""Cut from a script, and the neighbours it imports, just the statements that one class needs."""
 
 import ast
 import builtins
@@ -24,7 +24,7 @@ class Extract:
     """Collects statements from the main script and its neighbours, as they are asked for."""
 
     def __init__(self, path: Path, script: list[Statement], built_at: int):
-        """`built_at` is the statement where the script makes the model; later ones came too late."""
+        """`built_at` is where the script makes the model; later statements came too late."""
         self.folder, self.built_at = path.parent, built_at
         self.main = "notebook" if path.suffix == ".ipynb" else re.sub(r"^(?=\d)|\W", "_", path.stem)
         self.scripts = {f"{self.main}.py": script}

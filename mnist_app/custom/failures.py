@@ -74,7 +74,8 @@ def explain_trial(watcher: Watcher, trial: Trial) -> Explanation:
     if not isinstance(trial.output, Tensor):
         kind = type(trial.output).__name__
         return place, f"`forward` returns a {kind}. Return only the (N, 10) tensor of scores."
-    problem = f"The output is {shape(trial.output, trial.size)}, but it must be (N, 10): ten scores for each image."
+    arrived = shape(trial.output, trial.size)
+    problem = f"The output is {arrived}, but it must be (N, 10): ten scores for each image."
     features = math.prod(trial.output.shape[1:])
     layers = [call for call in trial.calls if call.weights]
     if trial.output.dim() > 2 and features == 10:
@@ -139,10 +140,11 @@ def _bad_layer(watcher: Watcher, call: Call, batch: int) -> Explanation | None:
     if not call.tensors:
         return None
     x, arrived = call.tensors[0], shape(call.tensors[0], batch)
-    if x.dim() == 4 and call.name.endswith(("conv2d", "pool2d")) and min(x.shape[2:]) < 3:
-        if not call.weights or call.weights[0].shape[1] == x.shape[1]:
-            fix = "Remove a pooling step, or add padding to the convolutions."
-            return call.place, f"The image has shrunk to {arrived}, too small for this layer. {fix}"
+    is_tiny = x.dim() == 4 and min(x.shape[2:]) < 3
+    channels_fit = is_tiny and (not call.weights or call.weights[0].shape[1] == x.shape[1])
+    if channels_fit and call.name.endswith(("conv2d", "pool2d")):
+        fix = "Remove a pooling step, or add padding to the convolutions."
+        return call.place, f"The image has shrunk to {arrived}, too small for this layer. {fix}"
     if not call.weights:
         return None
     weight = call.weights[0]

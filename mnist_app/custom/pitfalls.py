@@ -11,28 +11,46 @@ from mnist_app.custom.watch import Call, Trial, Watcher
 SQUASHERS = {"relu": "ReLU", "relu_": "ReLU", "sigmoid": "a sigmoid"}
 STILL_LINEAR = (*RESHAPES, "contiguous", "dropout", "batch_norm")
 
+MADE_IN_FORWARD = (
+    "This layer is made inside `forward`, so it gets new random weights on every call and never "
+    "learns. Make it once in `__init__`, as `self.layer = ...`."
+)
+PLAIN_LIST = (
+    "This layer is kept in a plain list or dict, where PyTorch cannot see it, so it is neither "
+    "trained nor saved. Use `nn.ModuleList` or `nn.ModuleDict`."
+)
+NO_GRADIENT = (
+    "`{}` gets no gradient, so it never learns. Use it in `forward` and keep its result "
+    "(without `detach`), or remove it."
+)
+SOFTMAX = (
+    "The output goes through softmax, but the loss applies softmax again, which makes learning "
+    "slow. Remove it and return the raw scores."
+)
+SQUASHED = (
+    "The output goes through {}, so a score can never be negative and some digits may never be "
+    "learnt. Return the last layer's raw scores."
+)
+NO_ACTIVATION = (
+    "Two linear layers follow each other with no activation between them, so together they can "
+    "do no more than one. Put `F.relu` or `nn.ReLU()` between."
+)
+STUCK_DROPOUT = (
+    "This dropout stays on in evaluation, so the same drawing gets different answers. Write "
+    "`F.dropout(x, training=self.training)`, or make an `nn.Dropout` in `__init__`."
+)
+WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the ten digits. Write `dim=1`."
+
 
 def unregistered_layers(watcher: Watcher, module: nn.Module, trial: Trial) -> Iterator[Explanation]:
     for place in trial.new_weights:
-        yield (
-            place,
-            (
-                "This layer is made inside `forward`, so it gets new random weights on every call and "
-                "never learns. Make it once in `__init__`, as `self.layer = ...`."
-            ),
-        )
+        yield place, MADE_IN_FORWARD
     registered = set(module.parameters())
     for call in trial.calls:
         for weight in call.weights:
             place = watcher.made_at(weight, call.place)
             if weight not in registered and place not in trial.new_weights:
-                yield (
-                    place,
-                    (
-                        "This layer is kept in a plain list or dict, where PyTorch cannot see it, so it "
-                        "is neither trained nor saved. Use `nn.ModuleList` or `nn.ModuleDict`."
-                    ),
-                )
+                yield place, PLAIN_LIST
 
 
 def idle_weights(watcher: Watcher, module: nn.Module) -> Iterator[Explanation]:
@@ -41,10 +59,7 @@ def idle_weights(watcher: Watcher, module: nn.Module) -> Iterator[Explanation]:
         if weight.requires_grad and weight.grad is None:
             yield (
                 watcher.made_at(weight, watcher.line_of("class")),
-                (
-                    f"`{name.rpartition('.')[0] or name}` gets no gradient, so it never learns. Use it "
-                    "in `forward` and keep its result (without `detach`), or remove it."
-                ),
+                NO_GRADIENT.format(name.rpartition(".")[0] or name),
             )
 
 
@@ -57,22 +72,10 @@ def squashed_output(trial: Trial) -> Iterator[Explanation]:
         return
     softmax = next((call for call in tail if call.name == "softmax"), None)
     if softmax or torch.allclose(scores.sum(dim=1), torch.tensor(1.0)):
-        yield (
-            (softmax or tail[-1]).place,
-            (
-                "The output goes through softmax, but the loss applies softmax again, which makes "
-                "learning slow. Remove it and return the raw scores."
-            ),
-        )
+        yield (softmax or tail[-1]).place, SOFTMAX
     for call in tail:
         if call.name in SQUASHERS and not softmax:
-            yield (
-                call.place,
-                (
-                    f"The output goes through {SQUASHERS[call.name]}, so a score can never be negative "
-                    "and some digits may never be learnt. Return the last layer's raw scores."
-                ),
-            )
+            yield call.place, SQUASHED.format(SQUASHERS[call.name])
 
 
 def stacked_linears(trial: Trial) -> Iterator[Explanation]:
@@ -91,13 +94,7 @@ def stacked_linears(trial: Trial) -> Iterator[Explanation]:
             path = only_user(first.output, index + 1)
             following = next((call for call in path if call.name not in STILL_LINEAR), None)
             if following and following.name == "linear":
-                yield (
-                    following.place,
-                    (
-                        "Two linear layers follow each other with no activation between them, so "
-                        "together they can do no more than one. Put `F.relu` or `nn.ReLU()` between."
-                    ),
-                )
+                yield following.place, NO_ACTIVATION
 
 
 def evaluation_slips(batch: Trial, alone: Trial) -> Iterator[Explanation]:
@@ -105,16 +102,6 @@ def evaluation_slips(batch: Trial, alone: Trial) -> Iterator[Explanation]:
     dropouts = [call for call in batch.calls if "dropout" in call.name]
     live = [c for c in dropouts if c.kwargs.get("training") and c.kwargs.get("p")]
     for call in live:
-        yield (
-            call.place,
-            (
-                "This dropout stays on in evaluation, so the same drawing gets different answers. "
-                "Write `F.dropout(x, training=self.training)`, or make an `nn.Dropout` in `__init__`."
-            ),
-        )
-    differs = not torch.allclose(batch.output[:1], alone.output, atol=1e-2, rtol=1e-2)
-    if differs and batch.calls[-1].name == "log_softmax" and not alone.output.any():
-        yield (
-            batch.calls[-1].place,
-            ("This `log_softmax` runs across the batch, not across the ten digits. Write `dim=1`."),
-        )
+        yield call.place, STUCK_DROPOUT
+    if batch.calls[-1].name == "log_softmax" and not alone.output.any():  # log(1) ten times
+        yield batch.calls[-1].place, WRONG_DIMENSION

@@ -84,14 +84,15 @@ def _cut_if_wide(piece: Piece) -> list[Piece]:
     """Two digits may touch, or share a stroke. Cut where one thin bridge joins the halves."""
     if not 1.3 * piece.height < piece.width < 2.6 * piece.height:
         return [piece]
-    x, y = piece.segments.mean(axis=1).T
+    x, y = piece.segments[..., 0], piece.segments[..., 1]  # (S, 2)
+    slack = 0.03 * piece.width
 
     def thickness(place: float) -> float:
-        near = y[np.abs(x - place) < 0.04 * piece.width]
+        near = y[(x.min(axis=1) < place + slack) & (x.max(axis=1) > place - slack)]
         return float(np.ptp(near)) if len(near) else piece.height
 
     place = min(piece.left + piece.width * np.linspace(0.35, 0.65, 7), key=thickness)
-    is_left = x < place
+    is_left = x.mean(axis=1) < place
     if thickness(place) > 0.4 * piece.height or is_left.all() or not is_left.any():
         return [piece]
     return [Piece.of(piece.segments[is_left]), Piece.of(piece.segments[~is_left])]

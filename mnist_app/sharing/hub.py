@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from huggingface_hub.utils import httpx
@@ -99,7 +98,7 @@ def _explained(space: str, static: bool) -> Iterator[None]:
             400: f"Hugging Face rejected {space}. Check the name.",
             401: f"Hugging Face did not accept your login. {LOG_IN}",
             402: "Your plan does not allow this Space." + ("" if static else f" {free}"),
-            403: f"You may not write to {space}. Check the user name, and that your token may write."
+            403: f"You may not write to {space}. Check the user name, and your token's rights."
             + ("" if static else f" {free}"),
         }.get(status, f"Hugging Face answered with error {status}. Try again later.")
         raise UserError(problem) from None

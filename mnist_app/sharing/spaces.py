@@ -2,6 +2,7 @@
 
 import html
 import json
+import tomllib
 from importlib import metadata
 from pathlib import Path
 
@@ -30,6 +31,7 @@ RUNTIME_FILES = {
 }
 STATIC_FILES = ["canvas.js", "answer.js", "static.js", "pad.css", "static.css", "favicon.svg"]
 PACKAGE_SUFFIXES = (".py", ".js", ".css", ".html", ".svg", ".txt")
+PROJECT = tomllib.loads(bundled("pyproject.toml").read_text("utf-8"))["project"]
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
 
 
@@ -49,7 +51,12 @@ def static_files(run_folder: Path) -> dict[str, bytes]:
         runtime=json.dumps(runtime),
     )
     return {
-        "README.md": _readme(run_folder, sdk="static", app_file="index.html"),
+        "README.md": _readme(
+            run_folder,
+            short_description="Draw a digit, and a neural network reads it",
+            sdk="static",
+            app_file="index.html",
+        ),
         "index.html": page,
         "model.onnx": onnx_model.stroke_reader(run_folder),
         **{name: (PACKAGE / "pad" / name).read_bytes() for name in STATIC_FILES},
@@ -58,7 +65,7 @@ def static_files(run_folder: Path) -> dict[str, bytes]:
 
 def gradio_files(run_folder: Path) -> dict[str, bytes]:
     """The app itself, its data, the shipped runs and the chosen one. Nothing else."""
-    paths = {"LICENSE": bundled("LICENSE")}
+    paths = {name: bundled(name) for name in ("LICENSE", "pyproject.toml")}
     paths |= {f"assets/mnist/{path.name}": path for path in mnist_files()}
     for path in sorted(PACKAGE.rglob("*")):
         inside = path.relative_to(PACKAGE)
@@ -75,14 +82,15 @@ def gradio_files(run_folder: Path) -> dict[str, bytes]:
         }
 
     # The builder installs gradio itself, at `sdk_version`.
-    needs = [r for r in metadata.requires("mnist-app") or [] if "extra ==" not in r]
-    needs = [f"--extra-index-url {CPU_WHEELS}", *(r for r in needs if not r.startswith("gradio"))]
+    needs = [need for need in PROJECT["dependencies"] if not need.startswith("gradio")]
+    needs.insert(0, f"--extra-index-url {CPU_WHEELS}")
     return {
         "README.md": _readme(
             run_folder,
+            short_description=PROJECT["description"][:60],
             sdk="gradio",
             sdk_version=metadata.version("gradio"),
-            python_version=metadata.metadata("mnist-app")["Requires-Python"].removeprefix(">="),
+            python_version=PROJECT["requires-python"].removeprefix(">="),
             app_file="app.py",
         ),
         "app.py": fill("app.py", run=repr(run_folder.name)),
@@ -92,14 +100,10 @@ def gradio_files(run_folder: Path) -> dict[str, bytes]:
 
 
 def _readme(run_folder: Path, **settings: str) -> bytes:
-    project = metadata.metadata("mnist-app")
     front = {
         "title": f"Draw a digit for {run_folder.name}",
         "emoji": "✏️",
-        "short_description": project["Summary"][:60]
-        if settings["sdk"] == "gradio"
-        else "Draw a digit, and a neural network reads it",
-        "license": project["License-Expression"].lower(),
+        "license": PROJECT["license"].lower(),
         **settings,
     }
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in front.items()]

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-UNSURE_SHARE = 0.008  # of validation digits
+UNSURE_SHARE = 0.006  # of validation digits
 
 
 def calibrate(scores: Tensor, labels: Tensor) -> tuple[float, float]:

@@ -99,6 +99,7 @@ def train(
     tell()
     scores, labels = validate(len(images)), labels.cpu()
     if recipe.styles:  # the pad's drawings should get honest probabilities too
+        torch.manual_seed(recipe.seed + 1)  # the same digits, wherever training stopped
         more_images, more_labels = styles.digits(1000)
         scores, labels = torch.cat([scores, score(more_images)]), torch.cat([labels, more_labels])
     test_scores = score(mnist.to_unit(test_images))
@@ -133,9 +134,7 @@ def _prefer_channels_last(model: nn.Module, images: Tensor) -> None:
     """
     model.eval()(images)  # lazy layers get their weights from a first call
     try:
-        model.to(memory_format=torch.channels_last)(images)  # type: ignore[call-overload]
+        model.to(memory_format=torch.channels_last)(images)
     except RuntimeError:
         for weight in model.parameters():
-            weight.data = torch.empty_like(weight, memory_format=torch.contiguous_format).copy_(
-                weight
-            )
+            weight.data = weight.data.clone(memory_format=torch.contiguous_format)

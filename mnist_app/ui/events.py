@@ -15,8 +15,9 @@ QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 
 
 def panel(html: str = "", script: str | None = None, **options: Any) -> gr.HTML:
-    style = {"apply_default_css": False, "elem_classes": "panel-html"}
-    return gr.HTML(html, js_on_load=script, **(style | options))
+    return gr.HTML(
+        html, js_on_load=script, apply_default_css=False, elem_classes="panel-html", **options
+    )
 
 
 @contextlib.contextmanager

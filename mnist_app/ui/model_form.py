@@ -37,7 +37,7 @@ class ModelForm:
             ]
         usual: Any = builder.Design()
         with gr.Row(visible=False) as self.builder:
-            self.design = [
+            self.design: list[Any] = [
                 gr.Textbox(
                     usual.channels, label="Convolution channels", min_width=150, max_lines=1
                 ),

@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 
 from mnist_app import runs
-from mnist_app.ui import markup, plots, train_views
+from mnist_app.ui import markup, plots
 from mnist_app.ui.events import QUIET, panel, toast_errors
 from mnist_app.ui.site import Site
 

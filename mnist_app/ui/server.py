@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 import torch
@@ -70,23 +71,25 @@ def serve(
 
 
 def _check_address(host: str, port: int | None) -> None:
+    if port is not None and not 0 < port < 2**16:
+        raise UserError("The port must be from 1 to 65535.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port or 0), family=family).close()
-    except (OSError, OverflowError) as error:
-        cause = (
-            os.strerror(error.errno).lower()
-            if getattr(error, "errno", 0) > 0
-            else "no such address"
-        )
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0].lower()
+        address = f"{host}:{port}" if port else host
         raise UserError(
-            f"Cannot listen on {host}, port {port}: {cause}. Try another --port or --host."
+            f"Cannot listen on {address}: {cause}. Try another --port or --host."
         ) from None
 
 
 def _theme() -> gr.themes.Base:
     # System fonts: the default ones would be fetched from Google.
-    fonts = {"font": ["system-ui", "sans-serif"], "font_mono": ["ui-monospace", "monospace"]}
+    fonts: dict[str, Any] = {
+        "font": ["system-ui", "sans-serif"],
+        "font_mono": ["ui-monospace", "monospace"],
+    }
     return gr.themes.Default(primary_hue="indigo", neutral_hue="slate", **fonts).set(
         body_text_color_subdued="*neutral_500",
         body_text_color_subdued_dark="*neutral_400",

@@ -43,7 +43,7 @@ class Site:
 
     def models(self) -> dict[str, Model]:
         """The learner's models, then the built-in ones. Only these can be asked for by name."""
-        found = {}
+        found: dict[str, Model] = {}
         for number, path in enumerate(self.files):
             try:
                 self.classes[path] = models_in(path)

@@ -98,7 +98,9 @@ class TrainTab:
     async def watch(self, token: object) -> AsyncIterator[dict[Any, Any]]:
         """Follow this visitor's training. Closing the page ends this, but not the training."""
         training = self.site.training(token)
-        if training is None:
+        if training is None or (
+            training.saved and training.name not in self.site.shelf(token).folders()
+        ):
             yield self._idle()
             return
         extra = self.result.show("", None) | self._buttons(busy=True)

@@ -13,9 +13,9 @@ from mnist_app.ui.trainings import Training
 DEVICES = {"cpu": "the CPU", "cuda": "a CUDA GPU", "mps": "Apple’s GPU"}
 
 
-def status(text: str, fraction: float = 0) -> str:
+def status(text: str, fraction: float = 0, kind: str = "") -> str:
     bar = f'<progress value="{fraction:.3f}" aria-label="Training progress"></progress>'
-    return f'<p class="status">{escape(text)}</p>{bar}'
+    return f'<p class="status {kind}">{escape(text)}</p>{bar}'
 
 
 def progress(training: Training, ahead: int) -> str:
@@ -28,7 +28,8 @@ def progress(training: Training, ahead: int) -> str:
         state = "Stopped" if now.fraction < 1 else "Trained"
         return status(f"{state}. Scoring the model on the test set…", now.fraction)
     left = "" if now.seconds_left is None else f", {duration(now.seconds_left)} left"
-    return status(f"Training on {DEVICES[now.device]}: {now.fraction:.0%}{left}", now.fraction)
+    text = f"Training on {DEVICES[now.device]}: {now.fraction:.0%}{left}"
+    return status(text, now.fraction, "training")
 
 
 def outcome(name: str, run: Run) -> str:

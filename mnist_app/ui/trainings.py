@@ -24,6 +24,10 @@ class Training:
     watched: float = field(default_factory=time.monotonic)  # when a page last asked about it
     done: threading.Event = field(default_factory=threading.Event)
 
+    @property
+    def saved(self) -> bool:
+        return self.done.is_set() and self.error is None
+
 
 class Trainings:
     """One at a time, since a second would halve the speed of both. Owners are shelf folders."""

@@ -1,8 +1,4 @@
-import functools
-import http.server
-import os
 import shutil
-import threading
 from pathlib import Path
 
 import httpx
@@ -12,10 +8,16 @@ from playwright.sync_api import expect
 from mnist_app import runs
 from mnist_app.reading import read_strokes
 from mnist_app.sharing.exports import export
-from mnist_app.sharing.spaces import RUNTIME_URL
-from tests.support import ROOT, choose, draw, open_tab, server, strokes
-
-RUNTIME = ROOT / "node_modules/onnxruntime-web/dist"
+from tests.support import (
+    RUNTIME,
+    choose,
+    draw,
+    file_server,
+    open_tab,
+    serve_runtime_locally,
+    server,
+    strokes,
+)
 
 
 def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
@@ -50,7 +52,7 @@ def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
         expect(ada.locator("#runs-table")).to_contain_text("MyModule-1")
         expect(bob.locator("#runs-table")).not_to_contain_text("MyModule-1")
         expect(bob.locator("#status")).to_contain_text("Press Train")
-    assert os.listdir(tmp_path / "space/home/runs") == ["My run"]
+    assert list(runs.folders_in(tmp_path / "space/home/runs")) == ["My run"]
 
 
 @pytest.fixture
@@ -58,26 +60,12 @@ def static_url(tmp_path):
     if not RUNTIME.exists():
         pytest.skip("onnxruntime-web is not installed; see docs/development.md")
     export(runs.shipped()["DigitNet"], tmp_path, "static")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
-        threading.Thread(target=files.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{files.server_port}"
-        files.shutdown()
-
-
-def local_cdn(page, tampered=None):
-    def serve(route):
-        name = route.request.url.removeprefix(RUNTIME_URL)
-        body = (RUNTIME / name).read_bytes() + (b" " if name == tampered else b"")
-        route.fulfill(
-            body=body, content_type="text/javascript", headers={"Access-Control-Allow-Origin": "*"}
-        )
-
-    page.route(RUNTIME_URL + "*", serve)
+    with file_server(tmp_path) as url:
+        yield url
 
 
 def test_the_static_page_answers_as_the_app_does(visit, static_url, digit_net):
-    page = visit(static_url, local_cdn)
+    page = visit(static_url, serve_runtime_locally)
     draw(page, strokes("4"))
     expect(page.locator("#answer")).to_have_text("4")
     page.click("#clear-button")
@@ -92,5 +80,7 @@ def test_the_static_page_answers_as_the_app_does(visit, static_url, digit_net):
         assert theirs["probabilities"] == pytest.approx(ours.probabilities, abs=1e-4)
         assert theirs["unsure"] == ours.unsure
 
-    tampered = visit(static_url, lambda page: local_cdn(page, "ort-wasm-simd-threaded.mjs"))
+    tampered = visit(
+        static_url, lambda page: serve_runtime_locally(page, "ort-wasm-simd-threaded.mjs")
+    )
     expect(tampered.locator(".remark")).to_contain_text("could not be loaded")

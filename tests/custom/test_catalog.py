@@ -81,6 +81,24 @@ def test_a_tutorial_script_gives_its_class_and_nothing_else(write):
     assert module.extra == 4 + 6 + 28
 
 
+def test_only_whole_models_are_listed(write):
+    path = write("""\
+        from torch import nn
+        class Base(nn.Module): pass
+        class Focal(nn.Module):
+            def forward(self, scores, labels): pass
+        class Stage(nn.Module): pass
+        class SpareBlock(nn.Module):
+            def __init__(self, channels): pass
+        def make_stage(): return Stage()
+        class Deep(Base):
+            def forward(self, x): return make_stage()(x)
+        class TwoLayer(nn.Sequential): pass
+        loss = Focal()
+    """)
+    assert [model.class_name for model in models_in(path)] == ["Deep", "TwoLayer"]
+
+
 def test_a_call_inside_main_fills_the_arguments(write):
     text = f"from torch import nn\nSIZE = 784\n{NET}def main():\n    n = 3\n    Net(hidden=n * 2)\n"
     assert Model(write(text), "Net").defaults() == {"hidden": "6"}

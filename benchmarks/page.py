@@ -1,0 +1,137 @@
+"""What a person waits for, measured in Chromium."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+import httpx
+
+from benchmarks.training import ours
+from mnist_app import runs
+from mnist_app.sharing.exports import export
+from mnist_app.ui import routes
+from tests import support
+
+# Resolves with the milliseconds from an event to the first frame after `target` has changed.
+STOPWATCH = """([event, target, ready]) => { window.lap = new Promise((resolve) => {
+    addEventListener(event, () => {
+        const started = performance.now();
+        const observer = new MutationObserver(() => {
+            if (ready && !document.querySelector(ready)) return;
+            observer.disconnect();
+            requestAnimationFrame(() => resolve(performance.now() - started));
+        });
+        observer.observe(document.querySelector(target), {subtree: true, childList: true});
+    }, {once: true, capture: true});
+}); }"""
+
+IDLE_SERVER = """
+import json, sys
+from mnist_app import cli
+from mnist_app.ui import routes
+answer = json.loads(sys.argv.pop(1))
+def strokes(*_):
+    return answer
+routes.strokes = strokes
+cli.main()
+"""
+
+
+def timed(page, action, event, target, ready=None):
+    page.evaluate(STOPWATCH, [event, target, ready])
+    action()
+    return page.evaluate("lap")
+
+
+def pen_up(page, target=".bars"):
+    laps = []
+    for lap in range(30):
+        page.click("#clear-button")
+        support.draw(page, support.strokes("2"), lift=False)
+        page.wait_for_timeout(250 + lap % 17)  # past the mid-stroke answer, anywhere in a frame
+        laps.append(timed(page, page.mouse.up, "pointerup", target))
+    return median(laps)
+
+
+def visit(browser, url):
+    page = browser.new_page()
+    support.serve_runtime_locally(page)
+    page.goto(url)
+    page.wait_for_selector(".bars li")
+    page.wait_for_timeout(6000)  # the worker warms up
+    return page
+
+
+def start_up(home):
+    bare, app = [], []
+    for _ in range(5):
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-c", "import torch, gradio"], check=True)
+        bare.append(time.perf_counter() - started)
+        started = time.perf_counter()
+        with support.server(home) as server:
+            httpx.get(server.url).raise_for_status()
+            address = f"{server.url}{routes.PREFIX}/strokes"
+            httpx.post(address, json=support.strokes("7")).raise_for_status()
+            app.append(time.perf_counter() - started)
+    bare, app = median(bare), median(app)
+    return f"{app:.2f} s against {bare:.2f} s, {app / bare:.2f}×"
+
+
+def live_training(page):
+    first_points, live, plain = [], [], []
+    for number in range(1, 6):
+        plain.append(ours("QuickNet")[0])
+        # The status line only says "Training" together with the first plotted point.
+        drawn = "body:has(#status .training) #loss-plot .point"
+        first_points.append(
+            timed(page, lambda: page.click("#train-button"), "click", "body", drawn)
+        )
+        page.evaluate("""new Promise((done) => { const timer = setInterval(() =>
+            document.querySelector('#test-accuracy b') && done(clearInterval(timer)), 500) })""")
+        live.append(runs.read(runs.Shelf().find(f"QuickNet-{number}")).train_seconds)
+        page.wait_for_timeout(1500)
+    yield "Click on Train to the first point", f"{median(first_points):.0f} ms"
+    live, plain = median(live), median(plain)
+    yield "Training with the live page", f"{live:.2f} s against {plain:.2f} s, {live / plain:.2f}×"
+
+
+def run(home):
+    yield "Start to a page that answers", start_up(home)
+    answer = routes.strokes(json.dumps(support.strokes("2")), None, runs.shipped()["DigitNet"])
+    with support.chromium() as browser:
+        with support.server(home, command=["-c", IDLE_SERVER, json.dumps(answer)]) as server:
+            page = visit(browser, server.url)
+            nothing = pen_up(page)
+            page.close()
+        with support.server(home) as server:
+            page = visit(browser, server.url)
+            idle = pen_up(page)
+            yield "Pen-up to bars", f"{idle:.1f} ms against {nothing:.1f} ms, {idle / nothing:.2f}×"
+
+            support.open_tab(page, "Train")
+            page.wait_for_timeout(3000)
+            yield from live_training(page)
+
+            page.get_by_label("Epochs").fill("100")
+            page.click("#train-button")
+            support.open_tab(page, "Draw")
+            busy = pen_up(page)
+            yield "Pen-up to bars during training", f"{busy:.1f} ms, {busy / nothing:.2f}×"
+            support.open_tab(page, "Train")
+            stop = timed(
+                page, lambda: page.click("#stop-button"), "click", "body", "#test-accuracy b"
+            )
+            yield "Click on Stop to the scored, saved run", f"{stop:.0f} ms"
+
+            support.open_tab(page, "Draw")
+            page.get_by_text("Look inside").click()
+            yield "Pen-up to Look inside", f"{pen_up(page, '#inside-panel'):.0f} ms"
+            page.close()
+
+        export(runs.shipped()["DigitNet"], Path(home) / "static", "static")
+        with support.file_server(Path(home) / "static") as url:
+            yield "Pen-up to bars on the static page", f"{pen_up(visit(browser, url)):.1f} ms"
