@@ -25,7 +25,7 @@ class Recipe(BaseModel):
     train_size: int = Field(default=TRAIN_SIZE, ge=10, le=TRAIN_SIZE, title="Training images")
     seed: int = Field(default=0, ge=0, lt=2**32, title="Seed")
     label_smoothing: float = Field(default=0, ge=0, le=0.5, title="Label smoothing")
-    style_share: float = Field(default=0.25, gt=0, le=1, title="Generated per real image")
+    style_share: float = Field(default=0.2, gt=0, le=1, title="Generated per real image")
     styles: bool = Field(default=False, title="Handwriting styles")
     augment: bool = Field(default=False, title="Augmentation")
 

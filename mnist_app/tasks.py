@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import torch
 
-from mnist_app import hardware
 from mnist_app.blueprint import Blueprint
 from mnist_app.custom import checkup
 from mnist_app.custom.failures import explain_error
@@ -81,7 +80,6 @@ def train(
     tell(result)
     for finding in result.errors:
         raise UserError(str(finding))
-    torch.set_num_threads(hardware.cpu_count())
     try:
         run, module = session.train(blueprint, result.input_shape, recipe, carry_on=tell)
     except UserError:

@@ -16,10 +16,8 @@ def load(part: Literal["train", "test"]) -> tuple[Tensor, Tensor]:
     """Return (N, 1, 28, 28) images of bytes, and their (N,) labels."""
     prefix = {"train": "train", "test": "t10k"}[part]
     images = _read(f"{prefix}-images-idx3-ubyte.gz", header_bytes=16)
-    labels = _read(f"{prefix}-labels-idx1-ubyte.gz", header_bytes=8)
-    return torch.from_numpy(images.reshape(-1, 1, 28, 28)), torch.from_numpy(
-        labels.astype(np.int64)
-    )
+    labels = _read(f"{prefix}-labels-idx1-ubyte.gz", header_bytes=8).astype(np.int64)
+    return torch.from_numpy(images.reshape(-1, 1, 28, 28)), torch.from_numpy(labels)
 
 
 def to_unit(images: Tensor) -> Tensor:

@@ -33,10 +33,11 @@ def in_some_hand(segments: Tensor) -> Tensor:
     points = points + waves @ (torch.randn(count, 4, 2) * 0.032)
 
     x, y = points.unbind(dim=2)
-    x = x * (torch.randn(count, 1).clamp(-2, 2.5) * 0.31).exp() - y * (
-        torch.randn(count, 1) * 0.17 + 0.08
-    )
-    y = y + x * (torch.randn(count, 1) * 0.09 - 0.01)
+    breadth = (torch.randn(count, 1).clamp(-2, 2.5) * 0.31).exp()
+    slant = torch.randn(count, 1) * 0.17 + 0.08
+    tilt = torch.randn(count, 1) * 0.09 - 0.01
+    x = x * breadth - y * slant
+    y = y + x * tilt
     return torch.stack([x, y], dim=2).reshape(segments.shape)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 SIZE = 28  # MNIST's images are 28×28, ...
 BOX = 20  # ... with the digit fitted into 20×20, ...
 MIDDLE = 14  # ... and its centre of mass on this row and column.
-PEN_WIDTH = 1.9  # in pixels; on the fine side of MNIST's usual strokes, so that small loops stay open
+PEN_WIDTH = 1.9  # pixels: the fine side of MNIST's usual strokes, so that small loops stay open
 
 
 def draw(segments: Tensor, width: float | Tensor = PEN_WIDTH) -> Tensor:

@@ -22,15 +22,20 @@ class Examples:
     def __init__(self, recipe: Recipe, device: torch.device):
         self.real = recipe.train_size
         self.generated = round(self.real * recipe.style_share) if recipe.styles else 0
-        images, labels = (tensor[: self.real].to(device) for tensor in mnist.load("train"))
-        self.images, self.labels, self.targets = mnist.to_unit(images), labels, labels
-        if self.generated:
-            more_images, more_labels = _generate(self.generated)
-            self.images = torch.cat([self.images, more_images.to(device)])
-            self.labels = torch.cat([labels, more_labels.to(device)])
-            # The right answer for a scribble is "all ten are equally likely".
-            self.targets = F.one_hot(self.labels.clamp(min=0), 10).float()
-            self.targets[self.labels == NO_DIGIT] = 0.1
+        images, labels = (tensor[: self.real] for tensor in mnist.load("train"))
+        self.labels = self.targets = labels.to(device)
+        if not self.generated:
+            self.images = mnist.to_unit(images.to(device))
+            return
+
+        more_images, more_labels = _generate(self.generated)
+        self.images = torch.empty(self.real + len(more_images), 1, 28, 28, device=device)
+        self.images[: self.real].copy_(images).div_(255)  # in place: copies this big are slow
+        self.images[self.real :] = more_images
+        self.labels = torch.cat([labels, more_labels]).to(device)
+        # The right answer for a scribble is "all ten are equally likely".
+        self.targets = F.one_hot(self.labels.clamp(min=0), 10).float()
+        self.targets[self.labels == NO_DIGIT] = 0.1
 
     def renew(self) -> None:
         """Replace the generated images with new ones. Their labels come in the same order."""

@@ -15,7 +15,7 @@ from mnist_app.data import mnist, styles
 from mnist_app.errors import UserError
 from mnist_app.recipe import Recipe
 from mnist_app.run_format import Curves, Run
-from mnist_app.training import examples
+from mnist_app.training import examples, tuning
 from mnist_app.training.calibration import calibrate
 from mnist_app.training.curves import TrainingCurve, measure
 from mnist_app.training.loop import fit
@@ -42,7 +42,8 @@ def train(
     torch.manual_seed(recipe.seed)
     model = Classifier(blueprint.build(), input_shape).to(device)
     images, labels = examples.validation(device)
-    _prefer_channels_last(model, images[:2])
+    tuning.prefer_channels_last(model, images[:2])
+    torch.set_num_threads(tuning.thread_count(model, images[:2], recipe.batch_size))
 
     curves = Curves()
     fraction, seconds_left, scoring = 0.0, None, False
@@ -124,17 +125,3 @@ def train(
         validation_accuracy=curves.validation[-1].accuracy,
         curves=curves,
     ), model.module
-
-
-@torch.no_grad()
-def _prefer_channels_last(model: nn.Module, images: Tensor) -> None:
-    """Convolutions run faster with each pixel's channels side by side in memory.
-
-    A module that flattens with `.view` cannot work in that layout, and keeps the usual one.
-    """
-    model.eval()(images)  # lazy layers get their weights from a first call
-    try:
-        model.to(memory_format=torch.channels_last)(images)
-    except RuntimeError:
-        for weight in model.parameters():
-            weight.data = weight.data.clone(memory_format=torch.contiguous_format)

@@ -1,0 +1,31 @@
+"""Speed-ups that suit any module. They depend on the model and the machine, never on a clock."""
+
+import torch
+from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from mnist_app import hardware
+
+WORK_PER_THREAD = 5_000_000  # operations in a batch's forward pass that make a thread worthwhile
+
+
+@torch.no_grad()
+def prefer_channels_last(model: nn.Module, images: Tensor) -> None:
+    """Convolutions run faster with each pixel's channels side by side in memory.
+
+    A module that flattens with `.view` cannot work in that layout, and keeps the usual one.
+    """
+    model.eval()(images)  # lazy layers get their weights from a first call
+    try:
+        model.to(memory_format=torch.channels_last)(images)
+    except RuntimeError:
+        for weight in model.parameters():
+            weight.data = weight.data.clone(memory_format=torch.contiguous_format)
+
+
+def thread_count(model: nn.Module, images: Tensor, batch_size: int) -> int:
+    """For a tiny model, handing work to other threads takes longer than doing it."""
+    with FlopCounterMode(display=False) as counter:
+        model(images)
+    work = counter.get_total_flops() * batch_size // len(images)
+    return max(1, min(hardware.cpu_count(), work // WORK_PER_THREAD))
