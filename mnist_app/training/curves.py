@@ -15,9 +15,8 @@ MOST_POINTS = 120
 
 def measure(epoch: float, scores: Tensor, labels: Tensor) -> Point:
     """Plain cross-entropy and accuracy on digits, so that training and validation compare."""
-    digits = labels != NO_DIGIT
-    loss = F.cross_entropy(scores[digits], labels[digits]).nan_to_num()
-    accuracy = (scores[digits].argmax(dim=1) == labels[digits]).float().mean().nan_to_num()
+    loss = F.cross_entropy(scores, labels, ignore_index=NO_DIGIT).nan_to_num()
+    accuracy = ((scores.argmax(dim=1) == labels).sum() / (labels != NO_DIGIT).sum()).nan_to_num()
     return Point(round(epoch, 4), round(loss.item(), 5), round(accuracy.item(), 4))
 
 
