@@ -52,10 +52,20 @@ def dataloader_epoch(folder):
     shutil.copytree(bundled("assets/mnist"), Path(folder) / "MNIST/raw", dirs_exist_ok=True)
     prepare = transforms.Compose([transforms.ToTensor(), transforms.Normalize((0.5,), (0.5,))])
     data = datasets.MNIST(folder, transform=prepare, download=True)  # only unpacks our archives
+    return _epoch(DataLoader(Subset(data, range(TRAIN_SIZE)), 64, shuffle=True))
+
+
+def bare_epoch():
+    """The least that such an epoch can take: PyTorch's own steps, on batches made beforehand."""
+    images, labels = (tensor[:TRAIN_SIZE] for tensor in mnist.load("train"))
+    return _epoch(zip(mnist.to_unit(images).split(64), labels.split(64), strict=True))
+
+
+def _epoch(batches):
     model = MyModule()
     optimizer = torch.optim.SGD(model.parameters(), 0.01)
     started = time.perf_counter()
-    for images, labels in DataLoader(Subset(data, range(TRAIN_SIZE)), 64, shuffle=True):
+    for images, labels in batches:
         optimizer.zero_grad()
         F.cross_entropy(model(images.flatten(1)), labels).backward()
         optimizer.step()

@@ -52,10 +52,14 @@ def run(home):
     limit, rate = arithmetic_seconds()
     yield "QuickNet's arithmetic alone", f"{limit:.2f} s at {rate / 1e9:.0f} GFLOP/s"
 
-    pairs = [(baselines.dataloader_epoch(home), ours("MyModule", seed=s)) for s in range(3)]
-    usual = median(seconds for seconds, _ in pairs)
-    epoch = median(seconds for _, (seconds, _) in pairs) / default_recipe("MyModule").epochs
+    rounds = [
+        (baselines.dataloader_epoch(home), baselines.bare_epoch(), *ours("MyModule", seed=seed))
+        for seed in range(3)
+    ]
+    usual, bare, seconds, accuracy = map(mean, zip(*rounds, strict=True))
+    epoch = seconds / default_recipe("MyModule").epochs
     yield "MyModule epoch", f"{epoch:.3f} s against {usual:.2f} s, {usual / epoch:.1f}× faster"
-    yield "MyModule, mean of 3 seeds", f"{mean(accuracy for _, (_, accuracy) in pairs):.2%}"
+    yield "Its steps alone, on ready batches", f"{bare:.3f} s, {usual / bare:.1f}× faster"
+    yield "MyModule, mean of 3 seeds", f"{accuracy:.2%}"
     slower = [ours("MyModule", seed=seed, lr=0.005, epochs=20)[1] for seed in range(3)]
     yield "MyModule at rate 0.005 for 20 epochs", f"{mean(slower):.2%}"

@@ -54,7 +54,7 @@ class Recipe(BaseModel):
 
 
 BUILT_IN_RECIPES = {
-    "QuickNet": Recipe(epochs=1, lr=0.01, label_smoothing=0.1, styles=True),
+    "QuickNet": Recipe(epochs=1, lr=0.014, batch_size=160, label_smoothing=0.1, styles=True),
     "DigitNet": Recipe(
         epochs=36, lr=0.004, label_smoothing=0.05, styles=True, style_share=0.7, augment=True
     ),

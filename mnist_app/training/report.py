@@ -13,13 +13,14 @@ MISTAKES_KEPT = 20
 def report(probabilities: Tensor, labels: Tensor) -> dict[str, Any]:
     """The fields of a Run that describe its test scores."""
     confidence, guesses = probabilities.max(dim=1)
-    rows = classification_report(labels, guesses, output_dict=True, zero_division=0)
+    truth, said = labels.numpy(), guesses.numpy()
+    rows = classification_report(truth, said, output_dict=True, zero_division=0)
     wrong = (guesses != labels).nonzero().flatten()
     boldest = wrong[confidence[wrong].argsort(descending=True)][:MISTAKES_KEPT].tolist()
     return {
         "test_accuracy": rows.pop("accuracy"),
         "report": rows,
-        "confusion": confusion_matrix(labels, guesses).tolist(),
+        "confusion": confusion_matrix(truth, said).tolist(),
         "mistakes": [
             Mistake(i, int(labels[i]), int(guesses[i]), round(float(confidence[i]), 4))
             for i in boldest
