@@ -14,6 +14,7 @@ from mnist_app import runs
 from mnist_app.sharing.exports import export
 from mnist_app.ui import routes
 from tests import support
+from tests.client import Visitor
 
 # Resolves with the milliseconds from an event to the first frame after `target` has changed.
 STOPWATCH = """([event, target, ready]) => { window.lap = new Promise((resolve) => {
@@ -81,22 +82,41 @@ def start_up(home):
     return f"{app:.2f} s against {bare:.2f} s, {app / bare:.2f}×"
 
 
-def live_training(page):
-    first_points, live, plain = [], [], []
-    for number in range(1, 6):
+def latest_seconds():
+    return max(runs.Shelf().read_all()[0].values(), key=lambda run: run.created).train_seconds
+
+
+def live_training(page, visitor):
+    """The page is fed either way, but only Chromium spends the trainer's cores on drawing it."""
+    first_points, plain, fed, drawn = [], [], [], []
+    for _ in range(9):
         plain.append(ours("QuickNet")[0])
+        visitor.call("train")
+        fed.append(latest_seconds())
         # The status line only says "Training" together with the first plotted point.
-        drawn = "body:has(#status .training) #loss-plot .point"
+        plotted = "body:has(#status .training) #loss-plot .point"
         first_points.append(
-            timed(page, lambda: page.click("#train-button"), "click", "body", drawn)
+            timed(page, lambda: page.click("#train-button"), "click", "body", plotted)
         )
         page.evaluate("""new Promise((done) => { const timer = setInterval(() =>
             document.querySelector('#test-accuracy b') && done(clearInterval(timer)), 500) })""")
-        live.append(runs.read(runs.Shelf().find(f"QuickNet-{number}")).train_seconds)
+        drawn.append(latest_seconds())
         page.wait_for_timeout(1500)
     yield "Click on Train to the first point", f"{median(first_points):.0f} ms"
-    live, plain = median(live), median(plain)
-    yield "Training with the live page", f"{live:.2f} s against {plain:.2f} s, {live / plain:.2f}×"
+    plain = median(plain)
+    for name, seconds in [("fed", median(fed)), ("drawn on the same machine", median(drawn))]:
+        result = f"{seconds:.2f} s against {plain:.2f} s, {seconds / plain:.2f}×"
+        yield f"Training with the page {name}", result
+
+
+def stop(page):
+    laps = []
+    for lap in range(5):
+        page.click("#train-button")
+        page.wait_for_timeout(2000 + 700 * lap)
+        scored = "#test-accuracy b"
+        laps.append(timed(page, lambda: page.click("#stop-button"), "click", "body", scored))
+    return median(laps)
 
 
 def run(home):
@@ -114,18 +134,18 @@ def run(home):
 
             support.open_tab(page, "Train")
             page.wait_for_timeout(3000)
-            yield from live_training(page)
+            yield from live_training(page, Visitor(server.url))
 
             page.get_by_label("Epochs").fill("100")
+            yield "Click on Stop to the scored, saved run", f"{stop(page):.0f} ms"
+
             page.click("#train-button")
             support.open_tab(page, "Draw")
             busy = pen_up(page)
             yield "Pen-up to bars during training", f"{busy:.1f} ms, {busy / nothing:.2f}×"
             support.open_tab(page, "Train")
-            stop = timed(
-                page, lambda: page.click("#stop-button"), "click", "body", "#test-accuracy b"
-            )
-            yield "Click on Stop to the scored, saved run", f"{stop:.0f} ms"
+            page.click("#stop-button")
+            page.wait_for_selector("#test-accuracy b")
 
             support.open_tab(page, "Draw")
             page.get_by_text("Look inside").click()

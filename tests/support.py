@@ -95,7 +95,11 @@ def server(home, *arguments, command=("-m", "mnist_app", "serve"), cwd=None, **e
 
 @contextlib.contextmanager
 def file_server(folder):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    class Quiet(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    handler = functools.partial(Quiet, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
         threading.Thread(target=files.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{files.server_port}"
