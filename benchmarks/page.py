@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from itertools import permutations
 from pathlib import Path
 from statistics import median
 
@@ -88,11 +89,9 @@ def latest_seconds():
 
 def live_training(page, visitor):
     """The page is fed either way, but only Chromium spends the trainer's cores on drawing it."""
-    first_points, plain, fed, drawn = [], [], [], []
-    for _ in range(9):
-        plain.append(ours("QuickNet")[0])
-        visitor.call("train")
-        fed.append(latest_seconds())
+    first_points = []
+
+    def in_chromium():
         # The status line only says "Training" together with the first plotted point.
         plotted = "body:has(#status .training) #loss-plot .point"
         first_points.append(
@@ -100,12 +99,22 @@ def live_training(page, visitor):
         )
         page.evaluate("""new Promise((done) => { const timer = setInterval(() =>
             document.querySelector('#test-accuracy b') && done(clearInterval(timer)), 500) })""")
-        drawn.append(latest_seconds())
-        page.wait_for_timeout(1500)
+
+    ways = {
+        "plain": lambda: ours("QuickNet"),
+        "fed": lambda: visitor.call("train"),
+        "drawn on the same machine": in_chromium,
+    }
+    seconds = {name: [] for name in ways}
+    for order in 2 * list(permutations(ways)):  # so that no way gains from its place
+        for name in order:
+            ways[name]()
+            seconds[name].append(latest_seconds())
+            page.wait_for_timeout(1500)
     yield "Click on Train to the first point", f"{median(first_points):.0f} ms"
-    plain = median(plain)
-    for name, seconds in [("fed", median(fed)), ("drawn on the same machine", median(drawn))]:
-        result = f"{seconds:.2f} s against {plain:.2f} s, {seconds / plain:.2f}×"
+    plain = median(seconds.pop("plain"))
+    for name, laps in seconds.items():
+        result = f"{median(laps):.2f} s against {plain:.2f} s, {median(laps) / plain:.2f}×"
         yield f"Training with the page {name}", result
 
 

@@ -1,5 +1,6 @@
 """Time and extra memory for jobs of the usual size and of ten times that, and for large photos."""
 
+import gc
 import json
 import shutil
 import subprocess
@@ -97,6 +98,7 @@ def photo(size, kind, home):
 
 
 def run(home):
+    gc.freeze()  # as in the server
     usual = {
         points_in_a_drawing: 200,
         lines_in_a_file: 1000,

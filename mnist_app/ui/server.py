@@ -1,6 +1,7 @@
 """Start the server, and shut it down without losing a run."""
 
 import contextlib
+import gc
 import os
 import signal
 import socket
@@ -56,6 +57,7 @@ def serve(
             state_session_capacity=500,
             app_kwargs={"routes": make_routes(site), "middleware": [Middleware(Guard, public)]},
         )
+        gc.freeze()  # or the collector would hold up a drawing to search all of PyTorch and Gradio
         mode = "in public mode " if public else ""
         print(
             f"mnist-app is running {mode}at {share_url or local_url} (Ctrl-C stops it)", flush=True
