@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from statistics import mean, median
+from statistics import mean
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode

@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from skimage.morphology import skeletonize
 
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
@@ -40,10 +41,13 @@ def test_the_centre_of_mass_is_where_mnist_has_it(digit):
         assert (image.sum(axis) @ torch.arange(28.0) / image.sum()) == pytest.approx(14, abs=0.01)
 
 
-def test_a_zero_has_as_much_ink_as_mnists():
-    images, labels = mnist.load("train")
-    theirs = mnist.to_unit(images[labels == 0]).mean()
-    assert image_of(strokes("0")).mean() == pytest.approx(theirs, rel=0.25)
+def test_the_pen_is_among_mnists_finer_ones():
+    def width(image):
+        return image.sum().item() / skeletonize(image.numpy() > 0.5).sum()
+
+    theirs = [width(image[0]) for image in mnist.to_unit(mnist.load("train")[0][:1000])]
+    ours = np.mean([width(image_of(strokes(digit))) for digit in SHAPES])
+    assert np.quantile(theirs, 0.1) <= ours <= np.median(theirs)
 
 
 @pytest.mark.parametrize(
