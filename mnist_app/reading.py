@@ -14,8 +14,9 @@ from mnist_app.ink.layout import Piece
 from mnist_app.ink.strokes import TAP_SIZE, to_pieces
 
 MOST_DIGITS = 100
-MODEL_WEIGHT = 2.0  # how much the model's doubt counts against the layout when grouping
+MODEL_WEIGHT = 6.0  # how much the model's doubt counts against the layout when grouping
 DOUBT_PER_STROKE = 8.0  # a digit takes a stroke or two; each further one multiplies the doubt
+JUMBLED = 2.0  # past this layout cost, "digits" side by side are more likely parts of a doodle
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ def is_unsure(confidence: Tensor, threshold: float, segments: Tensor) -> Tensor:
 
 def _read_pieces(pieces: list[Piece], model: Predictor, drawn: bool) -> Reading:
     digits: list[Digit] = []
-    lines = layout.lines(pieces) if pieces else []
+    # The pad has room for one line, so what is stacked there is more often one digit.
+    lines = layout.lines(pieces, reach=0.7 if drawn else 0.4) if pieces else []
     too_many = UserError(f"There are more than {MOST_DIGITS} digits. Try fewer at a time.")
     if sum(map(len, lines)) > 3 * MOST_DIGITS:  # refuse before any of them is drawn
         raise too_many
@@ -104,13 +106,16 @@ def _read_pieces(pieces: list[Piece], model: Predictor, drawn: bool) -> Reading:
         groups = grouping.propose(line)
         images = torch.cat([pen.draw(torch.from_numpy(g.ink.segments)[None]) for g in groups])
         probabilities = predict(model, images)
-        doubt = -MODEL_WEIGHT * probabilities.amax(dim=1).log()
-        for index in grouping.cheapest(groups, doubt.tolist()):
+        # The square root makes small doubts count: 97% is much worse than 99.9%.
+        doubt = MODEL_WEIGHT * (1 - probabilities.amax(dim=1)).sqrt()
+        chosen = grouping.cheapest(groups, doubt.tolist())
+        for index in chosen:
             ink, chances = groups[index].ink, probabilities[index].tolist()
             unsure = max(chances) < model.threshold
             if drawn:
                 segments = torch.from_numpy(ink.segments)
                 unsure = bool(is_unsure(probabilities[index].max(), model.threshold, segments))
+                unsure |= len(chosen) > 1 and bool(groups[index].cost > JUMBLED)
             box = (ink.left, ink.top, ink.right, ink.bottom)
             digits.append(Digit(images[index], chances, unsure, box, number))
     if len(digits) > MOST_DIGITS:

@@ -35,6 +35,14 @@ def test_every_shipped_run_keeps_a_two_stroke_digit_whole(name):
     assert [len(read_strokes(strokes(digit), model).digits) for digit in "457"] == [1, 1, 1]
 
 
+def test_loose_parts_stay_one_digit(digit_net):
+    four = [[[20, 0], [2, 40], [4, 62], [34, 66]], [[54, 28], [46, 70], [44, 112]]]
+    turn = np.linspace(0, 2 * np.pi, 20)
+    ring = 25 * np.stack([np.sin(turn), np.cos(turn)], axis=1)
+    eight = [ring.tolist(), (ring + np.array([0, 62])).tolist()]
+    assert [read_strokes(drawing, digit_net).text for drawing in (four, eight)] == ["4", "8"]
+
+
 def test_an_empty_pad_has_no_answer(digit_net):
     assert read_strokes([], digit_net).as_json() == {"text": None, "unsure": False, "digits": []}
 

@@ -48,10 +48,11 @@ def propose(line: list[Piece]) -> list[Group]:
             for cut in range(start + 1, end):
                 gap = min(distance(a, b) for a in range(start, cut) for b in range(cut, end))
                 cost += 11 * max(0, gap / height - 0.03)
-            # ... and seldom touches or overlaps the next one.
+            # ... and seldom touches, overlaps or stands above the next one.
             if end < len(pieces):
                 gap = min(distance(a, end) for a in range(start, end))
                 cost += 12 * max(0, 0.08 - gap / height) + 3 * _overlap(ink, pieces[end]) ** 2
+                cost += 6 * max(0, _drop(ink, pieces[end]) - 0.1)
 
             if cost < HOPELESS or end - start == 1:
                 groups.append(Group(start, end, ink, cost))
@@ -107,3 +108,8 @@ def _overlap(a: Piece, b: Piece) -> float:
     shared = min(a.right, b.right) - max(a.left, b.left)
     slack = 0.05 * max(a.height, b.height) + 1e-6  # an upright line has no width
     return max(0, shared + slack) / (min(a.width, b.width) + slack)
+
+
+def _drop(a: Piece, b: Piece) -> float:
+    """How far the whole of `b` is below `a`, in heights. The loose stem of a 4 hangs like this."""
+    return min(b.top - a.top, b.bottom - a.bottom) / max(a.height, b.height, 1e-6)

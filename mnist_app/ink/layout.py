@@ -60,8 +60,11 @@ def merge(pieces: list[Piece]) -> Piece:
     return pieces[0] if len(pieces) == 1 else Piece.of(*(piece.segments for piece in pieces))
 
 
-def lines(pieces: list[Piece]) -> list[list[Piece]]:
-    """Drop stray specks, and return the rest line by line from the top."""
+def lines(pieces: list[Piece], reach: float) -> list[list[Piece]]:
+    """Drop stray specks, and return the rest line by line from the top.
+
+    A lone piece joins a line that is within `reach` times its size.
+    """
     largest = max(piece.size for piece in pieces)
     large = [piece for piece in pieces if piece.size >= SPECK * largest]
     pieces = [p for p in pieces if any(_box_gap(p, other) <= 0.05 * largest for other in large)]
@@ -81,7 +84,7 @@ def lines(pieces: list[Piece]) -> list[list[Piece]]:
 
     # A lone piece that nearly touches another line is part of a digit there: half an 8, say.
     for line in [line for line in found if len(line) == 1]:
-        others = [other for other in found if other is not line and _beside(line, other)]
+        others = [other for other in found if other is not line and _beside(line, other, reach)]
         if others and len(line) == 1:
             others[0].extend(line)
             found.remove(line)
@@ -98,8 +101,8 @@ def _level(line: list[Piece], piece: Piece) -> float:
     return min(bottom, piece.bottom) - max(top, piece.top) - 0.15 * piece.height
 
 
-def _beside(line: list[Piece], other: list[Piece]) -> bool:
-    return any(_box_gap(a, b) < 0.4 * max(a.size, b.size) for a in line for b in other)
+def _beside(line: list[Piece], other: list[Piece], reach: float) -> bool:
+    return any(_box_gap(a, b) < reach * max(a.size, b.size) for a in line for b in other)
 
 
 def _box_gap(a: Piece, b: Piece) -> float:
