@@ -48,7 +48,7 @@ class ModelForm:
                 gr.Dropdown(
                     list(builder.POOLINGS), label="Pooling", min_width=150, filterable=False
                 ),
-                gr.Checkbox(usual.batch_norm, label="Batch norm", min_width=150),
+                gr.Checkbox(usual.batch_norm, label="Batch norm"),
                 gr.Number(usual.dropout, label="Dropout", step=0.1, min_width=150),
             ]
         self.inputs = {self.model, self.shown, *self.arguments, *self.design}
@@ -57,7 +57,8 @@ class ModelForm:
         """The accordions with the source, which go below the tab's main job."""
         with gr.Accordion("Source and layers", open=False) as self.details, gr.Row():
             self.source = _code("", "The module, exactly as it is trained")
-            layers = panel(min_width=300, scale=2)
+            with gr.Column(min_width=300, scale=2):
+                layers = panel()
         with gr.Accordion("The training loop", open=False):
             _code(inspect.getsource(loop), "mnist_app/training/loop.py")
         self.outputs = [self.source, layers, findings]

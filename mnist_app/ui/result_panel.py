@@ -25,24 +25,18 @@ class ResultPanel:
     def __init__(self, site: Site, token: gr.Textbox):
         self.site = site
         self.name = gr.Textbox(visible=False, label="run")
-        with gr.Column(visible=False) as self.actions:
-            with gr.Row(equal_height=True):
-                self.accuracy = panel(elem_id="test-accuracy", min_width=240)
-                self.draw = gr.Button(
-                    "Draw with this model", variant="primary", min_width=220, scale=0
-                )
-            with gr.Row(equal_height=True):
-                self.link = panel(min_width=240)
-                choices = [(label, kind) for kind, label in FORMATS.items()]
-                kind = gr.Dropdown(
-                    choices,
-                    label="Export as",
-                    container=False,
-                    filterable=False,
-                    scale=0,
-                    min_width=180,
-                )
-                export = gr.Button("Export", scale=0, min_width=100)
+        with gr.Row(visible=False) as self.actions:
+            with gr.Column(min_width=280):
+                self.accuracy = panel(elem_id="test-accuracy")
+                self.link = panel()
+            with gr.Column(min_width=280):
+                self.draw = gr.Button("Draw with this model", variant="primary")
+                with gr.Row(equal_height=True):
+                    choices = [(label, kind) for kind, label in FORMATS.items()]
+                    kind = gr.Dropdown(
+                        choices, label="Export as", container=False, filterable=False
+                    )
+                    export = gr.Button("Export", scale=0, min_width=100)
         waiting = export.click(lambda: markup.note("Exporting…"), None, self.link, **QUIET)
         waiting.then(self.export, [token, self.name, kind], self.link, concurrency_limit=1, **QUIET)
 
@@ -53,7 +47,7 @@ class ResultPanel:
     def show(self, name: str, run: Run | None) -> dict[Any, Any]:
         return {
             self.name: name,
-            self.actions: gr.Column(visible=run is not None),
+            self.actions: gr.Row(visible=run is not None),
             self.accuracy: train_views.test_accuracy(run) if run else "",
             self.link: markup.note(run.recipe.summary()) if run else "",
             self.report: train_views.report(run) if run else "",

@@ -95,5 +95,6 @@ def _theme() -> gr.themes.Base:
     return gr.themes.Default(primary_hue="indigo", neutral_hue="slate", **fonts).set(
         body_text_color_subdued="*neutral_500",
         body_text_color_subdued_dark="*neutral_400",
+        checkbox_border_color_dark="*neutral_500",
         block_title_text_color="*neutral_600",
     )
