@@ -17,6 +17,18 @@ ACCENT = "#6366f1"
 COLOURS = [ACCENT, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"]
 SYMBOLS = ["circle", "square", "diamond", "triangle-up", "x"]  # so that colour is not the only sign
 
+# Given a new figure, gr.Plot draws it twice and rebuilds itself in between. During training that
+# takes too much of a small machine, so the page gets a `frame` and hands it to Plotly directly.
+REDRAW = """(frame) => {
+    const plots = document.querySelectorAll(":is(#loss-plot, #accuracy-plot) .js-plotly-plot");
+    const figures = JSON.parse(frame);
+    plots.forEach((plot, i) => plot.offsetParent && Plotly.react(plot, figures[i]));
+}"""
+
+
+def frame(figures: list[PlotData]) -> str:
+    return f"[{','.join(figure.plot for figure in figures)}]"
+
 
 def one_run(curves: Curves, epochs: int = 1) -> list[PlotData]:
     return [
@@ -85,4 +97,9 @@ def _figure(measure: Measure, traces: list[dict[str, Any]], epochs: float) -> Pl
         "xaxis": {**axis, "title": {"text": "epoch", "standoff": 4}, "range": [0, epochs * 1.02]},
         "yaxis": {**axis, **y_axis},
     }
-    return PlotData(type="plotly", plot=json.dumps({"data": traces, "layout": layout}))
+    figure = {
+        "data": traces,
+        "layout": layout,
+        "config": {"displayModeBar": False, "responsive": True},
+    }
+    return PlotData(type="plotly", plot=json.dumps(figure))

@@ -49,11 +49,13 @@ class TrainTab:
                         gr.Plot(show_label=False, elem_id=name, min_width=280)
                         for name in ("loss-plot", "accuracy-plot")
                     ]
+                self.frame = gr.Textbox(visible=False)
                 self.result = ResultPanel(site, token)
         self.result.add_report()
         self.model.add_details(self.problem)
         self.runs = RunsPanel(site, token)
-        self.live = [self.status, *self.plots, self.train, self.stop, *self.result.outputs]
+        self.live = [self.status, *self.plots, self.frame, self.train, self.stop]
+        self.live += self.result.outputs
 
         inputs = {token, self.name, *self.model.inputs, *self.recipe.fields.values()}
         self.finished = self.train.click(
@@ -64,6 +66,7 @@ class TrainTab:
             api_name="train",
             **QUIET,
         ).then
+        self.frame.change(None, self.frame, js=plots.REDRAW, trigger_mode="always_last", **QUIET)
         self.stop.click(self.ask_to_stop, token, queue=False, api_name="stop", **QUIET)
         self.runs.open.click(
             self.show_run, [token, self.runs.chosen], self.live, api_name="show", **QUIET
@@ -112,8 +115,10 @@ class TrainTab:
             if state != shown or training.watched - drawn_at >= UPDATE_SECONDS:
                 shown, drawn_at = state, training.watched
                 status = train_views.progress(training, self.site.trainings.ahead_of(training))
-                figures = plots.one_run(now.curves, now.epochs) if now else [gr.skip()] * 2
-                yield {self.status: status, **dict(zip(self.plots, figures, strict=True)), **extra}
+                figures = self._figures(now.curves, now.epochs) if now else self._figures(Curves())
+                if not extra:  # the first update makes the plots, and the others only redraw them
+                    figures = {self.frame: figures[self.frame]}
+                yield {self.status: status, **figures, **extra}
                 extra = {}
             await asyncio.sleep(0.04)
 
@@ -132,7 +137,7 @@ class TrainTab:
             run = runs.read(folder)
         except UserError as error:
             return self._idle() | {self.status: train_views.status(self.site.wording(error))}
-        figures = dict(zip(self.plots, plots.one_run(run.curves, run.recipe.epochs), strict=True))
+        figures = self._figures(run.curves, run.recipe.epochs)
         status = train_views.outcome(folder.name, run)
         return {self.status: status, **figures, **self.result.show(folder.name, run)}
 
@@ -145,8 +150,11 @@ class TrainTab:
             self.site.trainings.stop(training)
 
     def _idle(self) -> dict[Any, Any]:
-        figures = dict(zip(self.plots, plots.one_run(Curves()), strict=True))
-        return {self.status: READY, **figures, **self.result.show("", None)}
+        return {self.status: READY, **self._figures(Curves()), **self.result.show("", None)}
+
+    def _figures(self, curves: Curves, epochs: int = 1) -> dict[Any, Any]:
+        figures = plots.one_run(curves, epochs)
+        return {**dict(zip(self.plots, figures, strict=True)), self.frame: plots.frame(figures)}
 
     def _buttons(self, busy: bool) -> dict[Any, Any]:
         return {self.train: gr.Button(interactive=not busy), self.stop: gr.Button(interactive=busy)}
