@@ -92,7 +92,7 @@ def explain_trial(watcher: Watcher, trial: Trial) -> Explanation:
 def explain_batch_size(watcher: Watcher, trial: Trial, size: int) -> Explanation:
     """`trial` failed, but a batch of `size` works."""
     calls = [*trial.calls, *filter(None, [trial.failed])]
-    place = next((c.place for c in calls if size in _numbers(c)), explain_trial(watcher, trial)[0])
+    place = next((c.place for c in calls if size in c.numbers), explain_trial(watcher, trial)[0])
     return place, (
         f"This only works for a batch of exactly {size} images, but batch sizes vary: a drawing "
         f"is a batch of one. Write `x.size(0)` in place of the hard-coded batch size."
@@ -102,13 +102,6 @@ def explain_batch_size(watcher: Watcher, trial: Trial, size: int) -> Explanation
 def shape(tensor: Tensor, batch: int) -> str:
     sizes = ["N" if index == 0 and n == batch else str(n) for index, n in enumerate(tensor.shape)]
     return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"
-
-
-def _numbers(call: Call) -> list[int]:
-    flat = [
-        v for value in call.args for v in (value if isinstance(value, list | tuple) else [value])
-    ]
-    return [value for value in flat if isinstance(value, int)]
 
 
 def _bad_reshape(trial: Trial) -> Explanation | None:
@@ -126,7 +119,7 @@ def _bad_reshape(trial: Trial) -> Explanation | None:
             call.place,
             "`squeeze` drops the batch dimension of a batch of one. Use `x.flatten(1)`.",
         )
-    if len(_numbers(call)) > 2:
+    if len(call.numbers) > 2:
         return None
     features = math.prod(arrived.shape[1:])
     return call.place, (

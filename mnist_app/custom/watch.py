@@ -25,11 +25,11 @@ class Call:
 
     @property
     def tensors(self) -> list[Tensor]:
-        values = [*self.args, *self.kwargs.values()]
-        flat = [
-            v for value in values for v in (value if isinstance(value, list | tuple) else [value])
-        ]
-        return [value for value in flat if isinstance(value, Tensor)]
+        return _of_kind(Tensor, [*self.args, *self.kwargs.values()])
+
+    @property
+    def numbers(self) -> list[int]:
+        return _of_kind(int, self.args)
 
     @property
     def weights(self) -> list[Tensor]:
@@ -124,3 +124,9 @@ class _Recorder(TorchFunctionMode):
         if isinstance(call.output, Tensor | tuple) and call.name not in ("size", "__get__"):
             self.trial.calls.append(call)
         return call.output
+
+
+def _of_kind(kind: type, values: Iterable[Any]) -> list[Any]:
+    """Looks inside lists too, as in `torch.cat([a, b])` or `x.view((64, -1))`."""
+    groups = (value if isinstance(value, list | tuple) else [value] for value in values)
+    return [value for group in groups for value in group if isinstance(value, kind)]

@@ -1,7 +1,5 @@
 """Turn a stream of training steps into curves of bounded length."""
 
-import math
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -21,7 +19,7 @@ def measure(epoch: float, scores: Tensor, labels: Tensor) -> Point:
 
 
 class TrainingCurve:
-    """Each point averages a fixed number of steps, so the clock has no effect on the curve."""
+    """Each point averages an equal share of the steps, so the clock has no effect on the curve."""
 
     def __init__(self, labels: Tensor, epochs: int):
         self.labels, self.epochs = labels, epochs
@@ -30,7 +28,7 @@ class TrainingCurve:
 
     def add(self, step: Step) -> None:
         self.pending.append(step)
-        if len(self.pending) >= math.ceil(step.total / MOST_POINTS):
+        if step.done * MOST_POINTS // step.total > len(self.finished):
             self.finished, self.pending = self.points(), []
 
     def points(self) -> list[Point]:

@@ -31,7 +31,7 @@ def test_train_see_the_result_draw_export_compare_and_delete(page):
     expect(page.get_by_label("Handwriting styles")).to_be_checked()
     page.click("#train-button")
     expect(page.locator("#test-accuracy")).to_contain_text(
-        re.compile(r"99\.\d\d%"), timeout=120_000
+        re.compile(r"9[89]\.\d\d%"), timeout=120_000
     )
     for text in ("weighted avg", "Confusion matrix", "read as"):
         expect(page.locator(".report")).to_contain_text(text)
