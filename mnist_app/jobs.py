@@ -79,6 +79,8 @@ class Job:
         while True:
             if pipe.poll(0.05):
                 kind, content = pipe.recv()
+                if kind != "report":
+                    process.join(1)  # let it free its semaphores, or Python warns about them
                 if kind == "result":
                     return content
                 if kind == "error":

@@ -3,10 +3,10 @@
 import ast
 import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mnist_app.blueprint import OBJECT_ARGUMENTS, Blueprint
+from mnist_app.blueprint import OBJECT_ARGUMENTS, Blueprint, Place
 from mnist_app.custom import arguments, classes
 from mnist_app.custom.extract import Extract
 from mnist_app.custom.script import SourceError, Statement, read_script, statement
@@ -47,6 +47,13 @@ class Model:
 
     def blueprint(self, typed: Mapping[str, object] | None = None) -> Blueprint:
         extract, defaults = self._extract()
+        for name, default in defaults.items():
+            if not default and not (typed or {}).get(name):
+                raise SourceError(
+                    self._call_place(),
+                    f"The argument {name} needs a value, and the file has no plain one for it. "
+                    f"Write a number here, fill in its field, or pass `--arg {name}=...`.",
+                )
         values = arguments.fill_in(defaults, typed or {})
         for name, text in values.items():
             if self.built_in and not (text.isdigit() and 1 <= int(text) <= LARGEST_SIZE):
@@ -76,6 +83,14 @@ class Model:
         extract.need(OBJECT_ARGUMENTS if objects else self.class_name)
         return extract, {k: v for k, v in call.literals.items() if k not in objects}
 
+    def _call_place(self) -> Place:
+        """Where the file makes the model or, if it never does, where it defines the class."""
+        script = read_script(self.path, self.path.name)
+        place = next(s.place for s in reversed(script) if self.class_name in s.binds)
+        if found := classes.own_call(script, self.class_name):
+            place = replace(script[found[0]].place, line=found[1].lineno)
+        return place
+
     def _is_constant(self, expression: ast.expr, script: list[Statement], built_at: int) -> bool:
         holder = _holder({"value": expression}, script, built_at)
         trial = Extract(self.path, [*script[:built_at], holder], built_at + 1)
@@ -90,7 +105,10 @@ class Model:
 def models_in(path: Path) -> list[Model]:
     names = classes.model_names(read_script(path, path.name))
     if not names:
-        raise UserError(f"{path.name} has no class that inherits from nn.Module.")
+        raise UserError(
+            f"{path.name} has no class that inherits from nn.Module. "
+            "If it makes an nn.Sequential, put that in such a class's `__init__`."
+        )
     return [Model(path, name) for name in names]
 
 

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import nn
 
 from mnist_app.blueprint import Blueprint, Place
-from mnist_app.custom import failures, pitfalls
+from mnist_app.custom import failures, pitfalls, shapes
 from mnist_app.custom.watch import Trial, Watcher
 from mnist_app.data import mnist
 
@@ -67,8 +67,8 @@ def check(blueprint: Blueprint) -> Checkup:
             if watcher.attempt(module.eval(), closest.input_shape, images[:size]).worked:
                 if watcher.attempt(module, closest.input_shape, images[:BATCH]).worked:
                     break  # the size is not to blame; training mode is
-                return _failed(failures.explain_batch_size(watcher, closest, size))
-    return _failed(failures.explain_trial(watcher, closest))
+                return _failed(shapes.explain_batch_size(watcher, closest, size))
+    return _failed(shapes.explain_trial(watcher, closest))
 
 
 def _examine(
@@ -90,15 +90,17 @@ def _examine(
 
     module.eval()
     with torch.no_grad():
-        batch, alone = (watcher.attempt(module, trial.input_shape, images[:n]) for n in (3, 1))
+        batch, alone = (watcher.attempt(module, trial.input_shape, images[n:3]) for n in (0, 2))
     for attempt in (batch, alone):
         if not attempt.worked:
-            return _failed(failures.explain_trial(watcher, attempt))
+            return _failed(shapes.explain_trial(watcher, attempt))
 
     warnings += pitfalls.idle_weights(watcher, module)
     warnings += pitfalls.squashed_output(trial)
     warnings += pitfalls.stacked_linears(trial)
     warnings += pitfalls.evaluation_slips(batch, alone)
+    if not warnings:  # several of those mistakes would set this one off too
+        warnings += pitfalls.mixed_images(watcher, batch, alone)
     return Checkup(_warnings(warnings), trial.input_shape)
 
 

@@ -2,26 +2,16 @@
 
 import ast
 import contextlib
-import operator
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
+from mnist_app.custom import constants
 from mnist_app.custom.script import Statement, dotted, full_name
 
 MODULE_BASE = re.compile(
     r"(.+\.)?(Module|Sequential|LightningModule)|torch(\.nn|vision\.models)\..+"
 )
 HELPER_NAME = re.compile(r".*(Block|Layer)\d*")
-OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Pow: lambda base, power: base ** min(power, 64),
-}
 
 
 @dataclass(frozen=True)
@@ -57,7 +47,7 @@ def model_names(script: list[Statement]) -> list[str]:
             return True  # a base class
         if forward and len(forward.args.args) - len(forward.args.defaults) > 2:
             return True  # a loss, say
-        if _own_call([s for s in script if s not in factories], name):
+        if own_call([s for s in script if s not in factories], name):
             return False
         lacks_values = "" in constructor(script, name).literals.values()
         return name in parts or (lacks_values and bool(HELPER_NAME.fullmatch(name)))
@@ -72,26 +62,32 @@ def constructor(script: list[Statement], name: str) -> Constructor:
     defaults = dict(zip(reversed(positional), reversed(signature.defaults), strict=False))
     defaults |= {k: v for k, v in zip(keywords, signature.kw_defaults, strict=True) if v}
 
-    called_at, call = _own_call(script, name) or (len(script), None)
-    known = _constants([statement.node for statement in script[:called_at]], {})
+    called_at, call = own_call(script, name) or (len(script), None)
+    known = constants.assigned_in([statement.node for statement in script[:called_at]], {})
     passed: dict[str, ast.expr] = {}
     if call:
         caller = script[called_at].node
         if isinstance(caller, ast.FunctionDef):
-            known = _constants(caller.body, _constants([s.node for s in script], {}))
+            known = constants.assigned_in(
+                caller.body, constants.assigned_in([s.node for s in script], {})
+            )
+        known |= constants.flag_defaults(script)
         passed = dict(zip(positional, call.args, strict=False))
         for keyword in call.keywords:
             if keyword.arg:
                 passed[keyword.arg] = keyword.value
             else:  # Net(**config)
                 with contextlib.suppress(ValueError):
-                    passed |= {k: ast.Constant(v) for k, v in _value(keyword.value, known).items()}
+                    passed |= {
+                        k: ast.Constant(v)
+                        for k, v in constants.value_of(keyword.value, known).items()
+                    }
 
     literals, objects = {}, {}
     for argument in dict.fromkeys([*positional, *keywords, *(passed if signature.kwarg else [])]):
         for expression in filter(None, [passed.get(argument), defaults.get(argument)]):
             try:
-                literals[argument] = repr(_value(expression, known))
+                literals[argument] = repr(constants.value_of(expression, known))
                 break
             except ValueError:
                 if expression is passed.get(argument):
@@ -115,7 +111,7 @@ def _signature(classes: dict[str, ast.ClassDef], name: str) -> ast.arguments:
     return ast.arguments(posonlyargs=[], args=[], kwonlyargs=[], kw_defaults=[], defaults=[])
 
 
-def _own_call(script: list[Statement], name: str) -> tuple[int, ast.Call] | None:
+def own_call(script: list[Statement], name: str) -> tuple[int, ast.Call] | None:
     """Where the script first makes the model, outside any class."""
     defined = max(i for i, s in enumerate(script) if getattr(s.node, "name", "") == name)
     for index, statement in enumerate(script):
@@ -125,46 +121,3 @@ def _own_call(script: list[Statement], name: str) -> tuple[int, ast.Call] | None
                 if isinstance(node, ast.Call) and dotted(node.func) == name:
                     return index, node
     return None
-
-
-def _constants(body: list[ast.stmt], known: dict[str, Any]) -> dict[str, Any]:
-    """The names that plain assignments give literal values, in order."""
-    for node in body:
-        values = {}
-        with contextlib.suppress(ValueError):
-            match node:
-                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                    values = {name: _value(value, known)}
-                case ast.Assign([ast.Tuple(names)], ast.Tuple() as value):
-                    values = dict(zip(map(dotted, names), _value(value, known), strict=True))
-        if not isinstance(node, ast.ClassDef | ast.FunctionDef):  # anything else may change them
-            for part in ast.walk(node):
-                if isinstance(getattr(part, "ctx", None), ast.Store):
-                    known.pop(dotted(getattr(part, "value", part)), None)
-                elif isinstance(part, ast.Expr) and isinstance(part.value, ast.Call):
-                    known.pop(dotted(part.value.func).rpartition(".")[0], None)
-        known |= values
-    return known
-
-
-def _value(node: ast.expr | None, known: dict[str, Any]) -> Any:
-    """Work out literals, known names and arithmetic on them. Anything else is a ValueError."""
-    try:
-        match node:
-            case ast.Name(name):
-                return known[name]
-            case ast.Constant(value):
-                return value
-            case ast.BinOp(left, op, right):
-                return OPERATORS[type(op)](_value(left, known), _value(right, known))
-            case ast.Subscript(container, key):
-                return _value(container, known)[_value(key, known)]
-            case ast.List(items) | ast.Tuple(items):
-                kind = list if isinstance(node, ast.List) else tuple
-                return kind(_value(item, known) for item in items)
-            case ast.Dict(keys, items):
-                pairs = zip(keys, items, strict=True)
-                return {_value(key, known): _value(item, known) for key, item in pairs}
-        return ast.literal_eval(node or "")
-    except (LookupError, TypeError, ArithmeticError, SyntaxError) as error:
-        raise ValueError from error

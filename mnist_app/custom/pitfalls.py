@@ -1,11 +1,13 @@
 """Mistakes that raise no error, found by watching what a working module does."""
 
+import re
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
 
-from mnist_app.custom.failures import RESHAPES, Explanation
+from mnist_app.custom.failures import Explanation
+from mnist_app.custom.shapes import RESHAPES
 from mnist_app.custom.watch import Call, Trial, Watcher
 
 SQUASHERS = {"relu": "ReLU", "relu_": "ReLU", "sigmoid": "a sigmoid"}
@@ -38,6 +40,10 @@ NO_ACTIVATION = (
 STUCK_DROPOUT = (
     "This dropout stays on in evaluation, so the same drawing gets different answers. Write "
     "`F.dropout(x, training=self.training)`, or make an `nn.Dropout` in `__init__`."
+)
+MIXED_IMAGES = (
+    "An image's scores depend on the other images in its batch, or on chance. Give any LSTM, GRU "
+    "or attention layer `batch_first=True`, and keep `dim=0` for the batch."
 )
 WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the ten digits. Write `dim=1`."
 
@@ -98,10 +104,16 @@ def stacked_linears(trial: Trial) -> Iterator[Explanation]:
 
 
 def evaluation_slips(batch: Trial, alone: Trial) -> Iterator[Explanation]:
-    """Both trials ran in evaluation mode; `alone` had only the batch's first image."""
+    """Both trials ran in evaluation mode; `alone` had only the batch's last image."""
     dropouts = [call for call in batch.calls if "dropout" in call.name]
     live = [c for c in dropouts if c.kwargs.get("training") and c.kwargs.get("p")]
     for call in live:
         yield call.place, STUCK_DROPOUT
     if batch.calls[-1].name == "log_softmax" and not alone.output.any():  # log(1) ten times
         yield batch.calls[-1].place, WRONG_DIMENSION
+
+
+def mixed_images(watcher: Watcher, batch: Trial, alone: Trial) -> Iterator[Explanation]:
+    if (batch.output[-1] - alone.output[0]).abs().max() > 1e-3 * batch.output.abs().max():
+        suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
+        yield next(suspects, watcher.line_of("def forward")), MIXED_IMAGES

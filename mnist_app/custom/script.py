@@ -14,7 +14,9 @@ from mnist_app.blueprint import Place
 from mnist_app.errors import UserError
 
 MOST_BYTES = 50_000_000  # notebooks carry their pictures with them
-MAGIC = re.compile(r"^([ \t]*)(?:[%!]+[A-Za-z./]|! |pip install ).*$", re.MULTILINE)
+MAGIC = re.compile(
+    r"^([ \t]*)(?:(?:\w+ *= *)?[%!]+[A-Za-z./]|! |pip install |[\w.]+\?).*$", re.MULTILINE
+)
 DEFINITIONS = (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 

@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 from scipy import ndimage
+from skimage.filters import threshold_otsu
+from skimage.morphology import convex_hull_image
 
 FAINTEST = 0.06  # ink must differ from the paper by this share of the paper's brightness
 
@@ -14,9 +16,24 @@ def dark_on_light(picture: Image.Image) -> np.ndarray:
     leans = [_lean(channel) for channel in channels]
     best = int(np.argmax(np.abs(leans)))
     lean = _lean(grey)
+    if lean > 0 and _shows_a_sheet(grey):
+        return grey
     if abs(lean) < abs(leans[best]) / 6:  # coloured ink, such as yellow, can vanish in grey
         grey, lean = channels[best], leans[best]
     return grey if lean <= 0 else 1 - grey
+
+
+def _shows_a_sheet(grey: np.ndarray) -> bool:
+    """A sheet on a dark desk stands out as light ink would, but it is solid and has marks in it."""
+    step = max(1, min(grey.shape) // 200)
+    rough = ndimage.minimum_filter(grey, step)[::step, ::step]  # the minimum keeps thin strokes
+    patches, count = ndimage.label(rough > threshold_otsu(rough))
+    if not count:
+        return False
+    patch = patches == 1 + np.bincount(patches.ravel())[1:].argmax()
+    marks = ndimage.binary_fill_holes(patch).sum() - patch.sum()
+    is_large = patch.mean() > 0.1 and marks > 0.002 * patch.sum()
+    return bool(is_large and patch.sum() > 0.85 * convex_hull_image(patch).sum())
 
 
 def _lean(values: np.ndarray) -> float:

@@ -76,7 +76,8 @@ def _ink_mask(picture: Image.Image) -> np.ndarray:
 
 
 def _without_clutter(pieces: list[Piece], width: int, height: int) -> list[Piece]:
-    """Drop specks, the page's edge, and scraps of writing that the frame has cut off."""
+    """Drop specks, a form's boxes, the page's edge, and scraps that the frame has cut off."""
+    pieces = [piece for piece in pieces if not _boxes_in_writing(piece, pieces)]
 
     def hugs_the_frame(piece: Piece) -> bool:
         x, y = (piece.segments[:, 0] / (width, height)).T
@@ -88,3 +89,13 @@ def _without_clutter(pieces: list[Piece], width: int, height: int) -> list[Piece
     # In a tight crop a real digit touches the frame too, but it is as large as the others.
     outer = [p for p in pieces if p not in inner and (not inner or 0.4 < p.size / largest < 1.5)]
     return [piece for piece in inner + outer if piece.size >= SPECK * largest]
+
+
+def _boxes_in_writing(box: Piece, pieces: list[Piece]) -> bool:
+    x, y = box.segments[:, 0].T
+    from_side = np.min([x - box.left, box.right - x, y - box.top, box.bottom - y], axis=0)
+    return np.quantile(from_side, 0.9) < 0.03 * min(box.width, box.height) and any(
+        box.left < p.left <= p.right < box.right and box.top < p.top <= p.bottom < box.bottom
+        for p in pieces
+        if p.size > SPECK * box.size
+    )

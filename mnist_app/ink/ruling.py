@@ -17,10 +17,16 @@ def without_ruling(strength: np.ndarray) -> np.ndarray:
     # A tightly cropped digit can have edge-to-edge strokes too. Ruling is fainter than the
     # writing, or else there is a lot of it.
     is_ruled = len(across) >= 3
-    for lines, image in ((across, strength), (down, strength.T)):
+    erased = np.zeros(strength.shape, dtype=bool)
+    for lines, image, marks in ((across, strength, erased), (down, strength.T, erased.T)):
         for rows, level in lines:
             if is_ruled or level < 0.6 * darkest:
                 _erase(image, rows, level)
+                marks[rows.clip(0, len(marks) - 1), np.arange(len(rows))] = True
+
+    # Crumbs stay where lines cross. If they are all that is left, the page was blank.
+    if is_ruled and strength[~ndimage.maximum_filter(erased, 11)].max(initial=0) < FAINTEST:
+        return np.zeros_like(strength)
     return strength
 
 

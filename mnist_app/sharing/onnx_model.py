@@ -55,6 +55,7 @@ def _convert(
     import onnxruntime
 
     logging.disable(logging.CRITICAL)  # the exporter narrates at length; this process is ours
+    torch.backends.mha.set_fastpath_enabled(False)  # ONNX lacks the fused transformer layer
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
             program = torch.onnx.export(

@@ -7,6 +7,7 @@ import gradio as gr
 from mnist_app.ui import train_views
 from mnist_app.ui.draw_tab import DrawTab
 from mnist_app.ui.events import QUIET, panel
+from mnist_app.ui.routes import MOST_COMPARED
 from mnist_app.ui.site import Site
 from mnist_app.ui.train_tab import TrainTab
 
@@ -43,10 +44,15 @@ def make_page(site: Site) -> gr.Blocks:
                 ),
             ]
 
-        def draw_with(token: object, name: str) -> list[Any]:
+        def draw_with(token: object, name: str, compared: Any) -> list[Any]:
             names = list(site.shelf(token).read_all()[0])
             chooser = gr.Dropdown(names, value=name if name in names else site.first_run)
-            return [gr.Tabs(selected="draw"), chooser]
+            wanted = [n for n in dict.fromkeys([*(compared or []), name]) if n in names]
+            return [
+                gr.Tabs(selected="draw"),
+                chooser,
+                gr.Dropdown(names, value=wanted[-MOST_COMPARED:]),
+            ]
 
         loaded = page.load(None, None, token, js="() => mnistApp.token", **QUIET).then
         resumed = loaded(
@@ -54,5 +60,10 @@ def make_page(site: Site) -> gr.Blocks:
         ).then
         for event in (loaded, resumed, train.finished, train.runs.deleted, draw_tab.select):
             event(list_runs, [token, *choosers], [train.runs.table, *choosers], **QUIET)
-        train.result.draw.click(draw_with, [token, train.result.name], [tabs, draw.run], **QUIET)
+        train.result.draw.click(
+            draw_with,
+            [token, train.result.name, draw.compared],
+            [tabs, draw.run, draw.compared],
+            **QUIET,
+        )
     return page.queue(api_open=False, max_size=500, default_concurrency_limit=4)

@@ -77,7 +77,9 @@ def _figure(measure: Measure, traces: list[dict[str, Any]], epochs: float) -> Pl
     axis = {"gridcolor": "#7f8ba033", "zeroline": False, "fixedrange": True, "automargin": False}
     y_axis: dict[str, Any]
     if measure == "loss":
-        y_axis = {"type": "log", "tickformat": "~g", "dtick": "D2"}
+        losses = [y for t in traces for y in t["y"]]
+        is_wide = max(losses, default=1) > 5 * min(losses, default=0)  # then ticks at 1, 2 and 5
+        y_axis = {"type": "log", "tickformat": "~g", "dtick": "D2" if is_wide else None}
         empty_range: list[float] = [-1.7, 0.5]
     else:
         # The first moments of guessing would squash the part worth looking at.

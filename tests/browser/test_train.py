@@ -46,6 +46,8 @@ def test_train_see_the_result_draw_export_compare_and_delete(page):
     with page.expect_request(lambda request: request.headers.get("x-run") == "QuickNet-1"):
         draw(page, strokes("7"))
     expect(page.locator("#answer")).to_have_text("7")
+    page.get_by_text("Compare models").click()
+    expect(page.locator("#compare-panel")).to_contain_text("QuickNet-1")
 
     open_tab(page, "Train")
     page.get_by_role("button", name="Runs").click()

@@ -217,3 +217,42 @@ class NoActivation(Flat):
     def forward(self, x):
         x = F.dropout(self.fc1(x), training=self.training)
         return self.fc2(x)  # warning: no activation
+
+
+class AcrossTheBatch(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(28, 16)
+        self.fc = nn.Linear(16, 10)
+
+    def forward(self, x):
+        out, _ = self.lstm(x)  # warning: batch_first=True
+        return self.fc(out[:, -1])
+
+
+class RowByRow(Flat):
+    def __init__(self):
+        super().__init__()
+        self.fc1 = nn.Linear(28, 32)  # error: nn.Linear(784, 32)
+
+
+class Guesses(Flat):
+    def forward(self, x):
+        return super().forward(x).argmax(1)  # error: Remove `argmax`
+
+
+class NoSelf(Flat):
+    def forward(x):  # error: def forward(self, x)
+        return x
+
+
+class HalfANeuron(Flat):
+    def __init__(self):
+        super().__init__()
+        self.fc1 = nn.Linear(784, 64 / 2)  # error: divide with `//`
+
+
+class UnmadeLayer(Flat):
+    def __init__(self):
+        super().__init__()
+        self.fc2 = nn.Sequential(nn.ReLU, nn.Linear(32, 10))  # error: `nn.ReLU()`

@@ -104,11 +104,24 @@ def test_a_call_inside_main_fills_the_arguments(write):
     assert Model(write(text), "Net").defaults() == {"hidden": "6"}
 
 
+def test_argparse_defaults_fill_the_arguments(write):
+    main = "p.add_argument('-n', '--n-units', default=5)\nargs = p.parse_args()\nNet(args.n_units)"
+    assert Model(write(f"from torch import nn\n{NET}{main}"), "Net").defaults() == {"hidden": "5"}
+
+
+def test_an_argument_that_takes_work_is_asked_for_by_line(write):
+    text = f"from torch import nn\nSIZE = 784\n{NET.replace('=8', '')}Net(len(load()))"
+    model = Model(write(text), "Net")
+    with pytest.raises(SourceError, match=r"line 10.*--arg hidden="):
+        model.blueprint()
+    assert model.blueprint({"hidden": "3"}).arguments == {"hidden": "3"}
+
+
 def test_a_notebook_loads_and_findings_name_the_cell(write):
     cells = [
         "!pip install torch\n%matplotlib inline\nfrom torch import nn",
         "ls -l data/ ?",
-        "SIZE = 100",
+        "SIZE = 100\nfiles = !ls\nnn.Linear?",
         NET,
         "1 / 0",
     ]

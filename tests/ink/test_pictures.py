@@ -32,13 +32,14 @@ def shaded():
     return encode(Image.fromarray(grey.clip(0, 255).astype(np.uint8)), "JPEG")
 
 
-def ruled(colour, squared=False, tilt=0):
+def ruled(colour, squared=False, tilt=0, written=True):
     page = Image.new("RGB", CLEAN.size, "white")
     for y in range(12, page.height, 50):
         ImageDraw.Draw(page).line([0, y, page.width, y + tilt], colour, 2)
     for x in range(20, page.width if squared else 0, 50):
         ImageDraw.Draw(page).line([x, 0, x, page.height], colour, 2)
-    return encode(Image.fromarray(np.minimum(page, picture(TEXT, "#223", width=6))))
+    ink = picture(TEXT, "#223" if written else "white", width=6)
+    return encode(Image.fromarray(np.minimum(page, ink)))
 
 
 def specked():
@@ -48,10 +49,8 @@ def specked():
     return encode(page)
 
 
-def on_a_table():
-    table = Image.new("RGB", (CLEAN.width + 160, CLEAN.height + 120), "#543")
-    table.paste(CLEAN, (80, 60))
-    return encode(table.rotate(3, fillcolor="#543"), "JPEG")
+def on_a_table(margin):
+    return encode(ImageOps.expand(CLEAN, margin, "#543").rotate(3, fillcolor="#543"), "JPEG")
 
 
 FORMS = {
@@ -76,7 +75,9 @@ FORMS = {
     "ruled": lambda: ruled("#9bd"),
     "dark and tilted ruling": lambda: ruled("#444", tilt=20),
     "squared": lambda: ruled("#9ab", squared=True),
-    "on a table": on_a_table,
+    "on a table": lambda: on_a_table((80, 60)),
+    "far away on a table": lambda: on_a_table(300),
+    "in a box": lambda: encode(ImageOps.expand(ImageOps.expand(CLEAN, 4), 60, "white")),
     "tight crop": lambda: encode(CLEAN.crop(ImageOps.invert(CLEAN).getbbox())),
     "small": lambda: encode(CLEAN.reduce(6)),
     "48 megapixels": lambda: encode(ImageOps.pad(CLEAN, (8000, 6000), color="white"), "JPEG"),
@@ -114,6 +115,7 @@ def test_a_blank_page_has_no_ink(read):
         Image.fromarray(grain),
     ):
         assert read(encode(page)) is None
+    assert read(ruled("#9bd", squared=True, written=False)) is None
 
 
 @pytest.mark.parametrize(

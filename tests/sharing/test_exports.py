@@ -39,6 +39,18 @@ model = Net(nn.GELU)
 BLOCKS = (
     "from torch import nn\ndef block(n, kind): return nn.Sequential(nn.Conv2d(1, n, 3, 2), kind())"
 )
+TRANSFORMER = """\
+from torch import nn
+
+class Rows(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder = nn.TransformerEncoderLayer(28, 2, 16, batch_first=True)
+        self.fc = nn.Linear(784, 10)
+
+    def forward(self, x):
+        return self.fc(self.encoder(x).reshape(len(x), -1))
+"""
 
 
 def own_run(folder, line="pass"):
@@ -52,6 +64,17 @@ def own_run(folder, line="pass"):
 @pytest.fixture(params=[*runs.shipped(), "own"])
 def run_folder(request, tmp_path):
     return runs.shipped().get(request.param) or own_run(tmp_path)
+
+
+def test_a_transformer_exports_for_any_batch_size(tmp_path):
+    (tmp_path / "rows.py").write_text(TRANSFORMER)
+    blueprint, shelf = Model(tmp_path / "rows.py", "Rows").blueprint(), runs.Shelf()
+    run, module = train(blueprint, (28, 28), Recipe(train_size=200, epochs=1))
+    folder = shelf.find(shelf.save("rows", run, blueprint, module))
+    export(folder, tmp_path / "out", "onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "out/model.onnx")
+    answer = torch.from_numpy(session.run(None, {"images": IMAGES.numpy()})[0])
+    assert torch.allclose(answer, runs.load(folder)(IMAGES), atol=1e-4)
 
 
 def python(folder, *words):
