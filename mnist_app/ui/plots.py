@@ -20,9 +20,12 @@ SYMBOLS = ["circle", "square", "diamond", "triangle-up", "x"]  # so that colour 
 # Given a new figure, gr.Plot draws it twice and rebuilds itself in between. During training that
 # takes too much of a small machine, so the page gets a `frame` and hands it to Plotly directly.
 REDRAW = """(frame) => {
-    const plots = document.querySelectorAll(":is(#loss-plot, #accuracy-plot) .js-plotly-plot");
-    const figures = JSON.parse(frame);
-    plots.forEach((plot, i) => plot.offsetParent && Plotly.react(plot, figures[i]));
+    requestAnimationFrame(() => ["loss", "accuracy"].forEach((name, index) => {
+        const plot = document.querySelector(`#${name}-plot .js-plotly-plot`);
+        if (!frame || !plot?.offsetParent) return;
+        Plotly.react(plot, JSON.parse(frame)[index]);
+        Plotly.Plots.resize(plot);
+    }));
 }"""
 
 

@@ -45,9 +45,10 @@ class TrainTab:
             with gr.Column(scale=4, min_width=320):
                 self.status = panel(READY, elem_id="status")
                 with gr.Row():
+                    names = ("loss-plot", "accuracy-plot")
                     self.plots = [
-                        gr.Plot(show_label=False, elem_id=name, min_width=280)
-                        for name in ("loss-plot", "accuracy-plot")
+                        gr.Plot(empty, show_label=False, elem_id=name, min_width=280)
+                        for name, empty in zip(names, plots.one_run(Curves()), strict=True)
                     ]
                 self.frame = gr.Textbox(visible=False)
                 self.result = ResultPanel(site, token)
@@ -66,7 +67,8 @@ class TrainTab:
             api_name="train",
             **QUIET,
         ).then
-        self.frame.change(None, self.frame, js=plots.REDRAW, trigger_mode="always_last", **QUIET)
+        for event in (self.frame.change, tab.select):  # a hidden plot does not know its width
+            event(None, self.frame, js=plots.REDRAW, trigger_mode="always_last", **QUIET)
         self.stop.click(self.ask_to_stop, token, queue=False, api_name="stop", **QUIET)
         self.runs.open.click(
             self.show_run, [token, self.runs.chosen], self.live, api_name="show", **QUIET
@@ -115,10 +117,8 @@ class TrainTab:
             if state != shown or training.watched - drawn_at >= UPDATE_SECONDS:
                 shown, drawn_at = state, training.watched
                 status = train_views.progress(training, self.site.trainings.ahead_of(training))
-                figures = self._figures(now.curves, now.epochs) if now else self._figures(Curves())
-                if not extra:  # the first update makes the plots, and the others only redraw them
-                    figures = {self.frame: figures[self.frame]}
-                yield {self.status: status, **figures, **extra}
+                figures = plots.one_run(now.curves, now.epochs) if now else plots.one_run(Curves())
+                yield {self.status: status, self.frame: plots.frame(figures), **extra}
                 extra = {}
             await asyncio.sleep(0.04)
 

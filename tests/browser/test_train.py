@@ -78,6 +78,16 @@ def test_a_reload_picks_the_run_up_and_stop_keeps_it(page):
     assert Shelf().read_all()[0]["Net-1"].stopped
 
 
+def test_a_run_that_ends_behind_the_draw_tab_is_plotted_whole(page):
+    page.get_by_label("Epochs").fill("1")
+    page.click("#train-button")
+    open_tab(page, "Draw")
+    expect(page.locator("#status")).to_contain_text("Net-1 trained", timeout=120_000)
+    open_tab(page, "Train")
+    page.wait_for_function(f"""{POINTS} == 120 && document.querySelector('#loss-plot svg.main-svg')
+        .clientWidth <= document.querySelector('#loss-plot').clientWidth""")
+
+
 def test_bad_settings_and_divergence_are_explained(page):
     page.get_by_label("Learning rate").fill("")
     page.click("#train-button")
