@@ -44,7 +44,7 @@ def static_files(run_folder: Path) -> dict[str, bytes]:
     page = fill(
         "index.html",
         title=html.escape(run_folder.name),
-        accuracy=f"{runs.read(run_folder).test_accuracy:.1%}",
+        accuracy=f"{runs.read(run_folder).test_accuracy:.2%}",
         pad=(PACKAGE / "pad/pad.html").read_text("utf-8"),
         script_url=script["url"],
         script_hash=script["integrity"],
