@@ -62,7 +62,8 @@ def serve(
         print(
             f"mnist-app is running {mode}at {share_url or local_url} (Ctrl-C stops it)", flush=True
         )
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for stop in (signal.SIGINT, signal.SIGTERM):  # Gradio's handlers would exit at once
+            signal.signal(stop, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt):
             jobs.warm_up()
             while True:
@@ -70,6 +71,8 @@ def serve(
                 site.tidy()
         site.trainings.finish()
         page.close(verbose=False)
+        if page.node_process:  # server-side rendering, which holds the port
+            page.node_process.kill()
 
 
 def _check_address(host: str, port: int | None) -> None:

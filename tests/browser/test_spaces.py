@@ -34,6 +34,7 @@ def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
         expect(ada.locator("#run-chooser input")).to_have_value("My run")
         draw(ada, strokes("7"))
         expect(ada.locator("#answer")).to_have_text("7")
+        expect(ada.get_by_role("button", name="Undo")).to_have_css("padding-left", "16px")
 
         open_tab(ada, "Train")
         expect(ada.get_by_text("Your runs here are temporary")).to_be_visible()
@@ -53,6 +54,8 @@ def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
         expect(bob.locator("#runs-table")).not_to_contain_text("MyModule-1")
         expect(bob.locator("#status")).to_contain_text("Press Train")
     assert list(runs.folders_in(tmp_path / "space/home/runs")) == ["My run"]
+    with pytest.raises(httpx.ConnectError):  # Node.js has gone with the app
+        httpx.get(space.url)
 
 
 @pytest.fixture
