@@ -1,9 +1,9 @@
 """Choosing a model: a built-in one, one from the learner's file, or one made in the builder."""
 
 import dataclasses
-import functools
 import inspect
 import json
+import time
 from typing import Any
 
 import gradio as gr
@@ -31,6 +31,7 @@ class ModelForm:
         names = [*site.models(), BUILDER]
         self.model = gr.Dropdown(names, label="Model", filterable=False, elem_id="model-chooser")
         self.shown = gr.State(("", {}))  # the model that the fields are for, and its defaults
+        self.read_at = gr.State(0.0)
         with gr.Row():
             self.arguments = [
                 gr.Textbox(visible=False, min_width=90, max_lines=1) for _ in range(ARGUMENT_FIELDS)
@@ -62,7 +63,7 @@ class ModelForm:
         with gr.Accordion("The training loop", open=False):
             _code(inspect.getsource(loop), "mnist_app/training/loop.py")
         self.outputs = [self.source, layers, findings]
-        self.model.input(
+        self.model.change(
             lambda name: gr.Accordion(open=True) if name == BUILDER else gr.skip(),
             self.model,
             self.details,
@@ -71,14 +72,12 @@ class ModelForm:
 
     def refresh_on(self, *triggers: Any) -> None:
         """Read the file again: first for its classes and arguments, then for the check-up."""
-        outputs = [self.model, self.shown, self.builder, *self.arguments]
+        outputs = [self.model, self.shown, self.read_at, self.builder, *self.arguments]
         latest = {**QUIET, "trigger_mode": "always_last"}
-        fields = gr.on([*triggers, self.model.input], self.fields, self.inputs, outputs, **latest)
-        edited = functools.partial(
-            gr.on, [field.input for field in [*self.arguments, *self.design]]
-        )
-        for event in (fields.then, edited):
-            event(self.describe, self.inputs, self.outputs, concurrency_limit=2, **latest)
+        gr.on([*triggers, self.model.change], self.fields, self.inputs, outputs, **latest)
+        # One event for every cause, so that a slow old answer cannot replace a newer one.
+        causes = [field.change for field in [self.read_at, *self.arguments, *self.design]]
+        gr.on(causes, self.describe, self.inputs, self.outputs, concurrency_limit=2, **latest)
 
     def blueprint(self, values: Values) -> Blueprint:
         if values[self.model] == BUILDER:
@@ -106,6 +105,7 @@ class ModelForm:
         return [
             chooser,
             (name, defaults),
+            time.monotonic(),
             gr.Row(visible=name == BUILDER),
             *fields[:ARGUMENT_FIELDS],
         ]

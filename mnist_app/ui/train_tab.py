@@ -78,7 +78,7 @@ class TrainTab:
             **QUIET,
         )
         self.runs.deleted(self.forget_deleted, [token, self.result.name], self.live, **QUIET)
-        self.model.model.input(
+        self.model.model.change(
             self.recipe.defaults, self.model.model, [*self.recipe.fields.values()], **QUIET
         )
         self.model.refresh_on(tab.select, *_file_saves(site))

@@ -22,6 +22,9 @@ def page(visit, home, tmp_path):
 
 def shorten(page):
     page.get_by_text("More settings").click()
+    expect(page.get_by_label("Training images")).to_be_visible()
+    for _ in range(5):  # Gradio sets the value again in the frame after it shows the field
+        page.evaluate("new Promise(requestAnimationFrame)")
     page.get_by_label("Training images").fill("3000")
 
 
@@ -88,6 +91,17 @@ def test_a_run_that_ends_behind_the_draw_tab_is_plotted_whole(page):
         .clientWidth <= document.querySelector('#loss-plot').clientWidth""")
 
 
+def test_looking_at_the_list_of_models_keeps_the_settings(page):
+    page.get_by_label("Epochs").fill("1")
+    shorten(page)
+    page.locator("#model-chooser input").click()
+    page.locator("header h1").click()
+    page.click("#train-button")
+    expect(page.locator("#status")).to_contain_text("Net-1 trained")
+    expect(page.get_by_label("Epochs")).to_have_value("1")
+    expect(page.get_by_label("Training images")).to_have_value("3000")
+
+
 def test_bad_settings_and_divergence_are_explained(page):
     page.get_by_label("Learning rate").fill("")
     page.click("#train-button")
@@ -113,7 +127,8 @@ def test_saving_the_file_updates_the_check_up_and_the_next_run(page, tmp_path):
 
 def test_the_builder_trains_exactly_the_source_that_it_offers(page):
     choose(page, "Model", "Build your own…")
-    page.get_by_label("Hidden sizes").fill("24")
+    expect(page.locator("table", has_text="Output")).to_contain_text("100,416")
+    page.get_by_label("Hidden sizes").fill("24")  # as a paste does, with no key pressed
     expect(page.locator("table", has_text="Output")).to_contain_text("37,656")
     with page.expect_download() as download:
         page.get_by_text("Download built_net.py").click()
