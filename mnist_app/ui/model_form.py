@@ -76,7 +76,8 @@ class ModelForm:
         latest = {**QUIET, "trigger_mode": "always_last"}
         gr.on([*triggers, self.model.change], self.fields, self.inputs, outputs, **latest)
         # One event for every cause, so that a slow old answer cannot replace a newer one.
-        causes = [field.change for field in [self.read_at, *self.arguments, *self.design]]
+        watched: list[Any] = [self.read_at, *self.arguments, *self.design]
+        causes = [field.change for field in watched]
         gr.on(causes, self.describe, self.inputs, self.outputs, concurrency_limit=2, **latest)
 
     def blueprint(self, values: Values) -> Blueprint:
