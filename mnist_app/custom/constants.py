@@ -44,12 +44,11 @@ def flag_defaults(script: list[Statement]) -> dict[str, Any]:
     for node in (node for statement in script for node in ast.walk(statement.node)):
         match node:
             case ast.Assign([ast.Name(name)], ast.Call(function)):
-                holders += [name] if dotted(function).endswith(("parse_args", "get_args")) else []
+                if dotted(function).endswith(("parse_args", "get_args")):
+                    holders.append(name)
             case ast.Call(ast.Attribute(attr="add_argument"), [*_, ast.Constant(str(flag))]):
+                default = next((k.value for k in node.keywords if k.arg == "default"), None)
                 with contextlib.suppress(ValueError):
-                    default = {keyword.arg: keyword.value for keyword in node.keywords}.get(
-                        "default"
-                    )
                     defaults[flag.lstrip("-").replace("-", "_")] = value_of(default, {})
     return {f"{holder}.{name}": value for holder in holders for name, value in defaults.items()}
 

@@ -53,12 +53,17 @@ class Rows(nn.Module):
 """
 
 
+def trained(model, input_shape, recipe):
+    blueprint, shelf = model.blueprint(), runs.Shelf()
+    run, module = train(blueprint, input_shape, recipe)
+    return shelf.find(shelf.save("mine", run, blueprint, module))
+
+
 def own_run(folder, line="pass"):
     (folder / "train.py").write_text(OWN.format(line))
     (folder / "blocks.py").write_text(BLOCKS)
-    blueprint, shelf = Model(folder / "train.py", "Net").blueprint(), runs.Shelf()
-    run, module = train(blueprint, (1, 28, 28), Recipe(train_size=2000, epochs=2, augment=True))
-    return shelf.find(shelf.save("mine", run, blueprint, module))
+    recipe = Recipe(train_size=2000, epochs=2, augment=True)
+    return trained(Model(folder / "train.py", "Net"), (1, 28, 28), recipe)
 
 
 @pytest.fixture(params=[*runs.shipped(), "own"])
@@ -68,9 +73,8 @@ def run_folder(request, tmp_path):
 
 def test_a_transformer_exports_for_any_batch_size(tmp_path):
     (tmp_path / "rows.py").write_text(TRANSFORMER)
-    blueprint, shelf = Model(tmp_path / "rows.py", "Rows").blueprint(), runs.Shelf()
-    run, module = train(blueprint, (28, 28), Recipe(train_size=200, epochs=1))
-    folder = shelf.find(shelf.save("rows", run, blueprint, module))
+    recipe = Recipe(train_size=200, epochs=1)
+    folder = trained(Model(tmp_path / "rows.py", "Rows"), (28, 28), recipe)
     export(folder, tmp_path / "out", "onnx")
     session = onnxruntime.InferenceSession(tmp_path / "out/model.onnx")
     answer = torch.from_numpy(session.run(None, {"images": IMAGES.numpy()})[0])
