@@ -1,0 +1,22 @@
+"""Runs that released versions stored. The folders are kept exactly as they were written."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from mnist_app import runs
+from mnist_app.data import mnist
+
+FORMAT_1 = Path(__file__).with_name("format-1")
+ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())  # on MNIST's first 5 test images
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_format_1_run_opens_whole(name):
+    stored, run = json.loads((FORMAT_1 / name / "run.json").read_text()), runs.read(FORMAT_1 / name)
+    answers = runs.load(FORMAT_1 / name)(mnist.to_unit(mnist.load("test")[0][:5]))
+    assert torch.allclose(answers, torch.tensor(ANSWERS[name]), atol=1e-4)
+    assert run.curves.model_dump(mode="json") == stored["curves"]
+    assert (run.report, run.confusion) == (stored["report"], stored["confusion"])
