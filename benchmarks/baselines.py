@@ -13,7 +13,7 @@ from torchvision import datasets, transforms
 from mnist_app.data import mnist
 from mnist_app.models import MyModule
 from mnist_app.paths import bundled
-from mnist_app.recipe import TRAIN_SIZE
+from mnist_app.runs.recipe import TRAIN_SIZE
 
 
 def published_recipe(seed, tuned=False):

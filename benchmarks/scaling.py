@@ -14,14 +14,17 @@ import psutil
 import torch
 from PIL import Image, ImageOps
 
-from mnist_app import evaluation, reading, runs, tasks
-from mnist_app.custom.catalog import Model
-from mnist_app.ink.picture_files import open_picture
-from mnist_app.jobs import Job, Limits
-from mnist_app.run_format import Curves
+from mnist_app.custom.source.catalog import Model
+from mnist_app.ink.pictures.files import open_picture
+from mnist_app.jobs import tasks
+from mnist_app.jobs.process import Job, Limits
+from mnist_app.reading import answer, evaluation
+from mnist_app.runs import store
+from mnist_app.runs.record import Curves
+from mnist_app.server import train_views
 from mnist_app.training.curves import TrainingCurve
 from mnist_app.training.loop import Step
-from mnist_app.ui import plots, train_views
+from mnist_app.ui import plots
 from tests import support
 
 
@@ -44,13 +47,13 @@ def cost(job):
 
 def digit_net():
     torch.set_num_threads(1)  # as in the server
-    return runs.load(runs.shipped()["DigitNet"])
+    return store.load(store.shipped()["DigitNet"])
 
 
 def points_in_a_drawing(count, home):
     angles = np.linspace(0, 2 * np.pi, count)
     ring = [np.stack([60 * np.sin(angles), 100 * np.cos(angles)], axis=1).tolist()]
-    return lambda: reading.read_strokes(ring, digit_net())
+    return lambda: answer.read_strokes(ring, digit_net())
 
 
 def lines_in_a_file(count, home):
@@ -70,19 +73,17 @@ def steps_in_a_curve(count, home):
 
 
 def saved_runs(count, home):
-    shelf = runs.Shelf(Path(home) / f"{count} runs", shared={})
+    shelf = store.Shelf(Path(home) / f"{count} runs", shared={})
     for number in range(count):
-        shutil.copytree(runs.shipped()["MyModule"], shelf.home / str(number))
+        shutil.copytree(store.shipped()["MyModule"], shelf.home / str(number))
     return lambda: train_views.runs_table(shelf.read_all()[0], [])
 
 
 def read_photo(path):
     """Runs in a new process, where no memory is lying about to be used again."""
-    reading.read_picture(support.picture("7"), digit_net())
+    answer.read_picture(support.picture("7"), digit_net())
     data, texts = Path(path).read_bytes(), []
-    measured = cost(
-        lambda: texts.append(reading.read_picture(open_picture(data), digit_net()).text)
-    )
+    measured = cost(lambda: texts.append(answer.read_picture(open_picture(data), digit_net()).text))
     print(f"{measured}, read as {texts[0]}")
 
 

@@ -8,18 +8,20 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import baselines
-from mnist_app import hardware, runs, tasks
-from mnist_app.custom.catalog import Model
-from mnist_app.jobs import Job, Limits
+from mnist_app import hardware
+from mnist_app.custom.source.catalog import Model
+from mnist_app.jobs import tasks
+from mnist_app.jobs.process import Job, Limits
 from mnist_app.models import QuickNet
-from mnist_app.recipe import TRAIN_SIZE, default_recipe
+from mnist_app.runs import store
+from mnist_app.runs.recipe import TRAIN_SIZE, default_recipe
 
 
 def ours(name, **settings):
     """Train as the command line does. Returns `train_seconds` and the test accuracy."""
-    shelf, recipe = runs.Shelf(), default_recipe(name).changed(**settings)
+    shelf, recipe = store.Shelf(), default_recipe(name).changed(**settings)
     arguments = (Model.named(name).blueprint(), recipe, shelf, name + "-0", Limits().parameters)
-    run = runs.read(shelf.find(Job(tasks.train, *arguments).run()))
+    run = store.read(shelf.find(Job(tasks.train, *arguments).run()))
     return run.train_seconds, run.test_accuracy
 
 

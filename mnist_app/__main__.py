@@ -1,4 +1,4 @@
-from mnist_app.cli import main
+from mnist_app.cli.grammar import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

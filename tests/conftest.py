@@ -6,7 +6,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from mnist_app import runs
+from mnist_app.runs import store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -21,7 +21,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def digit_net():
-    return runs.load(runs.shipped()["DigitNet"])
+    return store.load(store.shipped()["DigitNet"])
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from mnist_app.blueprint import Blueprint, Place
 from mnist_app.errors import UserError
+from mnist_app.runs.blueprint import Blueprint, Place
 
 ACTIVATIONS = ["ReLU", "LeakyReLU", "GELU", "Tanh", "Sigmoid"]
 POOLINGS = {"max": "MaxPool2d", "average": "AvgPool2d", "none": None}

@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from mnist_app import runs
 from mnist_app.errors import UserError
+from mnist_app.runs import store
 from mnist_app.sharing import onnx_model, pytorch, spaces
 
 MANIFEST = "mnist-app-export.json"  # what we wrote, so that we know what we may replace
@@ -21,7 +21,7 @@ FORMATS: dict[str, Callable[[Path], dict[str, bytes]]] = {
 
 def export(run_folder: Path, destination: Path, kind: str) -> list[str]:
     """Return the paths that were written, relative to `destination`."""
-    runs.load(run_folder)  # a damaged run stops here
+    store.load(run_folder)  # a damaged run stops here
     files = FORMATS[kind](run_folder)
     hashes = {path: _hash(data) for path, data in files.items()}
     try:

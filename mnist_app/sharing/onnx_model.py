@@ -11,14 +11,15 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from mnist_app import runs
-from mnist_app.blueprint import TRACEBACK_PREFIX
-from mnist_app.classifier import Predictor
-from mnist_app.data import mnist, templates
-from mnist_app.data.forms import SEVEN
+from mnist_app.data import mnist
+from mnist_app.data.generated import templates
+from mnist_app.data.generated.forms import SEVEN
 from mnist_app.errors import UserError
 from mnist_app.ink import pen
-from mnist_app.reading import is_unsure
+from mnist_app.reading.answer import is_unsure
+from mnist_app.runs import store
+from mnist_app.runs.blueprint import TRACEBACK_PREFIX
+from mnist_app.runs.classifier import Predictor
 
 TOLERANCE = 1e-4
 
@@ -39,12 +40,12 @@ class StrokeReader(nn.Module):
 
 def files(run_folder: Path) -> dict[str, bytes]:
     images = mnist.to_unit(mnist.load("train")[0][:16])
-    model = _convert(run_folder, runs.load(run_folder), "images", images, ["probabilities"])
+    model = _convert(run_folder, store.load(run_folder), "images", images, ["probabilities"])
     return {"model.onnx": model}
 
 
 def stroke_reader(run_folder: Path) -> bytes:
-    reader = StrokeReader(runs.load(run_folder)).eval()
+    reader = StrokeReader(store.load(run_folder)).eval()
     segments = templates.sample(SEVEN, 1)[0]
     return _convert(run_folder, reader, "segments", segments, ["probabilities", "image", "unsure"])
 
@@ -102,7 +103,7 @@ def _culprit(error: BaseException, run_folder: Path) -> str:
     frames = [frame for cause in causes for frame in traceback.extract_tb(cause.__traceback__)]
     for frame in reversed(frames):
         if frame.filename.startswith(TRACEBACK_PREFIX):
-            source = runs.blueprint_of(run_folder).files[
+            source = store.blueprint_of(run_folder).files[
                 frame.filename.removeprefix(TRACEBACK_PREFIX)
             ]
             return f"`{source.splitlines()[(frame.lineno or 1) - 1].strip()}`"

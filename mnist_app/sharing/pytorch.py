@@ -3,11 +3,11 @@
 from pathlib import Path
 from string import Template
 
-from mnist_app import runs
-from mnist_app.blueprint import OBJECT_ARGUMENTS
-from mnist_app.classifier import DEVIATION, MEAN
 from mnist_app.errors import UserError
 from mnist_app.paths import bundled
+from mnist_app.runs import store
+from mnist_app.runs.blueprint import OBJECT_ARGUMENTS
+from mnist_app.runs.classifier import DEVIATION, MEAN
 
 TEMPLATES = Path(__file__).parent / "templates"
 OPTIMIZERS = {
@@ -29,7 +29,7 @@ def fill(template: str, **values: object) -> bytes:
 
 
 def files(run_folder: Path) -> dict[str, bytes]:
-    run, sources = runs.read(run_folder), dict(runs.blueprint_of(run_folder).files)
+    run, sources = store.read(run_folder), dict(store.blueprint_of(run_folder).files)
     main = f"my_{run.main}" if run.main in ("train", "predict") else run.main
     sources[f"{main}.py"] = sources.pop(f"{run.main}.py")
     for name in sources.keys() & {"train.py", "predict.py"}:
@@ -60,7 +60,7 @@ def files(run_folder: Path) -> dict[str, bytes]:
     return {
         **{path: text.encode() for path, text in sources.items()},
         **{name: fill(name, **values) for name in ("predict.py", "train.py", "README.md")},
-        runs.WEIGHTS: (run_folder / runs.WEIGHTS).read_bytes(),
+        store.WEIGHTS: (run_folder / store.WEIGHTS).read_bytes(),
         # torchvision finds the archives here, and downloads nothing.
         **{f"data/MNIST/raw/{path.name}": path.read_bytes() for path in mnist_files()},
     }

@@ -6,8 +6,8 @@ import tomllib
 from importlib import metadata
 from pathlib import Path
 
-from mnist_app import runs
 from mnist_app.paths import PACKAGE, bundled
+from mnist_app.runs import store
 from mnist_app.sharing import onnx_model
 from mnist_app.sharing.pytorch import fill, mnist_files
 
@@ -29,7 +29,14 @@ RUNTIME_FILES = {
         "sha384-bQJgW/bZhNOlc9KU45Zu0dyd0EFfNpkOZjfHyH/90dkZQSBBGkFTsAJaabSyYA4Z",
     ),
 }
-STATIC_FILES = ["canvas.js", "answer.js", "static.js", "pad.css", "static.css", "favicon.svg"]
+STATIC_FILES = [
+    "pad/canvas.js",
+    "pad/answer.js",
+    "pad/pad.css",
+    "pad/favicon.svg",
+    "static/static.js",
+    "static/static.css",
+]
 PACKAGE_SUFFIXES = (".py", ".js", ".css", ".html", ".svg", ".txt")
 PROJECT = tomllib.loads(bundled("pyproject.toml").read_text("utf-8"))["project"]
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
@@ -44,8 +51,8 @@ def static_files(run_folder: Path) -> dict[str, bytes]:
     page = fill(
         "index.html",
         title=html.escape(run_folder.name),
-        accuracy=f"{runs.read(run_folder).test_accuracy:.2%}",
-        pad=(PACKAGE / "pad/pad.html").read_text("utf-8"),
+        accuracy=f"{store.read(run_folder).test_accuracy:.2%}",
+        pad=(PACKAGE / "web/pad/pad.html").read_text("utf-8"),
         script_url=script["url"],
         script_hash=script["integrity"],
         runtime=json.dumps(runtime),
@@ -59,7 +66,7 @@ def static_files(run_folder: Path) -> dict[str, bytes]:
         ),
         "index.html": page,
         "model.onnx": onnx_model.stroke_reader(run_folder),
-        **{name: (PACKAGE / "pad" / name).read_bytes() for name in STATIC_FILES},
+        **{Path(name).name: (PACKAGE / "web" / name).read_bytes() for name in STATIC_FILES},
     }
 
 
@@ -72,13 +79,13 @@ def gradio_files(run_folder: Path) -> dict[str, bytes]:
         if path.suffix in PACKAGE_SUFFIXES and inside.parts[0] not in ("assets", "checkpoints"):
             paths[f"mnist_app/{inside.as_posix()}"] = path
 
-    folders = {f"checkpoints/{name}": folder for name, folder in runs.shipped().items()}
+    folders = {f"checkpoints/{name}": folder for name, folder in store.shipped().items()}
     if run_folder not in folders.values():
         folders[f"home/runs/{run_folder.name}"] = run_folder
     for target, folder in folders.items():
-        sources = [f"{runs.SOURCE}/{path}" for path in runs.blueprint_of(folder).files]
+        sources = [f"{store.SOURCE}/{path}" for path in store.blueprint_of(folder).files]
         paths |= {
-            f"{target}/{name}": folder / name for name in [runs.RECORD, runs.WEIGHTS, *sources]
+            f"{target}/{name}": folder / name for name in [store.RECORD, store.WEIGHTS, *sources]
         }
 
     # The builder installs gradio itself, at `sdk_version`.
@@ -107,7 +114,7 @@ def _readme(run_folder: Path, **settings: str) -> bytes:
         **settings,
     }
     lines = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in front.items()]
-    run = runs.read(run_folder)
+    run = store.read(run_folder)
     about = (
         f"Made with mnist-app. `{run.model}` scored {run.test_accuracy:.2%} on MNIST's test set."
     )

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mnist_app.run_format import Point
+from mnist_app.runs.record import Point
 from mnist_app.training.examples import NO_DIGIT
 from mnist_app.training.loop import Step
 

@@ -4,8 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mnist_app.data import mnist, scribbles, styles
-from mnist_app.recipe import TRAIN_SIZE, Recipe
+from mnist_app.data import mnist
+from mnist_app.data.generated import scribbles, styles
+from mnist_app.runs.recipe import TRAIN_SIZE, Recipe
 
 NO_DIGIT = -1  # a scribble's label
 SCRIBBLE_SHARE = 0.4  # of the generated examples

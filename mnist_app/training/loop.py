@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from mnist_app.data.augment import augment
 from mnist_app.errors import UserError
-from mnist_app.recipe import Recipe
+from mnist_app.runs.recipe import Recipe
 
 DIVERGED = 1e4  # guessing at random costs a loss of 2.3
 

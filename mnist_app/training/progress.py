@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mnist_app.run_format import Curves
+from mnist_app.runs.record import Curves
 
 
 @dataclass(frozen=True)

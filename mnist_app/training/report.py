@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.metrics import classification_report, confusion_matrix
 from torch import Tensor
 
-from mnist_app.run_format import Mistake
+from mnist_app.runs.record import Mistake
 
 MISTAKES_KEPT = 20
 

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from mnist_app import hardware
-from mnist_app.blueprint import Blueprint
-from mnist_app.classifier import Classifier
-from mnist_app.data import mnist, styles
+from mnist_app.data import mnist
+from mnist_app.data.generated import styles
 from mnist_app.errors import UserError
-from mnist_app.recipe import Recipe
-from mnist_app.run_format import Curves, Run
+from mnist_app.runs.blueprint import Blueprint
+from mnist_app.runs.classifier import Classifier
+from mnist_app.runs.recipe import Recipe
+from mnist_app.runs.record import Curves, Run
 from mnist_app.training import examples, tuning
 from mnist_app.training.calibration import calibrate
 from mnist_app.training.curves import TrainingCurve, measure

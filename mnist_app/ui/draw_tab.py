@@ -5,14 +5,15 @@ from typing import Any
 
 import gradio as gr
 
-from mnist_app import reading, runs
-from mnist_app.ink.picture_files import MOST_BYTES
+from mnist_app.ink.pictures.files import MOST_BYTES
 from mnist_app.paths import PACKAGE
+from mnist_app.reading import answer
+from mnist_app.runs import store
+from mnist_app.server.routes import MOST_COMPARED
+from mnist_app.server.site import Site
 from mnist_app.ui.events import QUIET, panel, toast_errors
-from mnist_app.ui.routes import MOST_COMPARED
-from mnist_app.ui.site import Site
 
-SCRIPTS = ["pad/canvas.js", "pad/answer.js", "ui/picture.js", "ui/draw.js"]
+SCRIPTS = ["web/pad/canvas.js", "web/pad/answer.js", "web/app/picture.js", "web/app/draw.js"]
 
 
 class DrawTab:
@@ -23,14 +24,14 @@ class DrawTab:
             names, value=site.first_run, label="Model", elem_id="run-chooser", filterable=False
         )
         gr.HTML(
-            html_template=(PACKAGE / "pad/pad.html").read_text("utf-8"),
+            html_template=(PACKAGE / "web/pad/pad.html").read_text("utf-8"),
             js_on_load=f"const LIMITS = {json.dumps({'bytes': MOST_BYTES})};\n{script}",
             apply_default_css=False,
         )
         with gr.Accordion("Compare models", open=False) as compare:
             self.compared = gr.Dropdown(
                 names,
-                value=list(runs.shipped()),
+                value=list(store.shipped()),
                 multiselect=True,
                 max_choices=MOST_COMPARED,
                 label="Models to compare",
@@ -48,8 +49,8 @@ class DrawTab:
         def predict(strokes: list, run: str = site.first_run) -> dict[str, Any]:
             """Read a drawing: a list of strokes, each a list of [x, y] points, y pointing down."""
             with toast_errors(site):
-                model = runs.load(site.shelf(None).find(run))
-                return reading.read_strokes(strokes, model).as_json()
+                model = store.load(site.shelf(None).find(run))
+                return answer.read_strokes(strokes, model).as_json()
 
         gr.api(predict, api_name="predict", concurrency_limit=4)
 

@@ -8,7 +8,7 @@ from typing import Any
 import gradio as gr
 
 from mnist_app.errors import UserError
-from mnist_app.ui.site import Site
+from mnist_app.server.site import Site
 
 # Not part of the documented API, and no spinner over the outputs.
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}

@@ -8,15 +8,15 @@ from typing import Any
 
 import gradio as gr
 
-from mnist_app import tasks
-from mnist_app.blueprint import Blueprint
 from mnist_app.custom import builder
 from mnist_app.errors import UserError
-from mnist_app.jobs import Job
+from mnist_app.jobs import tasks
+from mnist_app.jobs.process import Job
+from mnist_app.runs.blueprint import Blueprint
+from mnist_app.server import markup, train_views
+from mnist_app.server.site import Site
 from mnist_app.training import loop
-from mnist_app.ui import markup, train_views
 from mnist_app.ui.events import QUIET, panel
-from mnist_app.ui.site import Site
 
 BUILDER = "Build your own…"
 ARGUMENT_FIELDS = 16

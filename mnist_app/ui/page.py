@@ -4,11 +4,11 @@ from typing import Any
 
 import gradio as gr
 
-from mnist_app.ui import train_views
+from mnist_app.server import train_views
+from mnist_app.server.routes import MOST_COMPARED
+from mnist_app.server.site import Site
 from mnist_app.ui.draw_tab import DrawTab
 from mnist_app.ui.events import QUIET, panel
-from mnist_app.ui.routes import MOST_COMPARED
-from mnist_app.ui.site import Site
 from mnist_app.ui.train_tab import TrainTab
 
 TITLE = "Train a network, then draw for it"

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from gradio.components.plot import PlotData
 
-from mnist_app.run_format import Curves, Point
+from mnist_app.runs.record import Curves, Point
 
 Measure = Literal["loss", "accuracy"]
 GREY = "#7f8ba0"  # readable on the light and the dark theme

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import gradio as gr
 
-from mnist_app.recipe import Recipe, default_recipe
+from mnist_app.runs.recipe import Recipe, default_recipe
 
 ALWAYS_SHOWN = ["epochs", "lr", "batch_size"]
 SWITCHES = ["styles", "augment"]

@@ -6,12 +6,12 @@ from typing import Any
 import gradio as gr
 
 from mnist_app.errors import UserError
-from mnist_app.run_format import Run
-from mnist_app.ui import markup, train_views
-from mnist_app.ui.downloads import KEEP_MINUTES
+from mnist_app.runs.record import Run
+from mnist_app.server import markup, train_views
+from mnist_app.server.downloads import KEEP_MINUTES
+from mnist_app.server.routes import PREFIX
+from mnist_app.server.site import Site
 from mnist_app.ui.events import QUIET, panel, toast_errors
-from mnist_app.ui.routes import PREFIX
-from mnist_app.ui.site import Site
 
 FORMATS = {
     "pytorch": "PyTorch project",

@@ -4,10 +4,11 @@ from typing import Any
 
 import gradio as gr
 
-from mnist_app import runs
-from mnist_app.ui import markup, plots
+from mnist_app.runs import store
+from mnist_app.server import markup
+from mnist_app.server.site import Site
+from mnist_app.ui import plots
 from mnist_app.ui.events import QUIET, panel, toast_errors
-from mnist_app.ui.site import Site
 
 MOST_OVERLAID = 6
 
@@ -32,7 +33,7 @@ class RunsPanel:
         def overlay(token: object, names: object) -> list[Any]:
             with toast_errors(site):
                 chosen = names[:MOST_OVERLAID] if isinstance(names, list) else []
-                curves = {name: runs.read(site.shelf(token).find(name)).curves for name in chosen}
+                curves = {name: store.read(site.shelf(token).find(name)).curves for name in chosen}
             text = (
                 markup.note("Marked lines are validation; faint ones are training.")
                 if curves

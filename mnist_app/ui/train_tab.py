@@ -7,16 +7,17 @@ from typing import Any
 
 import gradio as gr
 
-from mnist_app import runs
 from mnist_app.errors import UserError
-from mnist_app.run_format import Curves
-from mnist_app.ui import markup, plots, train_views, visitors
+from mnist_app.runs import store
+from mnist_app.runs.record import Curves
+from mnist_app.server import markup, train_views, visitors
+from mnist_app.server.site import Site
+from mnist_app.ui import plots
 from mnist_app.ui.events import QUIET, panel
 from mnist_app.ui.model_form import ModelForm, Values
 from mnist_app.ui.recipe_form import RecipeForm
 from mnist_app.ui.result_panel import ResultPanel
 from mnist_app.ui.runs_panel import RunsPanel
-from mnist_app.ui.site import Site
 
 UPDATE_SECONDS = 0.4  # each redraw of the plots takes processor time from the training
 READY = train_views.status("Press Train, and watch the loss fall.")
@@ -134,7 +135,7 @@ class TrainTab:
     def show_run(self, token: object, name: object) -> dict[Any, Any]:
         try:
             folder = self.site.shelf(token).find(name)
-            run = runs.read(folder)
+            run = store.read(folder)
         except UserError as error:
             return self._idle() | {self.status: train_views.status(self.site.wording(error))}
         figures = self._figures(run.curves, run.recipe.epochs)

@@ -5,8 +5,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from mnist_app import runs
-from mnist_app.reading import read_strokes
+from mnist_app.reading.answer import read_strokes
+from mnist_app.runs import store
 from mnist_app.sharing.exports import export
 from tests.support import (
     RUNTIME,
@@ -23,7 +23,7 @@ from tests.support import (
 def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
     if not shutil.which("node"):
         pytest.skip("server-side rendering needs Node.js on PATH")
-    mine = Path(shutil.copytree(runs.shipped()["QuickNet"], tmp_path / "My run"))
+    mine = Path(shutil.copytree(store.shipped()["QuickNet"], tmp_path / "My run"))
     export(mine, tmp_path / "space", "space")
     on_a_space = {"SPACE_ID": "ada/digits", "GRADIO_SSR_MODE": "true", "HF_HUB_OFFLINE": "1"}
     with server(
@@ -53,7 +53,7 @@ def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
         expect(ada.locator("#runs-table")).to_contain_text("MyModule-1")
         expect(bob.locator("#runs-table")).not_to_contain_text("MyModule-1")
         expect(bob.locator("#status")).to_contain_text("Press Train")
-    assert list(runs.folders_in(tmp_path / "space/home/runs")) == ["My run"]
+    assert list(store.folders_in(tmp_path / "space/home/runs")) == ["My run"]
     with pytest.raises(httpx.ConnectError):  # Node.js has gone with the app
         httpx.get(space.url)
 
@@ -62,7 +62,7 @@ def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
 def static_url(tmp_path):
     if not RUNTIME.exists():
         pytest.skip("onnxruntime-web is not installed; see docs/development.md")
-    export(runs.shipped()["DigitNet"], tmp_path, "static")
+    export(store.shipped()["DigitNet"], tmp_path, "static")
     with file_server(tmp_path) as url:
         yield url
 

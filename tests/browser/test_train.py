@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from mnist_app.runs import Shelf, blueprint_of
+from mnist_app.runs.store import Shelf, blueprint_of
 from tests.support import ROOT, choose, draw, open_tab, server, strokes
 
 POINTS = "document.querySelector('#loss-plot .js-plotly-plot')?.data?.[0].x.length"

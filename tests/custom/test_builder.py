@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mnist_app.custom.builder import ACTIVATIONS, POOLINGS, Design
-from mnist_app.custom.checkup import check
+from mnist_app.custom.checkup.examine import check
 from mnist_app.errors import UserError
 
 sizes = st.lists(st.integers(2, 12), max_size=4).map(lambda numbers: ", ".join(map(str, numbers)))

@@ -4,9 +4,9 @@ import textwrap
 import pytest
 import torch
 
-from mnist_app.custom.catalog import Model, models_in
-from mnist_app.custom.checkup import check
-from mnist_app.custom.script import SourceError
+from mnist_app.custom.checkup.examine import check
+from mnist_app.custom.source.catalog import Model, models_in
+from mnist_app.custom.source.script import SourceError
 from mnist_app.errors import UserError
 
 NET = """\

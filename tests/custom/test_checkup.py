@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from mnist_app.custom.catalog import Model
-from mnist_app.custom.checkup import check
+from mnist_app.custom.checkup.examine import check
+from mnist_app.custom.source.catalog import Model
 from mnist_app.models import MODELS
 
 SPECIMENS = Path(__file__).with_name("specimens.py")

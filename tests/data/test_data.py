@@ -4,10 +4,12 @@ import pytest
 import torch
 from torchvision.datasets import MNIST
 
-from mnist_app import reading, runs
-from mnist_app.data import mnist, scribbles, styles, templates
+from mnist_app.data import mnist
 from mnist_app.data.augment import augment
+from mnist_app.data.generated import scribbles, styles, templates
 from mnist_app.paths import bundled
+from mnist_app.reading import answer
+from mnist_app.runs import store
 
 
 def test_the_archives_are_the_originals():
@@ -28,7 +30,7 @@ def test_a_template_has_corners_lifts_and_shared_ranges():
 def test_generated_digits_look_like_their_labels_to_a_model_that_never_saw_them():
     torch.manual_seed(0)
     images, labels = styles.digits(1000)
-    guesses = reading.predict(runs.load(runs.shipped()["Convolutional"]), images).argmax(dim=1)
+    guesses = answer.predict(store.load(store.shipped()["Convolutional"]), images).argmax(dim=1)
     assert [guesses[labels == digit].mode().values for digit in range(10)] == list(range(10))
 
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from mnist_app import reading
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
-from mnist_app.ink import picture_files
-from mnist_app.ink.picture_files import open_picture
+from mnist_app.ink.pictures import files
+from mnist_app.ink.pictures.files import open_picture
+from mnist_app.reading import answer
 from tests.support import encode, picture
 
 TEXT = "2745"
@@ -15,7 +15,7 @@ CLEAN = picture(TEXT)
 
 @pytest.fixture
 def read(digit_net):
-    return lambda data: reading.read_picture(open_picture(data), digit_net).text
+    return lambda data: answer.read_picture(open_picture(data), digit_net).text
 
 
 def sideways():
@@ -54,7 +54,7 @@ def on_a_table(margin):
 
 
 FORMS = {
-    **{kind: lambda kind=kind: encode(CLEAN, kind) for kind in picture_files.FORMATS},
+    **{kind: lambda kind=kind: encode(CLEAN, kind) for kind in files.FORMATS},
     "light on dark": lambda: encode(picture(TEXT, "white", "black")),
     "yellow on white": lambda: encode(picture(TEXT, "yellow")),
     "blue on black": lambda: encode(picture(TEXT, "blue", "black")),
@@ -102,7 +102,7 @@ def test_lines_come_in_reading_order(read):
 @pytest.mark.parametrize("invert", [False, True])
 def test_mnist_pictures_read_as_the_tensors_do(read, digit_net, invert):
     images = mnist.load("train")[0][:400]
-    expected = reading.predict(digit_net, mnist.to_unit(images)).argmax(dim=1).tolist()
+    expected = answer.predict(digit_net, mnist.to_unit(images)).argmax(dim=1).tolist()
     files = [encode(Image.fromarray((255 - i if invert else i)[0].numpy())) for i in images]
     assert sum(read(file) != str(digit) for file, digit in zip(files, expected, strict=True)) <= 1
 
@@ -126,7 +126,7 @@ def test_a_blank_page_has_no_ink(read):
         (lambda: encode(CLEAN, "JPEG")[:4000], "truncated"),
         (lambda: encode(CLEAN)[:1500], "truncated"),
         (lambda: encode(Image.new("1", (9000, 9000)))[:200], "megapixels"),
-        (lambda: bytes(picture_files.MOST_BYTES + 1), "MB"),
+        (lambda: bytes(files.MOST_BYTES + 1), "MB"),
         (lambda: encode(picture(" ".join(["1" * 15] * 8))), "100 digits"),
     ],
 )

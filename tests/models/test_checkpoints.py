@@ -1,8 +1,9 @@
 import pytest
 
-from mnist_app import evaluation, runs
-from mnist_app.custom.catalog import Model
-from mnist_app.recipe import default_recipe
+from mnist_app.custom.source.catalog import Model
+from mnist_app.reading import evaluation
+from mnist_app.runs import store
+from mnist_app.runs.recipe import default_recipe
 
 TARGETS = {
     "MyModule": 0.92,
@@ -15,11 +16,11 @@ TARGETS = {
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_shipped_run_is_todays_model_and_scores_what_it_says(name):
-    folder = runs.shipped()[name]
-    run = runs.read(folder)
-    assert runs.blueprint_of(folder).files == Model.named(name).blueprint().files
+    folder = store.shipped()[name]
+    run = store.read(folder)
+    assert store.blueprint_of(folder).files == Model.named(name).blueprint().files
     assert run.recipe == default_recipe(name)
-    accuracy = evaluation.score_mnist(runs.load(folder)).as_json()["accuracy"]
+    accuracy = evaluation.score_mnist(store.load(folder)).as_json()["accuracy"]
     assert accuracy == pytest.approx(run.test_accuracy, abs=2e-4)
     assert accuracy >= TARGETS[name]
-    assert (folder / runs.WEIGHTS).stat().st_size < 3_000_000
+    assert (folder / store.WEIGHTS).stat().st_size < 3_000_000

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from mnist_app import runs
 from mnist_app.data import mnist
+from mnist_app.runs import store
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())  # on MNIST's first 5 test images
@@ -15,8 +15,11 @@ ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())  # on MNIST's firs
 
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_format_1_run_opens_whole(name):
-    stored, run = json.loads((FORMAT_1 / name / "run.json").read_text()), runs.read(FORMAT_1 / name)
-    answers = runs.load(FORMAT_1 / name)(mnist.to_unit(mnist.load("test")[0][:5]))
+    stored, run = (
+        json.loads((FORMAT_1 / name / "run.json").read_text()),
+        store.read(FORMAT_1 / name),
+    )
+    answers = store.load(FORMAT_1 / name)(mnist.to_unit(mnist.load("test")[0][:5]))
     assert torch.allclose(answers, torch.tensor(ANSWERS[name]), atol=1e-4)
     assert run.curves.model_dump(mode="json") == stored["curves"]
     assert (run.report, run.confusion) == (stored["report"], stored["confusion"])

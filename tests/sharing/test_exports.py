@@ -7,11 +7,11 @@ import onnxruntime
 import pytest
 import torch
 
-from mnist_app import runs
-from mnist_app.custom.catalog import Model
+from mnist_app.custom.source.catalog import Model
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
-from mnist_app.recipe import Recipe
+from mnist_app.runs import store
+from mnist_app.runs.recipe import Recipe
 from mnist_app.sharing.exports import export
 from mnist_app.training.session import train
 
@@ -54,7 +54,7 @@ class Rows(nn.Module):
 
 
 def trained(model, input_shape, recipe):
-    blueprint, shelf = model.blueprint(), runs.Shelf()
+    blueprint, shelf = model.blueprint(), store.Shelf()
     run, module = train(blueprint, input_shape, recipe)
     return shelf.find(shelf.save("mine", run, blueprint, module))
 
@@ -66,9 +66,9 @@ def own_run(folder, line="pass"):
     return trained(Model(folder / "train.py", "Net"), (1, 28, 28), recipe)
 
 
-@pytest.fixture(params=[*runs.shipped(), "own"])
+@pytest.fixture(params=[*store.shipped(), "own"])
 def run_folder(request, tmp_path):
-    return runs.shipped().get(request.param) or own_run(tmp_path)
+    return store.shipped().get(request.param) or own_run(tmp_path)
 
 
 def test_a_transformer_exports_for_any_batch_size(tmp_path):
@@ -78,7 +78,7 @@ def test_a_transformer_exports_for_any_batch_size(tmp_path):
     export(folder, tmp_path / "out", "onnx")
     session = onnxruntime.InferenceSession(tmp_path / "out/model.onnx")
     answer = torch.from_numpy(session.run(None, {"images": IMAGES.numpy()})[0])
-    assert torch.allclose(answer, runs.load(folder)(IMAGES), atol=1e-4)
+    assert torch.allclose(answer, store.load(folder)(IMAGES), atol=1e-4)
 
 
 def python(folder, *words):
@@ -86,7 +86,7 @@ def python(folder, *words):
 
 
 def test_onnx_and_pytorch_give_the_apps_probabilities(run_folder, tmp_path):
-    expected = runs.load(run_folder)(IMAGES)
+    expected = store.load(run_folder)(IMAGES)
     export(run_folder, tmp_path / "onnx", "onnx")
     session = onnxruntime.InferenceSession(tmp_path / "onnx/model.onnx")
     for count in (1, 7):
@@ -139,11 +139,11 @@ def test_a_space_holds_only_the_app_and_the_chosen_run(tmp_path):
 
 def test_an_export_replaces_only_its_own_untouched_files(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    export(runs.shipped()["MyModule"], tmp_path, "pytorch")
-    export(runs.shipped()["QuickNet"], tmp_path, "pytorch")
+    export(store.shipped()["MyModule"], tmp_path, "pytorch")
+    export(store.shipped()["QuickNet"], tmp_path, "pytorch")
     assert (tmp_path / "notes.txt").exists() and not (tmp_path / "my_module.py").exists()
 
     (tmp_path / "train.py").write_text("edited")
     with pytest.raises(UserError, match=r"train\.py exists"):
-        export(runs.shipped()["MyModule"], tmp_path, "pytorch")
+        export(store.shipped()["MyModule"], tmp_path, "pytorch")
     assert (tmp_path / "train.py").read_text() == "edited" and (tmp_path / "quick_net.py").exists()

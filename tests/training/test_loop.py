@@ -6,7 +6,7 @@ from torch import nn
 
 from mnist_app.errors import UserError
 from mnist_app.models import NeuralNetwork
-from mnist_app.recipe import Recipe
+from mnist_app.runs.recipe import Recipe
 from mnist_app.training.loop import fit, shuffled_batches
 
 POINTS = torch.tensor([[-1.2, 3.1], [-0.9, 2.9], [-0.5, 2.6], [2.3, -1.1], [2.7, -1.5]])

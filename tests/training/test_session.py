@@ -1,8 +1,8 @@
 import pytest
 import torch
 
-from mnist_app.custom.catalog import Model
-from mnist_app.recipe import default_recipe
+from mnist_app.custom.source.catalog import Model
+from mnist_app.runs.recipe import default_recipe
 from mnist_app.training.calibration import calibrate
 from mnist_app.training.session import train
 from tests.support import ROOT

@@ -1,0 +1,112 @@
+"""The command line's grammar. It imports no torch, so `--help` and typing mistakes are instant."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn, get_args
+
+from mnist_app.errors import UserError
+from mnist_app.runs.recipe import Recipe
+
+MODEL_HELP = "a built-in class, such as QuickNet, or file.py:Class"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")  # one line, without the usage
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        prog="mnist-app",
+        description="Train a PyTorch module on MNIST, then draw digits for it. "
+        "Without a command, it serves the page.",
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        if name != "serve":
+            sub.add_argument("--json", action="store_true", help="print JSON lines only")
+        if name in ("train", "check"):
+            sub.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+            sub.add_argument(
+                "--arg", action="append", default=[], metavar="K=V", help="a constructor argument"
+            )
+        if name in ("predict", "evaluate"):
+            sub.add_argument("--run", default="DigitNet", help="the run to use (default: DigitNet)")
+        if name in ("export", "share"):
+            sub.add_argument("run", metavar="RUN", help="a run's name")
+        return sub
+
+    serve = command("serve", "open the page")
+    serve.add_argument("files", nargs="*", type=Path, metavar="FILE.py", help="your own modules")
+    serve.add_argument("--host", help="default: 127.0.0.1; any other turns public mode on")
+    serve.add_argument("--port", type=int, help="default: the first free one from 7860")
+    serve.add_argument("--share", action="store_true", help="get a temporary public link")
+    serve.add_argument("--public", action="store_true", help="public mode, behind a reverse proxy")
+    serve.add_argument(
+        "--publish", action="append", default=[], metavar="RUN", help="show visitors this run"
+    )
+
+    train = command("train", "train a model and save the run")
+    train.add_argument("--name", help="the run's name (default: the class and a number)")
+    recipe = train.add_argument_group("recipe", "Each model has its own defaults.")
+    for name, field in Recipe.model_fields.items():
+        flag, choices = "--" + name.replace("_", "-"), get_args(field.annotation)
+        if field.annotation is bool:
+            recipe.add_argument(flag, action=argparse.BooleanOptionalAction, help=field.title)
+        elif choices:
+            recipe.add_argument(flag, type=str.lower, choices=choices, help=field.title)
+        else:
+            recipe.add_argument(flag, metavar="N", help=field.title)
+
+    predict = command("predict", "read the digits in pictures and stroke files")
+    predict.add_argument("files", nargs="+", type=Path, metavar="FILE")
+
+    evaluate = command("evaluate", "score a run on labelled handwriting")
+    set_help = "a .jsonl file, or a folder per label (default: MNIST's test set)"
+    evaluate.add_argument("set", nargs="?", type=Path, metavar="SET", help=set_help)
+
+    command("check", "look for mistakes in a module")
+    command("runs", "list the saved runs").add_argument("--delete", metavar="RUN")
+
+    export = command("export", "write a run to a folder, for use without this app")
+    export.add_argument("folder", type=Path, metavar="DIR")
+    export.add_argument("--format", required=True, choices=["pytorch", "onnx", "space", "static"])
+
+    share = command("share", "publish a run as a Space on Hugging Face")
+    share.add_argument("space", metavar="USER/NAME")
+    share.add_argument("--static", action="store_true", help="a drawing page only; free to host")
+    share.add_argument("--private", action="store_true", help="only you can open it")
+    share.add_argument("--overwrite", action="store_true", help="replace a Space made elsewhere")
+    share.add_argument("--yes", action="store_true", help="do not ask first")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "serve")
+    args = make_parser().parse_args(words)
+    try:
+        if args.command == "serve":
+            from mnist_app.ui.launch import serve
+
+            serve(args.files, args.host, args.port, args.share, args.public, args.publish)
+            return 0
+
+        from mnist_app.cli import commands
+
+        output = commands.Output(sys.stdout, args.json)
+        with contextlib.redirect_stdout(sys.stderr):  # a module's own prints are not our output
+            return getattr(commands, args.command)(args, output)
+    except UserError as error:
+        print(f"mnist-app: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as with `| head`
+        return 141

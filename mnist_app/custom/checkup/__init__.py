@@ -1,0 +1,1 @@
+"""Try a module on a few batches, and say what is wrong."""

@@ -1,0 +1,119 @@
+"""Mistakes that raise no error, found by watching what a working module does."""
+
+import re
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from mnist_app.custom.checkup.failures import Explanation
+from mnist_app.custom.checkup.shapes import RESHAPES
+from mnist_app.custom.checkup.watch import Call, Trial, Watcher
+
+SQUASHERS = {"relu": "ReLU", "relu_": "ReLU", "sigmoid": "a sigmoid"}
+STILL_LINEAR = (*RESHAPES, "contiguous", "dropout", "batch_norm")
+
+MADE_IN_FORWARD = (
+    "This layer is made inside `forward`, so it gets new random weights on every call and never "
+    "learns. Make it once in `__init__`, as `self.layer = ...`."
+)
+PLAIN_LIST = (
+    "This layer is kept in a plain list or dict, where PyTorch cannot see it, so it is neither "
+    "trained nor saved. Use `nn.ModuleList` or `nn.ModuleDict`."
+)
+NO_GRADIENT = (
+    "`{}` gets no gradient, so it never learns. Use it in `forward` and keep its result "
+    "(without `detach`), or remove it."
+)
+SOFTMAX = (
+    "The output goes through softmax, but the loss applies softmax again, which makes learning "
+    "slow. Remove it and return the raw scores."
+)
+SQUASHED = (
+    "The output goes through {}, so a score can never be negative and some digits may never be "
+    "learnt. Return the last layer's raw scores."
+)
+NO_ACTIVATION = (
+    "Two linear layers follow each other with no activation between them, so together they can "
+    "do no more than one. Put `F.relu` or `nn.ReLU()` between."
+)
+STUCK_DROPOUT = (
+    "This dropout stays on in evaluation, so the same drawing gets different answers. Write "
+    "`F.dropout(x, training=self.training)`, or make an `nn.Dropout` in `__init__`."
+)
+MIXED_IMAGES = (
+    "An image's scores depend on the other images in its batch, or on chance. Give any LSTM, GRU "
+    "or attention layer `batch_first=True`, and keep `dim=0` for the batch."
+)
+WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the ten digits. Write `dim=1`."
+
+
+def unregistered_layers(watcher: Watcher, module: nn.Module, trial: Trial) -> Iterator[Explanation]:
+    for place in trial.new_weights:
+        yield place, MADE_IN_FORWARD
+    registered = set(module.parameters())
+    for call in trial.calls:
+        for weight in call.weights:
+            place = watcher.made_at(weight, call.place)
+            if weight not in registered and place not in trial.new_weights:
+                yield place, PLAIN_LIST
+
+
+def idle_weights(watcher: Watcher, module: nn.Module) -> Iterator[Explanation]:
+    """Call after a backward pass. Weights that were frozen on purpose are fine."""
+    for name, weight in module.named_parameters():
+        if weight.requires_grad and weight.grad is None:
+            yield (
+                watcher.made_at(weight, watcher.line_of("class")),
+                NO_GRADIENT.format(name.rpartition(".")[0] or name),
+            )
+
+
+def squashed_output(trial: Trial) -> Iterator[Explanation]:
+    last_layer = max((i for i, call in enumerate(trial.calls) if call.weights), default=0)
+    tail, scores = trial.calls[last_layer:], trial.output
+    if tail[-1].name == "log_softmax":  # harmless itself, so look at what went into it
+        scores = tail[-1].tensors[0]
+    if scores.min() < 0:
+        return
+    softmax = next((call for call in tail if call.name == "softmax"), None)
+    if softmax or torch.allclose(scores.sum(dim=1), torch.tensor(1.0)):
+        yield (softmax or tail[-1]).place, SOFTMAX
+    for call in tail:
+        if call.name in SQUASHERS and not softmax:
+            yield call.place, SQUASHED.format(SQUASHERS[call.name])
+
+
+def stacked_linears(trial: Trial) -> Iterator[Explanation]:
+    def only_user(tensor: Tensor, start: int) -> Iterator[Call]:
+        """The calls that `tensor` goes straight through, until its path forks or ends."""
+        for index, call in enumerate(trial.calls[start:], start):
+            if any(tensor is other for other in call.tensors):
+                later = (other for c in trial.calls[index + 1 :] for other in c.tensors)
+                if call.output is not tensor and any(tensor is other for other in later):
+                    return
+                yield call
+                tensor = call.output
+
+    for index, first in enumerate(trial.calls):
+        if first.name == "linear":
+            path = only_user(first.output, index + 1)
+            following = next((call for call in path if call.name not in STILL_LINEAR), None)
+            if following and following.name == "linear":
+                yield following.place, NO_ACTIVATION
+
+
+def evaluation_slips(batch: Trial, alone: Trial) -> Iterator[Explanation]:
+    """Both trials ran in evaluation mode; `alone` had only the batch's last image."""
+    dropouts = [call for call in batch.calls if "dropout" in call.name]
+    live = [c for c in dropouts if c.kwargs.get("training") and c.kwargs.get("p")]
+    for call in live:
+        yield call.place, STUCK_DROPOUT
+    if batch.calls[-1].name == "log_softmax" and not alone.output.any():  # log(1) ten times
+        yield batch.calls[-1].place, WRONG_DIMENSION
+
+
+def mixed_images(watcher: Watcher, batch: Trial, alone: Trial) -> Iterator[Explanation]:
+    if (batch.output[-1] - alone.output[0]).abs().max() > 1e-3 * batch.output.abs().max():
+        suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
+        yield next(suspects, watcher.line_of("def forward")), MIXED_IMAGES

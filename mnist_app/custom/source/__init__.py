@@ -1,0 +1,1 @@
+"""Find a model in a learner's files, without running them."""

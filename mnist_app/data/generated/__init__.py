@@ -1,0 +1,1 @@
+"""Digits and scribbles made from stroke templates."""

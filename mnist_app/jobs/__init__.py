@@ -1,0 +1,1 @@
+"""Work in child processes, and the queue for it."""

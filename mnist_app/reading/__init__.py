@@ -1,0 +1,1 @@
+"""Ink and a run in, an answer out."""

@@ -1,0 +1,1 @@
+"""A model's blueprint and recipe, and trained runs on disk."""

@@ -1,0 +1,1 @@
+"""What a running server holds, and its HTTP routes. Nothing here imports Gradio."""

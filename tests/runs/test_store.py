@@ -1,0 +1,91 @@
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+
+import pytest
+import torch
+
+from mnist_app.errors import UserError
+from mnist_app.runs import store
+
+ORIGINAL = store.shipped()["MyModule"]
+
+
+def save(shelf, name):
+    module = store.load(ORIGINAL).classifier.module
+    return shelf.save(name, store.read(ORIGINAL), store.blueprint_of(ORIGINAL), module)
+
+
+@pytest.fixture
+def shelf():
+    shelf = store.Shelf()
+    save(shelf, "first")
+    return shelf
+
+
+def test_a_saved_run_loads_and_can_be_deleted(shelf):
+    images = torch.rand(3, 1, 28, 28)
+    assert torch.equal(store.load(shelf.find("first"))(images), store.load(ORIGINAL)(images))
+    shelf.delete("first")
+    assert shelf.folders() == store.shipped()
+    with pytest.raises(UserError, match="cannot be deleted"):
+        shelf.delete("MyModule")
+
+
+@pytest.mark.parametrize(
+    "name", ["FIRST", "digitnet", "../x", "a/b", "a\\b", "..", ".x", "", "x" * 61]
+)
+def test_a_taken_or_path_like_name_is_refused(shelf, name):
+    with pytest.raises(UserError, match=r"taken|path"):
+        shelf.check_new_name(name)
+    with pytest.raises(UserError, match="no run"):
+        shelf.find(name + "?")
+
+
+def test_a_name_taken_during_training_loses_neither_run(shelf):
+    assert save(shelf, "first") == "first-1"
+
+
+def test_damaged_and_newer_runs_leave_the_others_listed(shelf):
+    for name, text in {"broken": "{", "newer": json.dumps({"format": 2})}.items():
+        shutil.copytree(ORIGINAL, shelf.home / name)
+        (shelf.home / name / store.RECORD).write_text(text)
+    good, bad = shelf.read_all()
+    assert "first" in good and "damaged" in bad["broken"] and "newer format" in bad["newer"]
+
+
+def test_listing_executes_nothing_and_loading_names_the_damage(shelf):
+    (shelf.home / "first/source/my_module.py").write_text("1 / 0")
+    assert "first" in shelf.read_all()[0]
+    with pytest.raises(UserError, match="damaged"):
+        store.load(shelf.find("first"))
+
+
+def test_a_full_disk_is_named_and_the_run_is_rescued(shelf, monkeypatch, tmp_path):
+    failures = [OSError(errno.ENOSPC, "No space left on device")]
+
+    def fsync(descriptor):
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with pytest.raises(UserError, match="disk is full"):
+        save(shelf, "second")
+    assert [path.name for path in shelf.home.iterdir()] == ["first"]
+    assert store.read(next(tmp_path.glob("mnist-app-run-*"))).model == "MyModule"
+
+
+def test_a_kill_while_saving_leaves_no_half_run(shelf):
+    script = (
+        "import os; from tests.runs.test_store import store, save;"
+        "os.fsync = lambda _: os._exit(9); save(store.Shelf(), 'x')"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], cwd=ORIGINAL.parent.parent).returncode == 9
+    )
+    assert shelf.read_all()[1] == {} and "x" not in shelf.folders()
