@@ -1,34 +1,71 @@
-"""One interface for any module: images in 0..1 go in, ten scores come out."""
+"""One interface for any module: 28×28 images in 0..1 go in, a score for each class comes out.
+
+This file needs only PyTorch, so that an export can carry a copy.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-MEAN = 0.5
-DEVIATION = 0.5
+SIDE = 28
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """What a module expects, and what it gives back."""
+
+    shape: tuple[int, ...] = (1, SIDE, SIDE)  # of one image; also (784,) or (1, 32, 32), say
+    mean: float = 0.5  # it gets (pixel - mean) / deviation
+    deviation: float = 0.5
+    side: int = SIDE  # of the image that it was written for ...
+    fit: Literal["pad", "resize"] = "pad"  # ... and how ours becomes that size
+    output: int | None = None  # if it returns several things, the one with the scores
+
+    def inputs(self, images: Tensor) -> Tensor:  # (B, 1, 28, 28)
+        if self.side != SIDE and self.fit == "pad":
+            images = F.pad(images, [(self.side - SIDE) // 2] * 4)
+        elif self.side != SIDE:
+            images = F.interpolate(images, size=self.side, mode="bilinear")
+        return ((images - self.mean) / self.deviation).reshape(-1, *self.shape)
+
+    def scores(self, returned: Any) -> Tensor:
+        return returned if self.output is None else returned[self.output]
 
 
 class Classifier(nn.Module):
     """Wraps a learner's module with the scaling and reshaping that it needs."""
 
-    def __init__(self, module: nn.Module, input_shape: Sequence[int]):
+    def __init__(self, module: nn.Module, wiring: Wiring):
         super().__init__()
         self.module = module
-        self.input_shape = tuple(input_shape)  # of one image, such as (1, 28, 28) or (784,)
+        self.wiring = wiring
 
     def forward(self, images: Tensor) -> Tensor:  # (B, 1, 28, 28)
-        pixels = (images - MEAN) / DEVIATION
-        return self.module(pixels.reshape(-1, *self.input_shape))  # (B, 10)
+        return self.wiring.scores(self.module(self.wiring.inputs(images)))  # (B, classes)
 
 
 class Predictor(nn.Module):
     """A trained classifier whose scores become honest probabilities."""
 
-    def __init__(self, classifier: Classifier, temperature: float, threshold: float):
+    def __init__(
+        self,
+        classifier: Classifier,
+        temperature: float,
+        threshold: float,
+        classes: Sequence[str],
+        ink: bool = True,
+        warning: str | None = None,
+    ):
         super().__init__()
         self.classifier = classifier
         self.temperature = temperature
         self.threshold = threshold  # below this top probability, the answer is "not sure"
+        self.classes = tuple(classes)
+        self.ink = ink  # False if it learnt from photographs, and has never seen a drawing
+        self.warning = warning  # what anyone who uses its answers should know
 
     def forward(self, images: Tensor) -> Tensor:  # (B, 1, 28, 28)
-        return (self.classifier(images) / self.temperature).softmax(dim=1)  # (B, 10)
+        return (self.classifier(images) / self.temperature).softmax(dim=1)  # (B, classes)

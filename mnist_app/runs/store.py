@@ -15,10 +15,11 @@ from pathlib import Path
 import safetensors.torch
 from torch import nn
 
+from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
 from mnist_app.paths import bundled, runs_folder
 from mnist_app.runs.blueprint import Blueprint
-from mnist_app.runs.classifier import Classifier, Predictor
+from mnist_app.runs.classifier import Classifier, Predictor, Wiring
 from mnist_app.runs.record import FORMAT, Run
 
 RECORD = "run.json"
@@ -146,7 +147,9 @@ def _load(folder: Path, written: int) -> Predictor:
     except Exception as error:
         cause = "weights" if isinstance(error, safetensors.SafetensorError) else "source or weights"
         raise UserError(f"Run {folder.name} is damaged: its {cause} do not load.") from error
-    predictor = Predictor(Classifier(module, run.input_shape), run.temperature, run.threshold)
+    predictor = Predictor(
+        Classifier(module, Wiring(run.input_shape)), run.temperature, run.threshold, DIGITS
+    )
     return predictor.eval().requires_grad_(False)
 
 

@@ -7,7 +7,7 @@ from mnist_app.errors import UserError
 from mnist_app.paths import bundled
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import OBJECT_ARGUMENTS
-from mnist_app.runs.classifier import DEVIATION, MEAN
+from mnist_app.runs.classifier import Wiring
 
 TEMPLATES = Path(__file__).parent / "templates"
 OPTIMIZERS = {
@@ -48,8 +48,8 @@ def files(run_folder: Path) -> dict[str, bytes]:
         "import_line": f"from {main} import {', '.join(imports)}",
         "constructor": f"{run.model}({', '.join(arguments)})",
         "shape": ", ".join(map(str, run.input_shape)),
-        "mean": MEAN,
-        "deviation": DEVIATION,
+        "mean": Wiring().mean,
+        "deviation": Wiring().deviation,
         "temperature": run.temperature,
         "threshold": run.threshold,
         "accuracy": f"{run.test_accuracy:.2%}",

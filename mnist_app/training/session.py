@@ -13,7 +13,7 @@ from mnist_app.data import mnist
 from mnist_app.data.generated import styles
 from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Blueprint
-from mnist_app.runs.classifier import Classifier
+from mnist_app.runs.classifier import Classifier, Wiring
 from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.record import Curves, Run
 from mnist_app.training import examples, tuning
@@ -41,7 +41,7 @@ def train(
 
     torch.backends.cudnn.deterministic = True
     torch.manual_seed(recipe.seed)
-    model = Classifier(blueprint.build(), input_shape).to(device)
+    model = Classifier(blueprint.build(), Wiring(input_shape)).to(device)
     images, labels = examples.validation(device)
     tuning.prefer_channels_last(model, images[:2])
     torch.set_num_threads(tuning.thread_count(model, images[:2], recipe.batch_size))

@@ -12,7 +12,7 @@ from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.overrides import TorchFunctionMode
 
 from mnist_app.runs.blueprint import TRACEBACK_PREFIX, Blueprint, Place
-from mnist_app.runs.classifier import Classifier
+from mnist_app.runs.classifier import Classifier, Wiring
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Watcher:
         trial, made_before = Trial(len(images), input_shape), len(self.made)
         try:
             with self.noting_weights(), _Recorder(self, trial):
-                trial.output = Classifier(module, input_shape)(images)
+                trial.output = Classifier(module, Wiring(input_shape))(images)
         except Exception as error:
             trial.error = error
         trial.calls = trial.calls[3:]  # the first three are the Classifier's own

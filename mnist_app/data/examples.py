@@ -1,0 +1,62 @@
+"""A person's own labelled images, and which of them are held back from training."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+Side = Literal["train", "validation", "test"]
+
+MOST_EXAMPLES = 200_000
+# One example in this many of a class is held back. So a class of five gives up none: the model
+# needs them all, and a score on so few would mean nothing.
+HELD_BACK: dict[Side, int] = {"test": 8, "validation": 12}
+
+
+@dataclass(frozen=True)
+class Examples:
+    images: Tensor  # (N, 1, 28, 28) bytes, white ink on black
+    labels: list[str]
+    sides: list[Side | None]  # None where `pool` is to decide; "train" may still go to validation
+
+
+NONE = Examples(torch.empty(0, 1, 28, 28, dtype=torch.uint8), [], [])
+
+
+def to_bytes(images: Tensor) -> Tensor:
+    return (images.clamp(0, 1) * 255).round().byte()
+
+
+def pool(new: Iterable[Examples], earlier: Examples = NONE) -> Examples:
+    """Join examples and split them, with each distinct image once and so on one side only.
+
+    `earlier` are a parent run's. They keep their side, since that model has seen them there.
+    An image that comes again takes its latest label.
+    """
+    images: dict[bytes, Tensor] = {}
+    labels: dict[bytes, str] = {}
+    sides: dict[bytes, Side | None] = {}
+    settled = {image.tobytes() for image in earlier.images.numpy()}
+    for part in (earlier, *new):
+        for image, label, side in zip(part.images, part.labels, part.sides, strict=True):
+            key = image.numpy().tobytes()
+            images[key], labels[key] = image, label
+            if sides.get(key) is None or (side == "test" and key not in settled):
+                sides[key] = side
+
+    classes = defaultdict(list)
+    for key in sorted(labels.keys() - settled):
+        classes[labels[key]].append(key)
+    for keys in classes.values():
+        random.Random(0).shuffle(keys)  # not the recipe's seed: all runs get the same test set
+        free = [key for key in keys if sides[key] is None]
+        sides |= dict.fromkeys(free[: len(free) // HELD_BACK["test"]], "test")
+        rest = [key for key in keys if sides[key] in (None, "train")]
+        sides |= dict.fromkeys(rest, "train")
+        sides |= dict.fromkeys(rest[: len(rest) // HELD_BACK["validation"]], "validation")
+    stacked = torch.stack([*images.values()]) if images else NONE.images
+    return Examples(stacked, [*labels.values()], [*sides.values()])
