@@ -16,7 +16,7 @@ from pathlib import Path
 import pillow_heif
 from PIL import Image, ImageDraw
 
-from mnist_app.sharing.spaces import RUNTIME_URL
+from mnist_app.sharing.static import RUNTIME_URL
 
 pillow_heif.register_heif_opener()
 

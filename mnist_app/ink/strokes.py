@@ -1,13 +1,16 @@
 """Strokes as the pad sends them: lists of [x, y] points in pad pixels, y pointing down."""
 
+from itertools import chain
+
 import numpy as np
 
 from mnist_app.errors import UserError
 
+Strokes = list[list[list[float]]]
+
 MOST_STROKES = 200
 MOST_POINTS = 20_000
 FARTHEST = 100_000
-TAP_SIZE = 4  # pad pixels; ink that fits in this is a tap, whatever it looks like enlarged
 
 
 def to_pieces(strokes: object) -> list[np.ndarray]:
@@ -18,23 +21,32 @@ def to_pieces(strokes: object) -> list[np.ndarray]:
         raise UserError(f"The drawing has more than {MOST_STROKES} strokes.")
     if sum(map(len, strokes)) > MOST_POINTS:
         raise UserError(f"The drawing has more than {MOST_POINTS:,} points.")
-
-    pieces = []
-    for number, stroke in enumerate(strokes, 1):
-        if not all(map(_is_point, stroke)):
-            raise UserError(
-                f"Stroke {number} has a point that is not [x, y] "
-                f"with two finite numbers within ±{FARTHEST:,}."
-            )
-        if stroke:
-            points = np.array(stroke if len(stroke) > 1 else stroke * 2, dtype=np.float32)
-            pieces.append(np.stack([points[:-1], points[1:]], axis=1))
-    return pieces
+    return [join(_points(stroke, number)) for number, stroke in enumerate(strokes, 1) if stroke]
 
 
-def _is_point(point: object) -> bool:
-    return (
-        isinstance(point, list | tuple)
-        and len(point) == 2
-        and all(type(value) in (int, float) and abs(value) <= FARTHEST for value in point)
+def join(points: np.ndarray) -> np.ndarray:
+    """Segments from each of (N, 2) points to the next. One point makes a dot."""
+    if len(points) == 1:
+        return points[None, [0, 0]]
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def from_segments(segments: np.ndarray) -> Strokes:
+    """The reverse of `to_pieces`: the pen lifts wherever a segment starts somewhere new."""
+    lifts = (segments[1:, 0] != segments[:-1, 1]).any(axis=1).nonzero()[0] + 1
+    runs = np.split(segments.astype(float).round(2), lifts)
+    return [[run[0, 0].tolist(), *run[:, 1].tolist()] for run in runs]
+
+
+def _points(stroke: list, number: int) -> np.ndarray:
+    """A third value, such as a time or a pressure, is left out."""
+    if set(map(type, stroke)) <= {list, tuple} and set(map(len, stroke)) <= {2, 3}:
+        values = list(chain.from_iterable(point[:2] for point in stroke))
+        if set(map(type, values)) <= {int, float} and max(map(abs, values)) <= FARTHEST:
+            points = np.array(values, dtype=np.float32).reshape(-1, 2)
+            if np.isfinite(points).all():  # NaN slips past `max`
+                return points
+    raise UserError(
+        f"Stroke {number} has a point that is not [x, y] "
+        f"with two finite numbers within ±{FARTHEST:,}."
     )

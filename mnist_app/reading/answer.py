@@ -1,65 +1,89 @@
 """Ink and a model in, an answer out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
+from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
-from mnist_app.ink import grouping, layout, pen
+from mnist_app.ink import grouping, layout, symbol
 from mnist_app.ink.layout import Piece
-from mnist_app.ink.strokes import TAP_SIZE, to_pieces
+from mnist_app.ink.strokes import Strokes, from_segments, to_pieces
+from mnist_app.reading import doubt
 from mnist_app.runs.classifier import Predictor
 
 MOST_DIGITS = 100
 MODEL_WEIGHT = 6.0  # how much the model's doubt counts against the layout when grouping
-DOUBT_PER_STROKE = 8.0  # a digit takes a stroke or two; each further one multiplies the doubt
-JUMBLED = 2.0  # past this layout cost, "digits" side by side are more likely parts of a doodle
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 @dataclass(frozen=True)
 class Digit:
+    """One symbol of the model's own classes."""
+
     image: Tensor  # (1, 28, 28), as the model got it
     probabilities: list[float]
+    label: str
     unsure: bool
-    box: tuple[float, float, float, float]  # left, top, right, bottom
-    line: int
+    box: Box
+    line: int = 0
+    at: int = 0  # where its label starts in the answer's text
+    segments: np.ndarray | None = None  # None if it was read from pixels
 
     @property
     def guess(self) -> int:
         return self.probabilities.index(max(self.probabilities))
 
+    @property
+    def strokes(self) -> Strokes:
+        return [] if self.segments is None else from_segments(self.segments)
+
 
 @dataclass(frozen=True)
 class Reading:
-    digits: list[Digit]  # in reading order
+    digits: list[Digit] = field(default_factory=list)  # in reading order
+    lines: list[str] = field(default_factory=list)  # with their marks and spaces
+    unread: list[Box] = field(default_factory=list)  # ink that is neither a digit nor a mark
+    unsure: bool = False
 
     @property
     def text(self) -> str | None:
         """The best guess, with a space between lines of writing, or None without ink."""
-        lines: dict[int, str] = {}
-        for digit in self.digits:
-            lines[digit.line] = lines.get(digit.line, "") + str(digit.guess)
-        return " ".join(lines.values()) or None
-
-    @property
-    def unsure(self) -> bool:
-        return any(digit.unsure for digit in self.digits)
+        return " ".join(self.lines) or None
 
     def as_json(self) -> dict[str, Any]:
         digits = [
             {
                 "digit": digit.guess,
+                "label": digit.label,
                 "probabilities": digit.probabilities,
                 "unsure": digit.unsure,
                 "box": [round(edge, 1) for edge in digit.box],
                 "line": digit.line,
+                "at": digit.at,
             }
             for digit in self.digits
         ]
-        return {"text": self.text, "unsure": self.unsure, "digits": digits}
+        return {
+            "text": self.text,
+            "unsure": self.unsure,
+            "digits": digits,
+            "lines": self.lines,
+            "unread": [[round(edge, 1) for edge in box] for box in self.unread],
+        }
+
+
+@dataclass(frozen=True)
+class Traced:
+    """A picture, and the ink that was found in it."""
+
+    picture: Image.Image
+    pieces: list[Piece] = field(default_factory=list)
 
 
 def read_strokes(strokes: object, model: Predictor) -> Reading:
@@ -67,57 +91,91 @@ def read_strokes(strokes: object, model: Predictor) -> Reading:
 
 
 def read_picture(picture: Image.Image, model: Predictor) -> Reading:
+    return read_traced(trace(picture, model.ink), model)
+
+
+def trace(picture: Image.Image, ink: bool = True) -> Traced:
+    """The slow half of reading a picture, which runs none of a learner's code."""
     from mnist_app.ink.pictures import tracing  # SciPy and scikit-image would slow every start-up
 
-    if max(picture.size) > pen.SIZE + 4:
-        return _read_pieces(tracing.trace(picture), model, drawn=False)
-    image = tracing.as_mnist(picture)
-    if image is None:
-        return Reading([])
-    chances = predict(model, image[None])[0].tolist()
-    return Reading(
-        [Digit(image, chances, max(chances) < model.threshold, (0, 0, *picture.size), 0)]
-    )
+    is_traceable = ink and max(picture.size) > symbol.COARSE
+    return Traced(picture, tracing.trace(picture) if is_traceable else [])
 
 
-@torch.no_grad()
+def read_traced(traced: Traced, model: Predictor) -> Reading:
+    from mnist_app.ink.pictures import tracing
+
+    picture = traced.picture
+    if model.ink and max(picture.size) > symbol.COARSE:
+        return _read_pieces(traced.pieces, model, drawn=False)
+    image = tracing.as_mnist(picture) if model.ink else symbol.from_photo(picture)
+    return Reading() if image is None else _read_symbol(image, model, (0, 0, *picture.size))
+
+
 def predict(model: Predictor, images: Tensor) -> Tensor:
-    """(N, 10) probabilities for any number of (N, 1, 28, 28) images."""
-    return torch.cat([model(batch) for batch in images.split(250)])
+    """(N, classes) probabilities for any number of (N, 1, 28, 28) images."""
+    try:
+        with torch.no_grad():
+            probabilities = torch.cat([model(batch) for batch in images.split(250)])
+    except UserError:
+        raise
+    except (Exception, SystemExit) as error:  # a learner's code can raise anything
+        reason = ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])
+        raise UserError(f"The module failed on this input, with {reason[:200]}") from error
+    if probabilities.shape != (len(images), len(model.classes)):
+        raise UserError(
+            f"The module gave scores of shape {tuple(probabilities.shape)} for {len(images)} "
+            f"images of {len(model.classes)} classes."
+        )
+    if not probabilities.isfinite().all():
+        raise UserError("The module gave NaN for this input. Look for a division or a log of 0.")
+    return probabilities
 
 
-def is_unsure(confidence: Tensor, threshold: float, segments: Tensor) -> Tensor:
-    """Whether a drawn digit is doubtful. In tensors, so that the static page can use it too."""
-    size = (segments.amax(dim=(0, 1)) - segments.amin(dim=(0, 1))).amax(dim=0)
-    lifts = ((segments[:, 0] - segments.roll(1, dims=0)[:, 1]).abs().sum(dim=1) > 0).sum(dim=0)
-    doubt = (1 - confidence) * DOUBT_PER_STROKE ** (lifts - 2).clamp(0, 20).float()
-    return (doubt > 1 - threshold) | (size < TAP_SIZE)
+def _read_symbol(image: Tensor, model: Predictor, box: Box, ink: Piece | None = None) -> Reading:
+    chances = predict(model, image[None])[0].tolist()
+    label = model.classes[chances.index(max(chances))]
+    is_tap = ink is not None and ink.size < doubt.TAP_SIZE
+    unsure = bool(doubt.is_unsure(max(chances), model.threshold)) or is_tap
+    digit = Digit(image, chances, label, unsure, box, segments=ink.segments if ink else None)
+    return Reading([digit], [label], unsure=unsure)
 
 
 def _read_pieces(pieces: list[Piece], model: Predictor, drawn: bool) -> Reading:
+    if not pieces:
+        return Reading()
+    if model.classes != DIGITS:
+        ink = layout.merge(pieces)
+        box = (ink.left, ink.top, ink.right, ink.bottom)
+        return _read_symbol(symbol.from_segments(ink.segments), model, box, ink)
     digits: list[Digit] = []
+    texts: list[str] = []
     # The pad has room for one line, so what is stacked there is more often one digit.
-    lines = layout.lines(pieces, reach=0.7 if drawn else 0.4) if pieces else []
+    lines = layout.lines(pieces, reach=0.7 if drawn else 0.4)
     too_many = UserError(f"There are more than {MOST_DIGITS} digits. Try fewer at a time.")
     if sum(map(len, lines)) > 3 * MOST_DIGITS:  # refuse before any of them is drawn
         raise too_many
 
     for number, line in enumerate(lines):
         groups = grouping.propose(line)
-        images = torch.cat([pen.draw(torch.from_numpy(g.ink.segments)[None]) for g in groups])
+        images = torch.stack([symbol.from_segments(group.ink.segments) for group in groups])
         probabilities = predict(model, images)
         # The square root makes small doubts count: 97% is much worse than 99.9%.
-        doubt = MODEL_WEIGHT * (1 - probabilities.amax(dim=1)).sqrt()
-        chosen = grouping.cheapest(groups, doubt.tolist())
+        costs = MODEL_WEIGHT * (1 - probabilities.amax(dim=1)).sqrt()
+        chosen = grouping.cheapest(groups, costs.tolist())
+        texts.append("")
         for index in chosen:
             ink, chances = groups[index].ink, probabilities[index].tolist()
-            unsure = max(chances) < model.threshold
+            strokes = len(from_segments(ink.segments)) if drawn else 1
+            unsure = bool(doubt.is_unsure(max(chances), model.threshold, strokes))
             if drawn:
-                segments = torch.from_numpy(ink.segments)
-                unsure = bool(is_unsure(probabilities[index].max(), model.threshold, segments))
-                unsure |= len(chosen) > 1 and bool(groups[index].cost > JUMBLED)
+                unsure |= ink.size < doubt.TAP_SIZE
+                unsure |= len(chosen) > 1 and bool(groups[index].cost > doubt.JUMBLED)
             box = (ink.left, ink.top, ink.right, ink.bottom)
-            digits.append(Digit(images[index], chances, unsure, box, number))
+            label, at = DIGITS[chances.index(max(chances))], len(" ".join(texts))
+            digit = Digit(images[index], chances, label, unsure, box, number, at, ink.segments)
+            digits.append(digit)
+            texts[-1] += label
     if len(digits) > MOST_DIGITS:
         raise too_many
-    return Reading(digits)
+    return Reading(digits, texts, unsure=any(digit.unsure for digit in digits))

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from mnist_app.errors import UserError
 from mnist_app.runs import store
-from mnist_app.sharing import onnx_model, pytorch, spaces
+from mnist_app.sharing import onnx_model, pytorch, spaces, static
 
 MANIFEST = "mnist-app-export.json"  # what we wrote, so that we know what we may replace
 
 FORMATS: dict[str, Callable[[Path], dict[str, bytes]]] = {
     "pytorch": pytorch.files,
     "onnx": onnx_model.files,
-    "static": spaces.static_files,
+    "static": static.files,
     "space": spaces.gradio_files,
 }
 

@@ -12,45 +12,20 @@ import torch
 from torch import Tensor, nn
 
 from mnist_app.data import mnist
-from mnist_app.data.generated import templates
-from mnist_app.data.generated.forms import SEVEN
 from mnist_app.errors import UserError
-from mnist_app.ink import pen
-from mnist_app.reading.answer import is_unsure
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import TRACEBACK_PREFIX
-from mnist_app.runs.classifier import Predictor
 
 TOLERANCE = 1e-4
 
 
-class StrokeReader(nn.Module):
-    """The pen and a model in one graph, so that a web page needs no normaliser of its own."""
-
-    def __init__(self, predictor: Predictor):
-        super().__init__()
-        self.predictor = predictor
-
-    def forward(self, segments: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # (S, 2, 2)
-        image = pen.draw(segments[None])  # (1, 1, 28, 28)
-        probabilities = self.predictor(image)[0]  # (10,)
-        unsure = is_unsure(probabilities.amax(dim=0), self.predictor.threshold, segments)
-        return probabilities, image, unsure
-
-
 def files(run_folder: Path) -> dict[str, bytes]:
     images = mnist.to_unit(mnist.load("train")[0][:16])
-    model = _convert(run_folder, store.load(run_folder), "images", images, ["probabilities"])
+    model = convert(run_folder, store.load(run_folder), "images", images, ["probabilities"])
     return {"model.onnx": model}
 
 
-def stroke_reader(run_folder: Path) -> bytes:
-    reader = StrokeReader(store.load(run_folder)).eval()
-    segments = templates.sample(SEVEN, 1)[0]
-    return _convert(run_folder, reader, "segments", segments, ["probabilities", "image", "unsure"])
-
-
-def _convert(
+def convert(
     run_folder: Path, model: nn.Module, input_name: str, example: Tensor, output_names: list[str]
 ) -> bytes:
     import onnxruntime

@@ -1,6 +1,5 @@
-"""The files of the two kinds of Hugging Face Space."""
+"""The files of a Gradio Space, and the README of any Space."""
 
-import html
 import json
 import tomllib
 from importlib import metadata
@@ -8,66 +7,11 @@ from pathlib import Path
 
 from mnist_app.paths import PACKAGE, bundled
 from mnist_app.runs import store
-from mnist_app.sharing import onnx_model
 from mnist_app.sharing.pytorch import fill, mnist_files
 
-# To upgrade, change the version and give each file's new hash:
-#     openssl dgst -sha384 -binary FILE | base64
-RUNTIME_VERSION = "1.31.1"
-RUNTIME_URL = f"https://cdn.jsdelivr.net/npm/onnxruntime-web@{RUNTIME_VERSION}/dist/"
-RUNTIME_FILES = {
-    "script": (
-        "ort.wasm.min.js",
-        "sha384-tNxIwEqSlcdvKtUte98AsccPbDKM958LBXB/+3BLS42TTihXHKTWgdqPqXI/lot8",
-    ),
-    "mjs": (
-        "ort-wasm-simd-threaded.mjs",
-        "sha384-L9olMNCg9w3FaNhr+m7EAeeiUpM5zy2Nlh6APnoogtFXjsL4ZZZRXlYhSVJc1r3j",
-    ),
-    "wasm": (
-        "ort-wasm-simd-threaded.wasm",
-        "sha384-bQJgW/bZhNOlc9KU45Zu0dyd0EFfNpkOZjfHyH/90dkZQSBBGkFTsAJaabSyYA4Z",
-    ),
-}
-STATIC_FILES = [
-    "pad/canvas.js",
-    "pad/answer.js",
-    "pad/pad.css",
-    "pad/favicon.svg",
-    "static/static.js",
-    "static/static.css",
-]
 PACKAGE_SUFFIXES = (".py", ".js", ".css", ".html", ".svg", ".txt")
 PROJECT = tomllib.loads(bundled("pyproject.toml").read_text("utf-8"))["project"]
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
-
-
-def static_files(run_folder: Path) -> dict[str, bytes]:
-    runtime = {
-        kind: {"url": RUNTIME_URL + name, "integrity": integrity}
-        for kind, (name, integrity) in RUNTIME_FILES.items()
-    }
-    script = runtime.pop("script")
-    page = fill(
-        "index.html",
-        title=html.escape(run_folder.name),
-        accuracy=f"{store.read(run_folder).test_accuracy:.2%}",
-        pad=(PACKAGE / "web/pad/pad.html").read_text("utf-8"),
-        script_url=script["url"],
-        script_hash=script["integrity"],
-        runtime=json.dumps(runtime),
-    )
-    return {
-        "README.md": _readme(
-            run_folder,
-            short_description="Draw a digit, and a neural network reads it",
-            sdk="static",
-            app_file="index.html",
-        ),
-        "index.html": page,
-        "model.onnx": onnx_model.stroke_reader(run_folder),
-        **{Path(name).name: (PACKAGE / "web" / name).read_bytes() for name in STATIC_FILES},
-    }
 
 
 def gradio_files(run_folder: Path) -> dict[str, bytes]:
@@ -92,7 +36,7 @@ def gradio_files(run_folder: Path) -> dict[str, bytes]:
     needs = [need for need in PROJECT["dependencies"] if not need.startswith("gradio")]
     needs.insert(0, f"--extra-index-url {CPU_WHEELS}")
     return {
-        "README.md": _readme(
+        "README.md": readme(
             run_folder,
             short_description=PROJECT["description"][:60],
             sdk="gradio",
@@ -106,7 +50,7 @@ def gradio_files(run_folder: Path) -> dict[str, bytes]:
     }
 
 
-def _readme(run_folder: Path, **settings: str) -> bytes:
+def readme(run_folder: Path, **settings: str) -> bytes:
     front = {
         "title": f"Draw a digit for {run_folder.name}",
         "emoji": "✏️",

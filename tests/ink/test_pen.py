@@ -56,7 +56,7 @@ def test_the_pen_is_among_mnists_finer_ones():
         None,
         "7",
         [[1, 2]],
-        [[[1, 2, 3]]],
+        [[[1, 2, 3, 4]]],
         [[["1", 2]]],
         [[[float("nan"), 0]]],
         [[[1e30, 0]]],

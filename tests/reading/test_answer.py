@@ -44,7 +44,13 @@ def test_loose_parts_stay_one_digit(digit_net):
 
 
 def test_an_empty_pad_has_no_answer(digit_net):
-    assert read_strokes([], digit_net).as_json() == {"text": None, "unsure": False, "digits": []}
+    assert read_strokes([], digit_net).as_json() == {
+        "text": None,
+        "unsure": False,
+        "digits": [],
+        "lines": [],
+        "unread": [],
+    }
 
 
 def test_a_stray_tap_beside_a_digit_is_ignored(digit_net):
