@@ -56,7 +56,7 @@ def describe(tell: Tell, blueprint: Blueprint, most_parameters: int) -> Descript
     if result.errors:
         return Description(result, [])
     summary = torchinfo.summary(
-        blueprint.build(), (1, *result.input_shape), device="cpu", verbose=0
+        blueprint.build(), (1, *result.wiring.shape), device="cpu", verbose=0
     )
     layers = [
         Layer(
@@ -81,7 +81,7 @@ def train(
     for finding in result.errors:
         raise UserError(str(finding))
     try:
-        run, module = session.train(blueprint, result.input_shape, recipe, carry_on=tell)
+        run, module = session.train(blueprint, result.wiring.shape, recipe, carry_on=tell)
     except UserError:
         raise
     except Exception as error:

@@ -1,20 +1,27 @@
-"""A model before it is built: source text, a class name and constructor arguments."""
+"""A model before it is built: source text, a name in it, and constructor arguments."""
 
-import ast
-import builtins
 import functools
-import importlib.util
-import sys
-import threading
-from dataclasses import dataclass, field
-from types import ModuleType
-from typing import Any
+import re
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from torch import nn
+from mnist_app.runs.importer import Importer, literal
+
+if TYPE_CHECKING:
+    from torch import device as Device
+    from torch import nn
 
 # Constructor arguments that are objects, not literals, are kept in the source under this name.
 OBJECT_ARGUMENTS = "OBJECT_ARGUMENTS"
-TRACEBACK_PREFIX = "<source>/"  # marks a blueprint's files in stack frames
+
+# What courses call the number of classes. The second kind can also be a hidden layer's width.
+CLASSES = re.compile(
+    r"(n|nb|no|num|number|out|output)?(of)?(class|classes|cls|labels|categories|digits)"
+    r"(n|num|count|size)?"
+)
+OUTPUTS = re.compile(
+    r"(n|nb|num|d|dim|size)?(out|outputs?)(n|num|dims?|size|features|units|nodes)?"
+)
 
 
 @dataclass(frozen=True)
@@ -31,71 +38,40 @@ class Place:
 
 @dataclass(frozen=True)
 class Blueprint:
-    class_name: str
-    main: str  # the module that defines the class: "my_net" for my_net.py
+    class_name: str  # a class, or a function that returns the model
+    main: str  # the module that has that name: "my_net" for my_net.py
     files: dict[str, str]  # relative path to text: that module and the neighbours it imports
     arguments: dict[str, str]  # name to Python literal; JSON would turn tuples into lists
     places: dict[str, list[Place]] = field(default_factory=dict)  # where each line came from
+    notes: list[tuple[Place, str]] = field(default_factory=list)  # what its script also did
 
-    def constructor(self) -> functools.partial[nn.Module]:
-        """Run the source, and return the class with its arguments filled in."""
-        main = _Importer(self.files).load(self.main)
+    def constructor(self, device: "Device | str" = "cpu") -> "functools.partial[nn.Module]":
+        """Run the source, and return the class or function with its arguments filled in."""
+        main = Importer(self.files, str(device)).load(self.main)
         objects = getattr(main, OBJECT_ARGUMENTS, {})
-        literals = {name: ast.literal_eval(text) for name, text in self.arguments.items()}
+        literals = {name: literal(text) for name, text in self.arguments.items()}
         return functools.partial(getattr(main, self.class_name), **objects, **literals)
 
-    def build(self) -> nn.Module:
-        return self.constructor()()
+    def build(self, device: "Device | str" = "cpu") -> "nn.Module":
+        """A new module on `device`. Its source takes that for the machine's only device, so
+        build it again to use another."""
+        return self.constructor(device)().to(device)
+
+    @property
+    def class_argument(self) -> str | None:
+        """The argument that sets the number of classes, going by its name."""
+        numbers = [name for name, text in self.arguments.items() if text.isdigit()]
+        named = (name for kind in (CLASSES, OUTPUTS) for name in numbers if is_named(kind, name))
+        return next(named, None)
+
+    def for_classes(self, count: int, before: int = 10) -> "Blueprint":
+        """The same model with `count` outputs instead of `before`, if an argument can do that."""
+        name = self.class_argument
+        if name and (is_named(CLASSES, name) or self.arguments[name] == str(before)):
+            return replace(self, arguments={**self.arguments, name: str(count)})
+        return self
 
 
-class _Importer:
-    """Imports a blueprint's files from one another, privately.
-
-    Python caches modules by name, so two runs that each have a `layers.py` would otherwise
-    get the same one.
-    """
-
-    lock = threading.RLock()
-
-    def __init__(self, files: dict[str, str]):
-        self.files = files
-        self.modules: dict[str, ModuleType] = {}
-
-    def has(self, name: str) -> bool:
-        path = name.replace(".", "/")
-        return any(file == f"{path}.py" or file.startswith(f"{path}/") for file in self.files)
-
-    def load(self, name: str) -> ModuleType:
-        parent, _, child = name.rpartition(".")
-        package = self.load(parent) if parent else None
-        if name in self.modules:
-            return self.modules[name]
-        module = self.modules[name] = ModuleType(f"blueprint.{name}")
-        file = name.replace(".", "/") + ".py"
-        if file not in self.files:
-            file, parent = name.replace(".", "/") + "/__init__.py", name
-        hooks = {**vars(builtins), "__import__": self.import_statement}
-        vars(module).update(__builtins__=hooks, __package__=parent)
-        code = compile(self.files.get(file, ""), TRACEBACK_PREFIX + file, "exec")
-        with self.lock:  # @dataclass looks its module up in sys.modules
-            sys.modules[module.__name__] = module
-            try:
-                exec(code, vars(module))
-            finally:
-                del sys.modules[module.__name__]
-        if package:
-            setattr(package, child, module)
-        return module
-
-    def import_statement(
-        self, name: str, scope: Any = None, local: Any = None, fromlist: Any = (), level: int = 0
-    ) -> ModuleType:
-        if level:
-            name = importlib.util.resolve_name("." * level + name, scope["__package__"])
-        if not self.has(name):
-            return builtins.__import__(name, scope, local, fromlist)
-        module = self.load(name)
-        for child in fromlist or ():
-            if self.has(f"{name}.{child}"):
-                self.load(f"{name}.{child}")
-        return module if fromlist else self.load(name.partition(".")[0])
+def is_named(kind: re.Pattern[str], name: str) -> bool:
+    """Matches `num_classes`, `numClasses` and `NUM_CLASSES` alike."""
+    return bool(kind.fullmatch(name.lower().replace("_", "")))

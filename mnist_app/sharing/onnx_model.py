@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
 from mnist_app.runs import store
-from mnist_app.runs.blueprint import TRACEBACK_PREFIX
+from mnist_app.runs.importer import TRACEBACK_PREFIX
 
 TOLERANCE = 1e-4
 

@@ -35,4 +35,4 @@ def test_built_in_models_get_no_finding(name):
     ("name", "shape"), [("Flat", (784,)), ("Tutorial", (1, 28, 28)), ("Recurrent", (28, 28))]
 )
 def test_the_input_shape_is_discovered(name, shape):
-    assert check(Model(SPECIMENS, name).blueprint()).input_shape == shape
+    assert check(Model(SPECIMENS, name).blueprint()).wiring.shape == shape

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import torch
@@ -13,6 +13,7 @@ from mnist_app.custom.checkup import failures, pitfalls, shapes
 from mnist_app.custom.checkup.watch import Trial, Watcher
 from mnist_app.data import mnist
 from mnist_app.runs.blueprint import Blueprint, Place
+from mnist_app.runs.classifier import Wiring
 
 INPUT_SHAPES = [(1, 28, 28), (784,), (28, 28)]
 BATCH = 11  # a size that nobody hard-codes, and that divides no usual layer size
@@ -20,7 +21,7 @@ BATCH = 11  # a size that nobody hard-codes, and that divides no usual layer siz
 
 @dataclass(frozen=True)
 class Finding:
-    level: Literal["error", "warning"]
+    level: Literal["error", "warning", "note"]
     place: Place
     message: str
 
@@ -31,20 +32,20 @@ class Finding:
 @dataclass(frozen=True)
 class Checkup:
     findings: list[Finding]
-    input_shape: tuple[int, ...] = ()
+    wiring: Wiring = field(default_factory=Wiring)
 
     @property
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.level == "error"]
 
 
-def check(blueprint: Blueprint) -> Checkup:
-    watcher = Watcher(blueprint)
+def check(blueprint: Blueprint, classes: int = 10) -> Checkup:
+    watcher = Watcher(blueprint, classes)
     torch.manual_seed(0)
     try:
         constructor = blueprint.constructor()
-        assert isinstance(constructor.func, type)
-        if mistake := failures.explain_class(watcher, constructor.func):
+        kind = constructor.func
+        if isinstance(kind, type) and (mistake := failures.explain_class(watcher, kind)):
             return _failed(mistake)
         with watcher.noting_weights():
             module = constructor()
@@ -83,7 +84,7 @@ def _examine(
     if not trial.output.requires_grad:
         return _failed((trial.calls[-1].place, NO_GRADIENT))
     try:
-        F.cross_entropy(trial.output, labels[:BATCH]).backward()
+        F.cross_entropy(trial.output, labels[:BATCH] % watcher.classes).backward()
     except RuntimeError as error:
         problem = IN_PLACE if "inplace" in str(error) else f"The backward pass failed: {error}"
         return _failed((watcher.line_of("def forward"), problem.split("\n")[0]))
@@ -101,7 +102,7 @@ def _examine(
     warnings += pitfalls.evaluation_slips(batch, alone)
     if not warnings:  # several of those mistakes would set this one off too
         warnings += pitfalls.mixed_images(watcher, batch, alone)
-    return Checkup(_warnings(warnings), trial.input_shape)
+    return Checkup(_warnings(warnings), Wiring(trial.input_shape))
 
 
 NO_PARAMETERS = (

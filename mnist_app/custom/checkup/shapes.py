@@ -25,7 +25,9 @@ def explain_trial(watcher: Watcher, trial: Trial) -> Explanation:
         kind = type(trial.output).__name__
         return place, f"`forward` returns a {kind}. Return only the (N, 10) tensor of scores."
     arrived = shape(trial.output, trial.size)
-    problem = f"The output is {arrived}, but it must be (N, 10): ten scores for each image."
+    problem = (
+        f"The output is {arrived}, but it must be (N, {trial.classes}): a score for each class."
+    )
     features = math.prod(trial.output.shape[1:])
     layers = [call for call in trial.calls if call.weights]
     if trial.calls and trial.calls[-1].name == "argmax":
@@ -34,15 +36,21 @@ def explain_trial(watcher: Watcher, trial: Trial) -> Explanation:
         weight = layers[0].weights[0]
         fix = f"Start with `x.flatten(1)`, and make this layer `nn.Linear(784, {len(weight)})`."
         return watcher.made_at(weight, place), f"{problem} {fix}"
-    if trial.output.dim() > 2 and features == 10:
+    if trial.output.dim() > 2 and features == trial.classes:
         return place, f"{problem} End with `x.flatten(1)`."
     if trial.output.dim() > 2:
-        return place, f"{problem} Flatten it and add an output layer, `nn.Linear({features}, 10)`."
-    if layers and layers[-1].name == "linear" and len(layers[-1].weights[0]) != 10:
+        return (
+            place,
+            f"{problem} Flatten it and add an output layer, `nn.Linear({features}, {trial.classes})`.",
+        )
+    if layers and layers[-1].name == "linear" and len(layers[-1].weights[0]) != trial.classes:
         weight = layers[-1].weights[0]
-        fix = f"Make the last layer `nn.Linear({weight.shape[1]}, 10)`."
+        fix = f"Make the last layer `nn.Linear({weight.shape[1]}, {trial.classes})`."
         return watcher.made_at(weight, place), f"{problem} {fix}"
-    return place, f"{problem} Keep the batch dimension, and end with a layer of 10 outputs."
+    return (
+        place,
+        f"{problem} Keep the batch dimension, and end with a layer of {trial.classes} outputs.",
+    )
 
 
 def explain_batch_size(watcher: Watcher, trial: Trial, size: int) -> Explanation:

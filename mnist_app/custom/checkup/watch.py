@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.overrides import TorchFunctionMode
 
-from mnist_app.runs.blueprint import TRACEBACK_PREFIX, Blueprint, Place
+from mnist_app.runs.blueprint import Blueprint, Place
 from mnist_app.runs.classifier import Classifier, Wiring
+from mnist_app.runs.importer import TRACEBACK_PREFIX
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Trial:
     """What happened to one batch."""
 
     size: int
+    classes: int
     input_shape: tuple[int, ...]
     calls: list[Call] = field(default_factory=list)
     new_weights: list[Place] = field(default_factory=list)  # made during the call
@@ -50,21 +52,21 @@ class Trial:
 
     @property
     def worked(self) -> bool:
-        return isinstance(self.output, Tensor) and self.output.shape == (self.size, 10)
+        return isinstance(self.output, Tensor) and self.output.shape == (self.size, self.classes)
 
 
 class Watcher:
     """Watches one blueprint's module being built and called."""
 
-    def __init__(self, blueprint: Blueprint):
-        self.blueprint = blueprint
+    def __init__(self, blueprint: Blueprint, classes: int = 10):
+        self.blueprint, self.classes = blueprint, classes
         self.made: list[tuple[Tensor, Place]] = []
 
     def line_of(self, start: str) -> Place:
         """The first line of the class that starts with this text, or else the class's own."""
         file = f"{self.blueprint.main}.py"
         lines = [line.strip().replace(":", "(") for line in self.blueprint.files[file].split("\n")]
-        header = f"class {self.blueprint.class_name}("
+        header = (f"class {self.blueprint.class_name}(", f"def {self.blueprint.class_name}(")
         top = max(i for i, line in enumerate(lines) if line.startswith(header))
         index = next((i for i in range(top, len(lines)) if lines[i].startswith(start)), top)
         return self.blueprint.places[file][index]
@@ -89,7 +91,7 @@ class Watcher:
             hook.remove()
 
     def attempt(self, module: nn.Module, input_shape: tuple[int, ...], images: Tensor) -> Trial:
-        trial, made_before = Trial(len(images), input_shape), len(self.made)
+        trial, made_before = Trial(len(images), self.classes, input_shape), len(self.made)
         try:
             with self.noting_weights(), _Recorder(self, trial):
                 trial.output = Classifier(module, Wiring(input_shape))(images)

@@ -1,11 +1,11 @@
 """Check the constructor arguments that a person typed."""
 
-import ast
 import math
 import re
 from collections.abc import Mapping
 
 from mnist_app.errors import UserError
+from mnist_app.runs.importer import literal
 
 LONGEST = 200
 WORD = re.compile(r"[\w -]*")  # text that is neither code nor a path, whatever a class does with it
@@ -28,11 +28,11 @@ def _literal(name: str, typed: object, default: str) -> str:
     if len(text) > LONGEST:
         raise UserError(f"The argument {name} is longer than {LONGEST} characters.")
     try:
-        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+        value = literal({"true": "True", "false": "False"}.get(text, text))
     except (ValueError, SyntaxError, TypeError):
         value = text  # a bare word, such as relu
 
-    usual = ast.literal_eval(default or "None")
+    usual = literal(default or "None")
     allowed = {int: (int,), float: (int, float), bool: (bool,), str: (str,)}.get(type(usual))
     if allowed and value is not None and type(value) not in allowed:
         kind = {int: "a whole number", float: "a number", bool: "True or False", str: "a word"}

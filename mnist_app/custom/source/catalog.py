@@ -12,6 +12,7 @@ from mnist_app.custom.source.script import SourceError, Statement, read_script, 
 from mnist_app.errors import UserError
 from mnist_app.models import MODELS
 from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Blueprint, Place
+from mnist_app.runs.importer import parse
 
 LARGEST_SIZE = 4096  # of a built-in model's arguments
 
@@ -119,4 +120,4 @@ def _holder(objects: dict[str, ast.expr], script: list[Statement], index: int) -
     )
     place = script[min(index, len(script) - 1)].place
     text = "\n" * (place.line - 1) + f"{OBJECT_ARGUMENTS} = {{{items}}}"
-    return statement(ast.parse(text).body[0], text, place.file, place.cell)
+    return statement(parse(text).body[0], text, place.file, place.cell)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Place
+from mnist_app.runs.importer import parse
 
 MOST_BYTES = 50_000_000  # notebooks carry their pictures with them
 MAGIC = re.compile(
@@ -117,10 +118,10 @@ def _cells(path: Path, name: str) -> list[tuple[int | None, str]]:
 
 def _parse(text: str) -> tuple[str, ast.Module]:
     try:
-        return text, ast.parse(text)
+        return text, parse(text)
     except SyntaxError:  # perhaps only Jupyter's `%matplotlib` or `!pip install`
         text = MAGIC.sub(r"\1pass", text)
-        return text, ast.parse(text)
+        return text, parse(text)
 
 
 def _top_level(body: list[ast.stmt], as_main: bool) -> Iterator[ast.stmt]:
