@@ -1,0 +1,93 @@
+"""A folder with a folder of pictures for each label, perhaps inside `train/` and `test/`."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from mnist_app.data.classes import class_name
+from mnist_app.data.examples import MOST_EXAMPLES, Examples, Side, to_bytes
+from mnist_app.errors import UserError
+from mnist_app.ink import pen, symbol
+
+SIDES: dict[str, Side] = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+# What systems and people leave among pictures. Any other file must be one, or it is reported.
+CLUTTER = (".db", ".ini", ".txt", ".md", ".csv", ".json", ".xml", ".aae", ".identifier")
+
+
+class Entry(NamedTuple):
+    file: Path
+    label: str
+    side: Side | None
+
+
+def read(path: Path, on_progress: Callable[[float], object] = lambda fraction: None) -> Examples:
+    from mnist_app.ink.pictures.files import open_picture
+
+    try:
+        entries = list(itertools.islice(_entries(path, None), MOST_EXAMPLES + 1))
+    except OSError as error:
+        raise UserError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    if len(entries) > MOST_EXAMPLES:
+        raise UserError(f"{path} has more than {MOST_EXAMPLES:,} pictures.")
+
+    images = torch.empty(len(entries), 1, pen.SIZE, pen.SIZE, dtype=torch.uint8)
+    for index, (file, _, _) in enumerate(entries):
+        try:
+            images[index] = to_bytes(symbol.from_picture(open_picture(file.read_bytes())))
+        except OSError as error:
+            raise UserError(f"{file} cannot be read: {error.strerror}.") from None
+        except UserError as error:
+            raise UserError(f"{file}: {error}") from None
+        on_progress((index + 1) / len(entries))
+
+    sides = [entry.side for entry in entries]
+    if "test" not in sides:  # then some must be held back, even from `train/`
+        sides = [None if side == "train" else side for side in sides]
+    return Examples(images, [entry.label for entry in entries], sides)
+
+
+def _entries(parent: Path, side: Side | None) -> Iterator[Entry]:
+    folders = [path for path in _children(parent) if path.is_dir()]
+    if not folders:
+        raise UserError(f"{parent} needs a folder of pictures for each label, such as star/1.png.")
+    for folder in folders:
+        # A folder of pictures named "train" is a label: it may hold trains.
+        holds_folders = any(path.is_dir() for path in _children(folder))
+        if holds_folders and side is None and folder.name.lower() in SIDES:
+            yield from _entries(folder, SIDES[folder.name.lower()])
+        elif holds_folders and len(folders) == 1 and side is None:  # as unzipping leaves it
+            yield from _entries(folder, None)
+        else:
+            yield from _labelled(folder, side, beside=folders)
+
+
+def _labelled(folder: Path, side: Side | None, beside: list[Path]) -> list[Entry]:
+    if folder.name.lower() in SIDES and sum(path.name.lower() in SIDES for path in beside) > 1:
+        raise UserError(f"{folder} has no labels. Sort it into a folder for each, or move it away.")
+    try:
+        label = class_name(folder.name)
+    except UserError as error:
+        raise UserError(f"{folder}: {error}") from None
+    if not (files := list(_pictures(folder))):
+        raise UserError(f"{folder} has no pictures. Add some, or remove the folder.")
+    return [Entry(file, label, side) for file in files]
+
+
+def _pictures(folder: Path) -> Iterator[Path]:
+    for path in _children(folder):
+        if path.is_dir():
+            yield from _pictures(path)
+        elif not path.name.lower().endswith(CLUTTER):
+            yield path
+
+
+def _children(folder: Path) -> list[Path]:
+    names = sorted(path.name for path in folder.iterdir())
+    return [folder / name for name in names if not name.startswith((".", "__"))]
