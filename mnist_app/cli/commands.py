@@ -3,10 +3,8 @@
 import json
 import signal
 import sys
-import tempfile
 from argparse import Namespace
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TextIO
 
 from tqdm import tqdm
@@ -125,27 +123,6 @@ def runs(args: Namespace, output: Output) -> int:
     return 0
 
 
-def export(args: Namespace, output: Output) -> int:
-    files = _export(args.run, args.folder, args.format)
-    output(f"Wrote {len(files)} files to {args.folder}.", folder=str(args.folder), files=files)
-    return 0
-
-
-def share(args: Namespace, output: Output) -> int:
-    from mnist_app.sharing import hub
-
-    Shelf().find(args.run)
-    plan = hub.plan(args.space, args.static, args.private, args.overwrite)
-    with tempfile.TemporaryDirectory() as folder:
-        files = _export(args.run, Path(folder), "static" if args.static else "space")
-        warn(plan.describe(files))
-        if not args.yes and not _confirmed():
-            raise UserError("Nothing was uploaded. Answer y, or pass --yes.")
-        url = hub.publish(plan, Path(folder))
-    output(url, url=url)
-    return 0
-
-
 def _blueprint(args: Namespace) -> Blueprint:
     pairs = [text.partition("=") for text in args.arg]
     if not all(equals for _, equals, _ in pairs):
@@ -164,16 +141,6 @@ def _findings(args: Namespace) -> list[Finding]:
         return [Finding("error", Watcher(blueprint).line_of("class"), str(error))]
 
 
-def _export(run: str, folder: Path, kind: str) -> list[str]:
-    arguments = (Shelf().find(run), folder.absolute(), kind)
-    return Job(tasks.export, *arguments, limits=Limits(silence=300)).run()
-
-
 def _run_fields(name: str, run: store.Run) -> dict[str, Any]:
     bulky = {"format", "curves", "report", "confusion", "mistakes"}
     return {"run": name, **run.model_dump(mode="json", exclude=bulky)}
-
-
-def _confirmed() -> bool:
-    print("Upload? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

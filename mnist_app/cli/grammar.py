@@ -9,6 +9,7 @@ from typing import NoReturn, get_args
 
 from mnist_app.errors import UserError
 from mnist_app.runs.recipe import Recipe
+from mnist_app.sharing.formats import FORMATS
 
 MODEL_HELP = "a built-in class, such as QuickNet, or file.py:Class"
 
@@ -39,6 +40,9 @@ def make_parser() -> Parser:
             sub.add_argument("--run", default="DigitNet", help="the run to use (default: DigitNet)")
         if name in ("export", "share"):
             sub.add_argument("run", metavar="RUN", help="a run's name")
+            sub.add_argument(
+                "--with-drawings", action="store_true", help="include your own training examples"
+            )
         return sub
 
     serve = command("serve", "open the page")
@@ -75,12 +79,18 @@ def make_parser() -> Parser:
 
     export = command("export", "write a run to a folder, for use without this app")
     export.add_argument("folder", type=Path, metavar="DIR")
-    export.add_argument("--format", required=True, choices=["pytorch", "onnx", "space", "static"])
+    export.add_argument("--format", required=True, choices=FORMATS)
 
     share = command("share", "publish a run as a Space on Hugging Face")
     share.add_argument("space", metavar="USER/NAME")
-    share.add_argument("--static", action="store_true", help="a drawing page only; free to host")
-    share.add_argument("--private", action="store_true", help="only you can open it")
+    kind, who = share.add_mutually_exclusive_group(), share.add_mutually_exclusive_group()
+    for group, flag, field_name, value, meaning in [
+        (kind, "--static", "format", "static", "a drawing page only; free to host"),
+        (kind, "--gradio", "format", "space", "the whole app; a new Space's default"),
+        (who, "--private", "private", True, "only you can open it"),
+        (who, "--public", "private", False, "anyone can open it; a new Space's default"),
+    ]:
+        group.add_argument(flag, action="store_const", dest=field_name, const=value, help=meaning)
     share.add_argument("--overwrite", action="store_true", help="replace a Space made elsewhere")
     share.add_argument("--yes", action="store_true", help="do not ask first")
     return parser
@@ -98,11 +108,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             serve(args.files, args.host, args.port, args.share, args.public, args.publish)
             return 0
 
-        from mnist_app.cli import commands
+        from mnist_app.cli import commands, sharing
 
         output = commands.Output(sys.stdout, args.json)
         with contextlib.redirect_stdout(sys.stderr):  # a module's own prints are not our output
-            return getattr(commands, args.command)(args, output)
+            module = sharing if args.command in ("export", "share") else commands
+            return getattr(module, args.command)(args, output)
     except UserError as error:
         print(f"mnist-app: {error}", file=sys.stderr)
         return 1

@@ -1,28 +1,21 @@
 """Write a run to a folder in one of the export formats, without harming what is there."""
 
 import hashlib
+import importlib
 import json
-from collections.abc import Callable
 from pathlib import Path
 
 from mnist_app.errors import UserError
 from mnist_app.runs import store
-from mnist_app.sharing import onnx_model, pytorch, spaces, static
+from mnist_app.sharing.formats import FORMATS
 
 MANIFEST = "mnist-app-export.json"  # what we wrote, so that we know what we may replace
-
-FORMATS: dict[str, Callable[[Path], dict[str, bytes]]] = {
-    "pytorch": pytorch.files,
-    "onnx": onnx_model.files,
-    "static": static.files,
-    "space": spaces.gradio_files,
-}
 
 
 def export(run_folder: Path, destination: Path, kind: str) -> list[str]:
     """Return the paths that were written, relative to `destination`."""
     store.load(run_folder)  # a damaged run stops here
-    files = FORMATS[kind](run_folder)
+    files = importlib.import_module(f"mnist_app.sharing.{FORMATS[kind].module}").files(run_folder)
     hashes = {path: _hash(data) for path, data in files.items()}
     try:
         ours = _unchanged_since_last_export(destination)

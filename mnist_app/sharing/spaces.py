@@ -14,7 +14,7 @@ PROJECT = tomllib.loads(bundled("pyproject.toml").read_text("utf-8"))["project"]
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
 
 
-def gradio_files(run_folder: Path) -> dict[str, bytes]:
+def files(run_folder: Path) -> dict[str, bytes]:
     """The app itself, its data, the shipped runs and the chosen one. Nothing else."""
     paths = {name: bundled(name) for name in ("LICENSE", "pyproject.toml")}
     paths |= {f"assets/mnist/{path.name}": path for path in mnist_files()}

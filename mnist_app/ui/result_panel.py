@@ -11,14 +11,8 @@ from mnist_app.server import markup, train_views
 from mnist_app.server.downloads import KEEP_MINUTES
 from mnist_app.server.routes import PREFIX
 from mnist_app.server.site import Site
+from mnist_app.sharing.formats import FORMATS
 from mnist_app.ui.events import QUIET, panel, toast_errors
-
-FORMATS = {
-    "pytorch": "PyTorch project",
-    "onnx": "ONNX model",
-    "static": "Static Space",
-    "space": "Gradio Space",
-}
 
 
 class ResultPanel:
@@ -32,7 +26,7 @@ class ResultPanel:
             with gr.Column(min_width=280):
                 self.draw = gr.Button("Draw with this model", variant="primary")
                 with gr.Row(equal_height=True):
-                    choices = [(label, kind) for kind, label in FORMATS.items()]
+                    choices = [(entry.label, kind) for kind, entry in FORMATS.items()]
                     kind = gr.Dropdown(
                         choices, label="Export as", container=False, filterable=False
                     )
