@@ -3,19 +3,24 @@
 These are plain HTTP routes: a drawing needs no queue or session, and is answered sooner without.
 """
 
+import inspect
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 import torch
+from pydantic_core import from_json, to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from mnist_app.data.collections import Collections
 from mnist_app.errors import UserError
 from mnist_app.ink.pictures.files import open_picture
 from mnist_app.reading import answer
@@ -24,10 +29,64 @@ from mnist_app.runs import store
 from mnist_app.runs.store import Shelf
 from mnist_app.server import draw_views, markup
 from mnist_app.server.site import Site
+from mnist_app.server.visitors import collections_of
 
 PREFIX = "/gradio_api/mnist"  # server-side rendering passes only Gradio's own paths on to Python
 MOST_COMPARED = 8
 ONE_PICTURE = threading.Lock()  # decoding one can take hundreds of megabytes
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request from the page."""
+
+    site: Site
+    body: bytes
+    headers: Mapping[str, str]
+
+    @property
+    def token(self) -> str | None:
+        return self.headers.get("x-token")
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        return self.site.shelf(self.token)
+
+    @property
+    def collections(self) -> Collections:
+        return collections_of(self.shelf, self.site.public)
+
+    @cached_property
+    def data(self) -> Any:
+        try:
+            return from_json(self.body or b"{}")
+        except ValueError:
+            raise UserError("A request must be JSON.") from None
+
+    @property
+    def json(self) -> dict[str, Any]:
+        if not isinstance(self.data, dict):
+            raise UserError("A request must be a JSON object.")
+        return self.data
+
+    def detail(self, name: str) -> str:
+        """One of the `details` that `mnistApp.post` sends beside the body."""
+        return unquote(self.headers.get(f"x-{name}", ""))
+
+
+def post(site: Site, name: str, handler: Callable[[Call], Any]) -> Route:
+    """A plain handler gets a thread, and an `async` one runs on the server's loop."""
+    is_async = inspect.iscoroutinefunction(handler)
+
+    async def endpoint(request: Request) -> Response:
+        call = Call(site, await request.body(), request.headers)
+        try:
+            reply = await (handler(call) if is_async else run_in_threadpool(handler, call))
+        except UserError as error:
+            return PlainTextResponse(site.wording(error).encode(errors="replace"), 400)
+        return Response(to_json(reply, inf_nan_mode="null"), media_type="application/json")
+
+    return Route(f"{PREFIX}/{name}", endpoint, methods=["POST"])
 
 
 def make_routes(site: Site) -> list[Route]:

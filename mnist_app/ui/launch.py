@@ -49,7 +49,7 @@ def serve(
             quiet=True,
             theme=_theme(),
             css_paths=[PACKAGE / "web/pad/pad.css", PACKAGE / "web/app/page.css"],
-            head=f"<script>{(PACKAGE / 'web/app/visitor.js').read_text('utf-8')}</script>",
+            head=f"<script>{(PACKAGE / 'web/app/app.js').read_text('utf-8')}</script>",
             favicon_path=PACKAGE / "web/pad/favicon.svg",
             footer_links=["api", "settings"],
             enable_monitoring=False,

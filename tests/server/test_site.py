@@ -54,7 +54,7 @@ def test_runs_are_bounded_and_go_when_their_visitor_does(site):
         train(site, ADA)
     site.tidy()
     assert home.exists()
-    os.utime(home, (0, time.time() - visitors.KEEP_HOURS * 3600 - 1))
+    os.utime(home.parent, (0, time.time() - visitors.KEEP_HOURS * 3600 - 1))
     site.tidy()
     assert not home.exists()
 

@@ -14,7 +14,7 @@ let midStroke = null; // the timer or the request of a mid-stroke reading
 let pause = 150;
 
 async function post(path, body) {
-  const headers = { "X-Run": encodeURIComponent(app.run), "X-Token": app.token };
+  const headers = { "X-Run": encodeURIComponent(app.run ?? ""), "X-Token": app.token };
   let response;
   try {
     response = await fetch(`gradio_api/mnist/${path}`, { method: "POST", headers, body });
