@@ -43,13 +43,13 @@ def _read_table(file: TextIO) -> tuple[list[str], bytearray]:
     labels: list[str] = []
     pixels = bytearray()
     rows = _rows(file)
-    line, first = next(rows)
-    header = first if _is_header(first) else None
+    first = next(rows)
+    header = first[1] if _is_header(first[1]) else None
     label_column, pixel_columns = _columns(header) if header else (0, range(1, PIXELS + 1))
     pixels_of = operator.itemgetter(*pixel_columns)
     width = max(label_column, *pixel_columns) + 1
 
-    for line, cells in itertools.chain([(line, first)], rows):  # noqa: B020
+    for line, cells in itertools.chain([first], rows):
         if cells == header:  # also further down, where two files were joined
             continue
         try:
@@ -76,7 +76,8 @@ def _rows(file: TextIO) -> Iterator[tuple[int, list[str]]]:
     wide = (mark for mark in SEPARATORS if any(text.count(mark) >= PIXELS - 1 for text in start))
     if (separator := next(wide, None)) is None:
         raise UserError(f"its rows are too short. {EXPECTED}")
-    if sum(1 for _ in itertools.islice(filter(str.strip, file), MOST_EXAMPLES)) == MOST_EXAMPLES:
+    lines = itertools.chain(start, itertools.islice(file, 2 * MOST_EXAMPLES))
+    if sum(len(text) > PIXELS for text in lines) > MOST_EXAMPLES + 1:  # one may be a header
         raise UserError(f"it has more than {MOST_EXAMPLES:,} rows.")
 
     file.seek(0)
@@ -132,7 +133,7 @@ def _number(text: str) -> float:
 
 def _label(text: str) -> str:
     """NumPy and pandas write the label 7 as 7.0 or 7.000e+00."""
-    is_decimal = re.fullmatch(r"\s*\d+[.,]\d+(e\+\d+)?\s*", text, re.IGNORECASE)
+    is_decimal = re.fullmatch(r"\s*\d+([.,]\d+|([.,]\d+)?[eE]\+\d+)\s*", text)
     return class_name(_number(text) if is_decimal else text)
 
 
