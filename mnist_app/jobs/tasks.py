@@ -90,7 +90,9 @@ def train(
     return shelf.save(name, run, blueprint, module)
 
 
-def export(tell: Tell, run_folder: Path, destination: Path, kind: str) -> list[str]:
+def export(
+    tell: Tell, run_folder: Path, destination: Path, kind: str, with_drawings: bool
+) -> list[str]:
     from mnist_app.sharing import exports
 
-    return exports.export(run_folder, destination, kind)
+    return exports.export(run_folder, destination, kind, with_drawings)

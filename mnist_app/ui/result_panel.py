@@ -53,7 +53,7 @@ class ResultPanel:
         if not isinstance(kind, str) or kind not in FORMATS:
             return markup.notice("error", "Choose a format.")
         try:
-            key = self.site.downloads.export(folder, kind)
+            key = self.site.downloads.export(folder, kind, owner=str(token))
         except UserError as error:
             return markup.notice("error", self.site.wording(error))
         text = escape(f"Download {folder.name}-{kind}.zip")

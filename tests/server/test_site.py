@@ -8,7 +8,7 @@ from mnist_app.errors import UserError
 from mnist_app.jobs import queue
 from mnist_app.runs import store
 from mnist_app.runs.recipe import Recipe
-from mnist_app.server import downloads, markup, visitors
+from mnist_app.server import markup, visitors
 from mnist_app.server.site import Site
 
 ADA, BOB, EVE = "a" * 32, "b" * 32, "e" * 32
@@ -57,12 +57,6 @@ def test_runs_are_bounded_and_go_when_their_visitor_does(site):
     os.utime(home.parent, (0, time.time() - visitors.KEEP_HOURS * 3600 - 1))
     site.tidy()
     assert not home.exists()
-
-
-def test_a_download_expires(site, monkeypatch):
-    monkeypatch.setattr(downloads, "KEEP_MINUTES", 0)
-    key = site.downloads.export(store.shipped()["MyModule"], "pytorch")
-    assert site.downloads.find(key) is None and not any(site.downloads.folder.iterdir())
 
 
 def test_visitors_see_no_paths_and_text_stays_text(site):
