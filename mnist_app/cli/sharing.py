@@ -13,8 +13,12 @@ from mnist_app.runs.store import Shelf
 
 
 def export(args: Namespace, output: Output) -> int:
-    files = _export(args.run, args.folder, args.format)
-    output(f"Wrote {len(files)} files to {args.folder}.", folder=str(args.folder), files=files)
+    files = _export(args, args.folder, args.format)
+    output(
+        f"Wrote {len(files)} files to {args.folder}. Its README.md says how to use them.",
+        folder=str(args.folder),
+        files=files,
+    )
     return 0
 
 
@@ -22,19 +26,22 @@ def share(args: Namespace, output: Output) -> int:
     from mnist_app.sharing import hub
 
     Shelf().find(args.run)
-    plan = hub.plan(args.space, args.format == "static", bool(args.private), args.overwrite)
+    warn("Checking with Hugging Face…")
+    static = None if args.format is None else args.format == "static"
+    plan = hub.plan(args.space, static, args.private, args.overwrite)
     with tempfile.TemporaryDirectory() as folder:
-        files = _export(args.run, Path(folder), args.format or "space")
-        warn(plan.describe(files))
+        files = _export(args, Path(folder), "static" if plan.static else "space")
+        warn(plan.describe(files, args.with_drawings))
         if not args.yes and not _confirmed():
             raise UserError("Nothing was uploaded. Answer y, or pass --yes.")
-        url = hub.publish(plan, Path(folder))
+        warn("Uploading…")
+        url = hub.publish(plan, Path(folder), files)
     output(url, url=url)
     return 0
 
 
-def _export(run: str, folder: Path, kind: str) -> list[str]:
-    arguments = (Shelf().find(run), folder.absolute(), kind)
+def _export(args: Namespace, folder: Path, kind: str) -> list[str]:
+    arguments = (Shelf().find(args.run), folder.absolute(), kind, args.with_drawings)
     return Job(tasks.export, *arguments, limits=Limits(silence=300)).run()
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import json
+import tempfile
 from pathlib import Path
 
 from mnist_app.errors import UserError
@@ -12,32 +13,61 @@ from mnist_app.sharing.formats import FORMATS
 MANIFEST = "mnist-app-export.json"  # what we wrote, so that we know what we may replace
 
 
-def export(run_folder: Path, destination: Path, kind: str) -> list[str]:
-    """Return the paths that were written, relative to `destination`."""
+def export(
+    run_folder: Path, destination: Path, kind: str, with_drawings: bool = False
+) -> list[str]:
+    """Return the export's paths, relative to `destination`."""
     store.load(run_folder)  # a damaged run stops here
-    files = importlib.import_module(f"mnist_app.sharing.{FORMATS[kind].module}").files(run_folder)
-    hashes = {path: _hash(data) for path, data in files.items()}
+    writer = importlib.import_module(f"mnist_app.sharing.{FORMATS[kind].module}")
     try:
-        ours = _unchanged_since_last_export(destination)
-        for path, data in files.items():
-            target = destination / path
-            if target.exists() and path not in ours and target.read_bytes() != data:
-                raise UserError(
-                    f"{target} exists, and is not an untouched file of an earlier export. "
-                    "Nothing was written. Choose another folder."
-                )
-        for path in ours - files.keys():
-            (destination / path).unlink()
-        files[MANIFEST] = json.dumps(hashes, indent=1).encode()
-        for path, data in files.items():
-            (destination / path).parent.mkdir(parents=True, exist_ok=True)
-            (destination / path).write_bytes(data)
+        # A format sees only a copy without the person's drawings and paths, so it cannot leak them.
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = Path(scratch, run_folder.name)
+            _write(
+                {
+                    p.relative_to(run_folder).as_posix(): p.read_bytes()
+                    for p in run_folder.rglob("*")
+                    if p.is_file()
+                },
+                copy,
+            )
+            files = writer.files(copy)
+        _replace(files, destination)
     except OSError as error:
         raise UserError(f"The export could not be written: {error.strerror}.") from None
-    return sorted(files)
+    return sorted([*files, MANIFEST])
 
 
-def _unchanged_since_last_export(folder: Path) -> set[str]:
+def _replace(files: dict[str, bytes], folder: Path) -> None:
+    """Swap an earlier export for these files. If there is no room for all, nothing changes."""
+    earlier = _untouched(folder)
+    theirs = {path for path in files.keys() - earlier if (folder / path).exists()}
+    for path in sorted(theirs):
+        if not (folder / path).is_file() or (folder / path).read_bytes() != files[path]:
+            raise UserError(
+                f"{folder / path} exists, and is not an untouched file of an earlier export. "
+                "Nothing was written. Choose another folder."
+            )
+    # An identical file stays the person's own: a later export must not remove it.
+    ours = {path: data for path, data in files.items() if path not in theirs}
+    ours[MANIFEST] = json.dumps({path: _hash(ours[path]) for path in ours}, indent=1).encode()
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".exporting-") as draft:
+        _write(ours, Path(draft))
+        for path in ours:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        for path in ours:
+            Path(draft, path).replace(folder / path)
+    for path in earlier - ours.keys():
+        (folder / path).unlink()
+        for parent in Path(path).parents[:-1]:
+            if not any((folder / parent).iterdir()):
+                (folder / parent).rmdir()
+
+
+def _untouched(folder: Path) -> set[str]:
+    """The files of an earlier export that nobody has edited since."""
     if not (folder / MANIFEST).exists():
         return set()
     try:
@@ -51,6 +81,12 @@ def _unchanged_since_last_export(folder: Path) -> set[str]:
         and (folder / path).is_file()
         and _hash((folder / path).read_bytes()) == expected
     }
+
+
+def _write(files: dict[str, bytes], folder: Path) -> None:
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
 
 
 def _hash(data: bytes) -> str:

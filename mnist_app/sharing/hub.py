@@ -1,6 +1,6 @@
 """Create or update a Space with the person's own Hugging Face login.
 
-huggingface_hub finds and sends the token itself. No error's text is passed on, in case it
+huggingface_hub finds and sends the token itself. Errors are put in our own words, in case one
 repeats a request's headers.
 """
 
@@ -10,15 +10,26 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import HfApi, get_token
+from huggingface_hub import (
+    CommitOperationAdd,
+    CommitOperationDelete,
+    HfApi,
+    get_session,
+    get_token,
+)
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from huggingface_hub.utils import httpx
 
+from mnist_app import paths
 from mnist_app.errors import UserError
 from mnist_app.sharing.exports import MANIFEST
 
 PART = r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*"
+STARTER_FILES = {".gitattributes", "README.md", "index.html", "style.css"}  # in a new Space
+TIMEOUT = 20  # seconds of silence; the client's own default is to wait for ever
+UPLOAD_TIMEOUT = 60  # the Hub may take this long over a commit
 LOG_IN = "Run `hf auth login` with a token that may write, then try again."
+AGAIN = "Check your network and run the command again."
 
 
 @dataclass(frozen=True)
@@ -26,23 +37,29 @@ class Plan:
     space: str
     static: bool
     private: bool
-    exists: bool
+    was_private: bool | None = None  # None if there is no such Space yet
 
-    def describe(self, files: list[str]) -> str:
-        who = "private" if self.private else "public, so anyone can download them"
-        action = "replace everything in" if self.exists else "be uploaded to the new Space"
+    def describe(self, files: list[str], with_drawings: bool) -> str:
         contents = "weights" if self.static else "source and weights"
+        if with_drawings and not self.static:
+            contents += " and your own examples"
+        action = "go to the new" if self.was_private is None else "replace everything in the"
+        kind = "static" if self.static else "Gradio"
+        who = "private" if self.private else "public, so anyone can download them"
+        if self.was_private and not self.private:
+            who += ", and every earlier version in its history"
         return "\n".join(
             [
                 *(f"  {path}" for path in files),
-                f"These files, with the module's {contents}, will {action} {self.space}.",
+                f"These files, with the module's {contents}, will {action} {kind} Space "
+                f"{self.space}.",
                 f"The Space will be {who}.",
             ]
         )
 
 
-def plan(space: str, static: bool, private: bool, overwrite: bool) -> Plan:
-    """Check all that can be checked before anything is uploaded."""
+def plan(space: str, static: bool | None, private: bool | None, overwrite: bool) -> Plan:
+    """Check all that can be checked before anything is uploaded. None keeps what the Space has."""
     if not re.fullmatch(f"{PART}/{PART}", space) or len(space) > 96 or space.endswith(".git"):
         raise UserError(
             "A Space's name is USER/NAME, in letters and digits with single dashes, dots or "
@@ -50,59 +67,87 @@ def plan(space: str, static: bool, private: bool, overwrite: bool) -> Plan:
         )
     if get_token() is None:
         raise UserError(f"You are not logged in to Hugging Face. {LOG_IN}")
-    with _explained(space, static):
-        HfApi().whoami()
+    with _talking(space, bool(static), TIMEOUT) as api:
+        api.whoami()
         try:
-            existing = HfApi().space_info(space)
+            existing = api.space_info(space, timeout=TIMEOUT)
         except RepositoryNotFoundError:
-            return Plan(space, static, private, exists=False)
-    if not overwrite and MANIFEST not in [file.rfilename for file in existing.siblings or []]:
+            return Plan(space, bool(static), bool(private))
+
+    files = {file.rfilename for file in existing.siblings or []}
+    is_ours = MANIFEST in files or (_begun(space).exists() and files <= STARTER_FILES)
+    if not is_ours and not overwrite:
         raise UserError(
             f"The Space {space} exists and was not made by mnist-app. Choose another name, "
             "or pass --overwrite to replace its files."
         )
-    return Plan(space, static, private or bool(existing.private), exists=True)
+    return Plan(
+        space,
+        static=existing.sdk == "static" if static is None else static,
+        private=bool(existing.private) if private is None else private,
+        was_private=bool(existing.private),
+    )
 
 
-def publish(plan: Plan, folder: Path) -> str:
-    """Upload an exported folder, and return the Space's address."""
-    api = HfApi()
-    with _explained(plan.space, plan.static):
-        if not plan.exists:
+def publish(plan: Plan, folder: Path, files: list[str]) -> str:
+    """Replace the Space's files in one commit, so whole or not at all. Returns its address."""
+    space, note = plan.space, _begun(plan.space)
+    with _talking(space, plan.static, TIMEOUT) as api:
+        if plan.was_private is None:
+            with contextlib.suppress(OSError):  # without the note, a retry needs --overwrite
+                note.parent.mkdir(parents=True, exist_ok=True)
+                note.touch()
             sdk = "static" if plan.static else "gradio"
-            api.create_repo(plan.space, repo_type="space", space_sdk=sdk, private=plan.private)
-            # Mark it as ours at once, so that a broken upload can simply be tried again.
-            api.upload_file(
-                path_or_fileobj=b"{}", path_in_repo=MANIFEST, repo_id=plan.space, repo_type="space"
-            )
-        elif plan.private:
-            api.update_repo_settings(plan.space, private=True, repo_type="space")
-        api.upload_folder(
-            repo_id=plan.space,
-            repo_type="space",
-            folder_path=folder,
-            delete_patterns="*",  # or an earlier run's source would stay up
-            commit_message="Publish from mnist-app",
+            api.create_repo(space, repo_type="space", space_sdk=sdk, private=plan.private)
+        elif plan.private and not plan.was_private:  # before the new files arrive
+            api.update_repo_settings(space, repo_type="space", private=True)
+        stale = set(api.list_repo_files(space, repo_type="space")) - {*files, ".gitattributes"}
+
+    with _talking(space, plan.static, UPLOAD_TIMEOUT) as api:
+        changes = [
+            *(CommitOperationDelete(path) for path in sorted(stale)),
+            *(CommitOperationAdd(path, folder / path) for path in files),
+        ]
+        api.create_commit(
+            space, changes, repo_type="space", commit_message="Publish from mnist-app"
         )
-    return f"{api.endpoint}/spaces/{plan.space}"
+        if plan.was_private and not plan.private:  # after the old files have gone
+            api.update_repo_settings(space, repo_type="space", private=False)
+    with contextlib.suppress(OSError):
+        note.unlink()
+    return f"{api.endpoint}/spaces/{space}"
+
+
+def _begun(space: str) -> Path:
+    """A note that we asked for this Space. Until our files arrive, nothing on the Hub says so."""
+    return paths.runs_folder().parent / "unfinished-spaces" / space.replace("/", "--")
 
 
 @contextlib.contextmanager
-def _explained(space: str, static: bool) -> Iterator[None]:
+def _talking(space: str, static: bool, timeout: float) -> Iterator[HfApi]:
+    get_session().timeout = timeout
     try:
-        yield
-    except HfHubHTTPError as error:
+        yield HfApi()
+    except Exception as error:  # the client raises whatever an odd reply leads it to
+        raise UserError(_explain(error, space, static, timeout)) from None
+
+
+def _explain(error: Exception, space: str, static: bool, timeout: float) -> str:
+    if isinstance(error, HfHubHTTPError):
         status = error.response.status_code
-        free = "A Gradio Space needs a paid plan; --static shares a drawing page for free."
-        problem = {
+        free = " A Gradio Space needs a paid plan; --static shares a drawing page for free."
+        free = "" if static else free
+        return {
             400: f"Hugging Face rejected {space}. Check the name.",
             401: f"Hugging Face did not accept your login. {LOG_IN}",
-            402: "Your plan does not allow this Space." + ("" if static else f" {free}"),
-            403: f"You may not write to {space}. Check the user name, and your token's rights."
-            + ("" if static else f" {free}"),
+            402: f"Your plan does not allow this Space.{free}",
+            403: f"You may not write to {space}. Check the user name and your token.{free}",
         }.get(status, f"Hugging Face answered with error {status}. Try again later.")
-        raise UserError(problem) from None
-    except (httpx.TransportError, OSError, RuntimeError):
-        raise UserError(
-            "The connection to Hugging Face failed. Check your network and run the command again."
-        ) from None
+    if isinstance(error, ValueError) and isinstance(error.__cause__, HfHubHTTPError):
+        reasons = " ".join(str(error).split())[:300]  # from the reply alone
+        return f"Hugging Face rejected the Space's README, so nothing was uploaded: {reasons}"
+    if isinstance(error, httpx.TimeoutException):
+        return f"Hugging Face did not answer for {timeout:g} seconds. {AGAIN}"
+    if isinstance(error, httpx.TransportError | OSError | RuntimeError):
+        return f"The connection to Hugging Face failed. {AGAIN}"
+    return f"The reply made no sense; a proxy or a Wi-Fi login page may be in the way. {AGAIN}"

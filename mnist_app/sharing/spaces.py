@@ -24,7 +24,7 @@ def files(run_folder: Path) -> dict[str, bytes]:
             paths[f"mnist_app/{inside.as_posix()}"] = path
 
     folders = {f"checkpoints/{name}": folder for name, folder in store.shipped().items()}
-    if run_folder not in folders.values():
+    if run_folder.name not in store.shipped():
         folders[f"home/runs/{run_folder.name}"] = run_folder
     for target, folder in folders.items():
         sources = [f"{store.SOURCE}/{path}" for path in store.blueprint_of(folder).files]

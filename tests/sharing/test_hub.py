@@ -1,120 +1,142 @@
-"""The real `share` command and huggingface_hub client, against a small mock of the Hub."""
+"""The real huggingface_hub client, against a mock of the Hub."""
 
-import base64
-import http.server
-import json
-import threading
+import hashlib
 
 import pytest
+from huggingface_hub import constants
 
-TOKEN = "hf_thisMustStaySecret"
-SPACE = "/api/spaces/ada/digits"
+from mnist_app.errors import UserError
+from mnist_app.paths import bundled
+from mnist_app.sharing import hub as publishing
+from mnist_app.sharing.exports import MANIFEST
+from tests.sharing import mock_hub
+from tests.sharing.mock_hub import NAME, SPACE, TOKEN
 
-
-class Hub(http.server.BaseHTTPRequestHandler):
-    def answer(self):
-        hub, path = self.server, self.path.partition("?")[0]
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status, reply = 200, {}
-        if path in hub.failures:
-            status = hub.failures[path]
-            if status is None:
-                return self.connection.close()
-        elif path == "/api/validate-yaml":
-            pass
-        elif self.headers["Authorization"] != f"Bearer {TOKEN}":
-            status = 401
-        elif path == "/api/repos/create":
-            hub.files, hub.settings = {}, json.loads(body)
-            reply = {"url": f"{hub.url}/spaces/ada/digits"}
-        elif path.startswith(SPACE) and hub.files is None:
-            status = 404
-        elif path == SPACE:
-            reply = {"id": "ada/digits", "siblings": [{"rfilename": name} for name in hub.files]}
-        elif path == f"{SPACE}/settings":
-            hub.settings = json.loads(body)
-        elif "/tree/" in path:
-            reply = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in hub.files]
-        elif "/preupload/" in path:
-            plain = {"uploadMode": "regular", "shouldIgnore": False}
-            reply = {"files": [file | plain for file in json.loads(body)["files"]]}
-        elif "/commit/" in path:
-            for entry in map(json.loads, body.splitlines()):
-                if entry["key"] == "file":
-                    hub.files[entry["value"]["path"]] = base64.b64decode(entry["value"]["content"])
-                elif entry["key"] == "deletedFile":
-                    del hub.files[entry["value"]["path"]]
-            reply = {"commitUrl": f"{hub.url}/spaces/ada/digits/commit/1", "commitOid": "1"}
-        self.send_response(status)
-        if status == 404:
-            self.send_header("X-Error-Code", "RepoNotFound")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    do_GET = do_POST = do_PUT = answer
-
-    def log_message(self, *arguments):
-        pass
+COMMIT = f"{SPACE}/commit/main"
+LOGIN_PAGE = "<html>Log in to the Wi-Fi</html>"
 
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        hub.url, hub.files, hub.failures = f"http://127.0.0.1:{hub.server_port}", None, {}
-        settings = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path)}
-        for name, value in {**settings, "HF_HUB_DISABLE_XET": "1"}.items():
+    with mock_hub.running() as hub:
+        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
+        settings = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path / "hf")}
+        for name, value in settings.items():
             monkeypatch.setenv(name, value)
-        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        for name in ("HF_HUB_DISABLE_XET", "HF_HUB_OFFLINE"):
+            monkeypatch.delenv(name, raising=False)
         yield hub
-        hub.shutdown()
 
 
 @pytest.fixture
-def share(cli, hub):
-    def share(*flags, name="ada/digits", typed=""):
-        result = cli("share", "MyModule", name, *flags, typed=typed)
-        assert TOKEN not in result.stdout + result.stderr + str(hub.files)
-        assert "Traceback" not in result.stderr
-        return result
+def share(hub, tmp_path):
+    """Plan and publish a tiny export."""
+
+    def share(static=None, private=None, overwrite=False, name=NAME):
+        plan = publishing.plan(name, static, private, overwrite)
+        sdk, main = ("static", "index.html") if plan.static else ("gradio", "app.py")
+        files = {"README.md": f'---\nsdk: "{sdk}"\n---', main: "text", MANIFEST: "{}"}
+        for path, text in files.items():
+            (tmp_path / path).write_text(text)
+        publishing.publish(plan, tmp_path, list(files))
+        return plan
 
     return share
 
 
-def test_it_lists_asks_creates_and_then_updates(hub, share):
-    declined = share(typed="n\n")
+@pytest.mark.slow
+def test_the_command_lists_asks_and_uploads_by_the_clients_default_path(hub, cli):
+    declined = cli("share", "MyModule", NAME, typed="n\n")
     assert "checkpoints/MyModule/source/my_module.py" in declined.stderr
     assert declined.returncode == 1 and hub.files is None
 
-    assert share(typed="y\n").json == [{"url": f"{hub.url}/spaces/ada/digits"}]
-    assert hub.settings["sdk"] == "gradio" and "app.py" in hub.files
+    agreed = cli("share", "MyModule", NAME, "--private", typed="y\n")
+    assert agreed.json == [{"url": f"{hub.url}/spaces/{NAME}"}], agreed.stderr
+    assert (hub.sdk, hub.private, hub.changes) == ("gradio", True, ["commit"])
+    weights = "checkpoints/MyModule/weights.safetensors"
+    mnist = "assets/mnist/train-images-idx3-ubyte.gz"
+    assert hub.files[mnist].decode() == hashlib.sha256(bundled(mnist).read_bytes()).hexdigest()
+    assert weights in hub.files and hub.xet_bytes > 10**7
+    assert TOKEN not in agreed.stdout + agreed.stderr + str(hub.files)
 
-    assert share("--static", "--private", "--yes").returncode == 0
-    assert "model.onnx" in hub.files and "app.py" not in hub.files
-    assert "private" in json.dumps(hub.settings)
+
+@pytest.mark.parametrize("static", [True, False])
+@pytest.mark.parametrize("private", [True, False])
+def test_sharing_again_keeps_kind_and_visibility(hub, share, static, private):
+    share(static, private)
+    share()
+    assert (hub.sdk == "static", hub.private) == (static, private)
+    assert hub.changes == ["commit", "commit"]
 
 
-def test_someone_elses_space_needs_overwrite(hub, share):
-    hub.files = {"theirs.py": b""}
-    assert "--overwrite" in share("--yes").stderr and list(hub.files) == ["theirs.py"]
-    assert share("--yes", "--overwrite").returncode == 0 and "theirs.py" not in hub.files
+def test_a_change_of_visibility_never_shows_files_that_were_meant_to_be_private(hub, share):
+    share(static=True)
+    share(private=True)
+    plan = share(static=False, private=False)
+    assert hub.changes == ["commit", "private", "commit", "commit", "public"]
+    assert set(hub.files) == {".gitattributes", "README.md", "app.py", MANIFEST}
+    assert "every earlier version" in plan.describe([], with_drawings=False)
+
+
+@pytest.mark.parametrize("files", [["theirs.py"], ["README.md", "index.html"]])
+def test_a_space_made_elsewhere_needs_overwrite(hub, share, files):
+    hub.files = dict.fromkeys(files, b"theirs")
+    with pytest.raises(UserError, match="--overwrite"):
+        share()
+    assert hub.changes == []
+    share(overwrite=True)
+    assert b"theirs" not in hub.files.values()
 
 
 @pytest.mark.parametrize(
-    ("path", "status", "cause"),
+    ("path", "failure"), [("/api/repos/create", "drop afterwards"), (COMMIT, "drop")]
+)
+def test_a_dropped_connection_can_simply_be_retried(hub, share, path, failure):
+    hub.failures = {path: failure}
+    with pytest.raises(UserError, match="run the command again"):
+        share(static=True)
+    hub.failures = {}
+    share()
+    assert set(hub.files) == {".gitattributes", "README.md", "index.html", MANIFEST}
+
+
+@pytest.mark.parametrize(
+    ("path", "failure", "cause"),
     [
-        ("/api/whoami-v2", 401, "hf auth login"),
-        ("/api/repos/create", 402, "--static"),
-        ("/api/repos/create", 403, "--static"),
-        (f"{SPACE}/commit/main", None, "connection"),
+        ("/api/whoami-v2", (401, "{}"), "hf auth login"),
+        ("/api/repos/create", (402, "{}"), "--static"),
+        ("/api/repos/create", (403, "{}"), "--static"),
+        ("/api/validate-yaml", (400, '{"errors": [{"message": "no such SDK"}]}'), "README.*SDK"),
+        ("/api/validate-yaml", (502, LOGIN_PAGE), "proxy"),
+        ("/api/whoami-v2", (200, LOGIN_PAGE), "proxy"),
+        (SPACE, (200, "[]"), "proxy"),
+        (COMMIT, (200, LOGIN_PAGE), "proxy"),
+        (COMMIT, (500, f"you sent {TOKEN}"), "error 500"),
     ],
 )
-def test_refusals_and_a_dropped_connection_are_explained(hub, share, path, status, cause):
-    hub.failures[path] = status
-    result = share("--yes")
-    assert result.returncode == 1 and cause in result.stderr.splitlines()[-1]
+def test_refusals_and_odd_replies_are_explained(hub, share, path, failure, cause):
+    hub.failures = {path: failure}
+    with pytest.raises(UserError, match=cause) as raised:
+        share()
+    assert TOKEN not in str(raised.value)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", ["/api/whoami-v2", SPACE, "/api/repos/create", COMMIT])
+def test_a_hub_that_never_answers_is_given_up(hub, share, monkeypatch, path):
+    monkeypatch.setattr(publishing, "TIMEOUT", 1)
+    monkeypatch.setattr(publishing, "UPLOAD_TIMEOUT", 1)
+    hub.failures = {path: "stall"}
+    with pytest.raises(UserError, match="did not answer"):
+        share()
 
 
 def test_a_bad_name_or_no_login_stops_before_any_upload(hub, share, monkeypatch):
-    assert "USER/NAME" in share("--yes", name="my digits").stderr
-    monkeypatch.delenv("HF_TOKEN")
-    assert "not logged in" in share("--yes").stderr and hub.files is None
+    with pytest.raises(UserError, match="USER/NAME"):
+        share(name="my digits")
+    monkeypatch.setattr(publishing, "get_token", lambda: None)
+    with pytest.raises(UserError, match="not logged in"):
+        share()
+    assert hub.files is None
