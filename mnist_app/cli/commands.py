@@ -9,8 +9,7 @@ from typing import Any, TextIO
 
 from tqdm import tqdm
 
-from mnist_app.custom.checkup.examine import Checkup, Finding
-from mnist_app.custom.checkup.watch import Watcher
+from mnist_app.custom.checkup.examine import Checkup, Finding, blame
 from mnist_app.custom.source.catalog import Model
 from mnist_app.custom.source.script import SourceError
 from mnist_app.errors import UserError
@@ -138,7 +137,7 @@ def _findings(args: Namespace) -> list[Finding]:
     try:
         return Job(tasks.check, blueprint, Limits().parameters).run().findings
     except UserError as error:  # it hung, crashed or is too large
-        return [Finding("error", Watcher(blueprint).line_of("class"), str(error))]
+        return [blame(blueprint, str(error))]
 
 
 def _run_fields(name: str, run: store.Run) -> dict[str, Any]:

@@ -11,8 +11,6 @@ from typing import NamedTuple
 import torch
 
 from mnist_app.custom.checkup import examine
-from mnist_app.custom.checkup.failures import explain_error
-from mnist_app.custom.checkup.watch import Watcher
 from mnist_app.errors import UserError
 from mnist_app.jobs.process import Tell
 from mnist_app.runs.blueprint import Blueprint
@@ -85,8 +83,7 @@ def train(
     except UserError:
         raise
     except Exception as error:
-        place, message = explain_error(Watcher(blueprint), error)
-        raise UserError(f"{place}: {message}") from error
+        raise UserError(str(examine.explain(blueprint, error))) from error
     return shelf.save(name, run, blueprint, module)
 
 

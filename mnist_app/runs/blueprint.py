@@ -29,11 +29,12 @@ class Place:
     """A line in the learner's own file, or in a cell of their notebook."""
 
     file: str
-    line: int
+    line: int  # 0 for a live model's layer, which `file` then names
     cell: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.file}, {f'cell {self.cell}, ' if self.cell else ''}line {self.line}"
+        cell = f", cell {self.cell}" if self.cell else ""
+        return f"{self.file}{cell}, line {self.line}" if self.line else self.file
 
 
 @dataclass(frozen=True)

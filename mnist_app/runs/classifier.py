@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -22,9 +23,12 @@ class Wiring:
     deviation: float = 0.5
     side: int = SIDE  # of the image that it was written for ...
     fit: Literal["pad", "resize"] = "pad"  # ... and how ours becomes that size
-    output: int | None = None  # if it returns several things, the one with the scores
+    output: int | str | None = None  # if it returns several things, the one with the scores
+    spare: bool = False  # it cannot take a batch of one (`x.squeeze()`), so add an image
 
     def inputs(self, images: Tensor) -> Tensor:  # (B, 1, 28, 28)
+        if self.spare:
+            images = torch.cat([images, images[:1]])
         if self.side != SIDE and self.fit == "pad":
             images = F.pad(images, [(self.side - SIDE) // 2] * 4)
         elif self.side != SIDE:
@@ -32,7 +36,8 @@ class Wiring:
         return ((images - self.mean) / self.deviation).reshape(-1, *self.shape)
 
     def scores(self, returned: Any) -> Tensor:
-        return returned if self.output is None else returned[self.output]
+        scores = returned if isinstance(returned, Tensor) else returned[self.output]
+        return scores[:-1] if self.spare else scores
 
 
 class Classifier(nn.Module):

@@ -5,6 +5,8 @@ message must hold. A class without one must get no finding.
 """
 
 # fmt: off
+# ruff: noqa: F821
+import numpy as np
 import torch
 import torch.nn.functional as F
 import torchvision
@@ -151,7 +153,7 @@ class FixedBatch(Flat):
 
 class Squeezed(Flat):
     def forward(self, x):
-        return super().forward(x).squeeze()  # error: batch of one
+        return super().forward(x).squeeze()
 
 
 class NoReturn(Flat):
@@ -256,3 +258,157 @@ class UnmadeLayer(Flat):
     def __init__(self):
         super().__init__()
         self.fc2 = nn.Sequential(nn.ReLU, nn.Linear(32, 10))  # error: `nn.ReLU()`
+
+
+class LeNet(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv1, self.conv2 = nn.Conv2d(1, 6, 5), nn.Conv2d(6, 16, 5)
+        self.fc = nn.Linear(16 * 5 * 5, 10)
+
+    def forward(self, x):  # note: padded to 32×32
+        x = F.max_pool2d(F.relu(self.conv1(x)), 2)
+        x = F.max_pool2d(F.relu(self.conv2(x)), 2)
+        return self.fc(x.view(-1, self.fc.in_features))
+
+
+class LeNetOfNoUsualSize(LeNet):
+    def __init__(self):
+        super().__init__()
+        self.fc = nn.Linear(16 * 6 * 6, 10)
+
+    def forward(self, x):
+        x = F.max_pool2d(F.relu(self.conv1(x)), 2)
+        x = F.max_pool2d(F.relu(self.conv2(x)), 2)
+        return self.fc(x.view(-1, 16 * 6 * 6))  # error: 256 inputs
+
+
+class ScoresFirst(Flat):
+    def forward(self, x):  # note: The first, `output[0]`
+        logits = super().forward(x)
+        return logits, F.softmax(logits, dim=1)
+
+
+class ProbabilitiesFirst(Flat):
+    def forward(self, x):  # note: The second
+        logits = super().forward(x)
+        return F.softmax(logits, dim=1), logits
+
+
+class TenFeaturesFirst(Flat):
+    def __init__(self):
+        super().__init__(hidden=10)
+
+    def forward(self, x):  # note: The second
+        features = F.relu(self.fc1(x))
+        return features, self.fc2(features)
+
+
+class TwoHeads(Flat):
+    def __init__(self):
+        super().__init__()
+        self.decoder = nn.Linear(32, 784)
+
+    def forward(self, x):  # note: `output['logits']`
+        features = F.relu(self.fc1(x))
+        return {"logits": self.fc2(features), "image": self.decoder(features).sigmoid()}
+
+
+class SqueezedMidway(Flat):
+    def forward(self, x):
+        return F.log_softmax(super().forward(x).squeeze(), dim=1)
+
+
+class ListOfLayers(Flat):
+    def __init__(self):
+        super().__init__()
+        self.fc2 = nn.Sequential([nn.ReLU(), nn.Linear(32, 10)])  # error: nn.Sequential(*layers)
+
+
+class RenamedClass(nn.Sequential):
+    def __init__(self):
+        super(OldName, self).__init__()  # error: `super().__init__()`
+
+
+class CopiedClass(nn.Sequential):
+    def __init__(self):
+        super(Flat, self).__init__()  # error: another class's name
+
+
+class DiscardedRelu(Flat):
+    def forward(self, x):
+        x = self.fc1(x)
+        F.relu(x)  # warning: `x = F.relu(x)`
+        return self.fc2(x)
+
+
+class KeptRelus(Flat):
+    def forward(self, x):
+        x = self.fc1(x)
+        F.relu(x, inplace=True)
+        self.kept_for_a_plot = x
+        return self.fc2(torch.tanh(x.T).T)
+
+
+class EmptyLayer(Flat):
+    def __init__(self):
+        super().__init__()
+        self.fc1 = nn.Linear(784, 16 // 32)  # error: size of 0
+        self.fc2 = nn.Linear(16 // 32, 10)
+
+
+class SoftmaxLayer(nn.Sequential):
+    def __init__(self):
+        super().__init__(
+            nn.Linear(784, 10),
+            nn.Softmax(dim=1),  # warning: softmax
+        )
+
+
+class RandomTensor(Flat):
+    def __init__(self):
+        super().__init__()
+        self.w = torch.randn(784, 784) / 28  # warning: `nn.Parameter`
+
+    def forward(self, x):
+        return super().forward(x @ self.w)
+
+
+class Permutation(Flat):
+    def __init__(self):
+        super().__init__()
+        self.order = torch.randperm(784)  # warning: register_buffer("order"
+
+    def forward(self, x):
+        return super().forward(x.flatten(1)[:, self.order])
+
+
+class NumpyMask(Flat):
+    def __init__(self):
+        super().__init__()
+        self.mask = np.random.default_rng().random(784) < 0.5  # warning: `mask` is random
+
+    def forward(self, x):
+        return super().forward(x.flatten(1) * torch.from_numpy(self.mask))
+
+
+class RunningMean(Flat):
+    def __init__(self):
+        super().__init__()
+        self.mean = 0.0  # warning: changes in training
+
+    def forward(self, x):
+        if self.training:
+            self.mean = 0.9 * self.mean + 0.1 * x.max().item()
+        return super().forward(x - self.mean)
+
+
+class SavedOrSteadyState(Flat):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("order", torch.randperm(784))
+        self.ramp, self.calls, self.example = torch.linspace(0, 1, 784), 0, torch.rand(1, 784)
+
+    def forward(self, x):
+        self.calls += 1
+        return super().forward(x.flatten(1)[:, self.order] * self.ramp)

@@ -57,9 +57,7 @@ def test_the_number_of_classes_is_filled_in(name):
     assert blueprint.for_classes(24).for_classes(3, before=24).arguments[name] == "3"
 
 
-@pytest.mark.parametrize(
-    "arguments", [{"out_dim": "64"}, {"out_channels": "10"}]
-)
+@pytest.mark.parametrize("arguments", [{"out_dim": "64"}, {"out_channels": "10"}])
 def test_other_sizes_are_not_taken_for_the_number_of_classes(arguments):
     blueprint = Blueprint("Net", "net", {}, arguments)
     assert blueprint.for_classes(24) is blueprint

@@ -1,113 +1,30 @@
 """Try a module on a few batches before training it, and say what is wrong."""
 
-import re
+import math
+import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
 
 import torch
-import torch.nn.functional as F
-from torch import nn
+from torch import Tensor, nn
 
-from mnist_app.custom.checkup import failures, pitfalls, shapes
-from mnist_app.custom.checkup.watch import Trial, Watcher
-from mnist_app.data import mnist
-from mnist_app.runs.blueprint import Blueprint, Place
+from mnist_app.custom.checkup import connect, failures, pitfalls
+from mnist_app.custom.checkup.findings import Explanation, Finding, Mistake
+from mnist_app.custom.checkup.lines import BlueprintSource, Lines
+from mnist_app.custom.checkup.unsaved import unsaved_state
+from mnist_app.custom.checkup.watch import Subject, Trial, noise
+from mnist_app.errors import UserError
+from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Wiring
-
-INPUT_SHAPES = [(1, 28, 28), (784,), (28, 28)]
-BATCH = 11  # a size that nobody hard-codes, and that divides no usual layer size
-
-
-@dataclass(frozen=True)
-class Finding:
-    level: Literal["error", "warning", "note"]
-    place: Place
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.place}: {self.message}"
-
-
-@dataclass(frozen=True)
-class Checkup:
-    findings: list[Finding]
-    wiring: Wiring = field(default_factory=Wiring)
-
-    @property
-    def errors(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.level == "error"]
-
-
-def check(blueprint: Blueprint, classes: int = 10) -> Checkup:
-    watcher = Watcher(blueprint, classes)
-    torch.manual_seed(0)
-    try:
-        constructor = blueprint.constructor()
-        kind = constructor.func
-        if isinstance(kind, type) and (mistake := failures.explain_class(watcher, kind)):
-            return _failed(mistake)
-        with watcher.noting_weights():
-            module = constructor()
-        module.train()
-    except Exception as error:
-        return _failed(failures.explain_error(watcher, error))
-
-    images, labels = (tensor[:512] for tensor in mnist.load("train"))
-    images = mnist.to_unit(images)
-    attempts = []
-    for input_shape in INPUT_SHAPES:
-        attempts.append(watcher.attempt(module, input_shape, images[:BATCH]))
-        if attempts[-1].worked:
-            return _examine(watcher, module, attempts[-1], images, labels)
-
-    # No shape worked. The one that got furthest is the one that the learner had in mind.
-    closest = max(attempts, key=_progress)
-    for size in _sizes_in(blueprint):
-        with torch.no_grad():
-            if watcher.attempt(module.eval(), closest.input_shape, images[:size]).worked:
-                if watcher.attempt(module, closest.input_shape, images[:BATCH]).worked:
-                    break  # the size is not to blame; training mode is
-                return _failed(shapes.explain_batch_size(watcher, closest, size))
-    return _failed(shapes.explain_trial(watcher, closest))
-
-
-def _examine(
-    watcher: Watcher, module: nn.Module, trial: Trial, images: torch.Tensor, labels: torch.Tensor
-) -> Checkup:
-    """Look closer at a module that gave (N, 10) once."""
-    warnings = [*pitfalls.unregistered_layers(watcher, module, trial)]
-    if not any(weight.requires_grad for weight in module.parameters()):
-        return _failed((watcher.line_of("class"), NO_PARAMETERS), warnings)
-    if not trial.output.isfinite().all():
-        return _failed((trial.calls[-1].place, NOT_FINITE))
-    if not trial.output.requires_grad:
-        return _failed((trial.calls[-1].place, NO_GRADIENT))
-    try:
-        F.cross_entropy(trial.output, labels[:BATCH] % watcher.classes).backward()
-    except RuntimeError as error:
-        problem = IN_PLACE if "inplace" in str(error) else f"The backward pass failed: {error}"
-        return _failed((watcher.line_of("def forward"), problem.split("\n")[0]))
-
-    module.eval()
-    with torch.no_grad():
-        batch, alone = (watcher.attempt(module, trial.input_shape, images[n:3]) for n in (0, 2))
-    for attempt in (batch, alone):
-        if not attempt.worked:
-            return _failed(shapes.explain_trial(watcher, attempt))
-
-    warnings += pitfalls.idle_weights(watcher, module)
-    warnings += pitfalls.squashed_output(trial)
-    warnings += pitfalls.stacked_linears(trial)
-    warnings += pitfalls.evaluation_slips(batch, alone)
-    if not warnings:  # several of those mistakes would set this one off too
-        warnings += pitfalls.mixed_images(watcher, batch, alone)
-    return Checkup(_warnings(warnings), Wiring(trial.input_shape))
-
 
 NO_PARAMETERS = (
     "The module has no parameters to train. Make its layers in `__init__` and assign each to "
-    "`self`, as in `self.fc1 = nn.Linear(784, 10)`; a list of layers needs `nn.ModuleList`."
+    "`self`, as in `self.fc1 = nn.Linear(784, 10)`; a list of layers needs `nn.ModuleList`, "
+    "and a tensor needs `nn.Parameter`."
+)
+EMPTY_LAYER = (
+    "This layer has a size of 0, so nothing passes through it. Give it at least 1 input and "
+    "1 output; a `//` may have rounded down to 0."
 )
 NOT_FINITE = (
     "The output holds NaN or infinity. Look for a `log`, `sqrt` or division that can meet 0."
@@ -122,22 +39,120 @@ IN_PLACE = (
 )
 
 
-def _progress(trial: Trial) -> tuple[int, bool]:
-    """Layers passed; in a tie, a linear layer that was given flat input is the fairer test."""
-    failed = trial.failed
-    unflattened = failed is not None and failed.name == "linear" and failed.tensors[0].dim() > 2
-    return sum(bool(call.weights) for call in trial.calls), not unflattened
+@dataclass(frozen=True)
+class Checkup:
+    findings: list[Finding]
+    wiring: Wiring = field(default_factory=Wiring)
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level == "error"]
 
 
-def _sizes_in(blueprint: Blueprint) -> list[int]:
-    """Numbers in the source that could be a hard-coded batch size."""
-    text = " ".join([*blueprint.files.values(), *blueprint.arguments.values()])
-    return sorted({int(n) for n in re.findall(r"\b\d{1,3}\b", text) if 0 < int(n) <= 512})[:24]
+def check(blueprint: Blueprint, classes: int = 10, most_parameters: float = math.inf) -> Checkup:
+    source = BlueprintSource(blueprint)
+    torch.manual_seed(0)
+    try:
+        subject = build(blueprint, classes, most_parameters)
+    except Mistake as mistake:
+        return Checkup([mistake.finding])
+    result = examine(subject)
+    if result.errors:
+        return result
+    unsaved: Iterable[Explanation] = []
+    if not any(finding.message in pitfalls.UNREGISTERED for finding in result.findings):
+        torch.manual_seed(1)
+        unsaved = unsaved_state(source, subject.module, blueprint.build(), result.wiring)
+    notes = [Finding("note", *note) for note in blueprint.notes]
+    return replace(result, findings=[*_warnings(unsaved), *result.findings, *notes])
 
 
-def _failed(error: failures.Explanation, warnings: Iterable[failures.Explanation] = ()) -> Checkup:
-    return Checkup([Finding("error", *error), *_warnings(warnings)])
+def build(blueprint: Blueprint, classes: int, most_parameters: float = math.inf) -> Subject:
+    """Build a module, noting the line that makes each layer. Raises a Mistake if it fails."""
+    lines, sizes = Lines(BlueprintSource(blueprint)), {}
+
+    def count(weight: nn.Parameter) -> None:  # it takes no memory until it is initialised
+        sizes[weight] = 0 if nn.parameter.is_lazy(weight) else weight.numel()
+        if sum(sizes.values()) > most_parameters:
+            raise UserError(f"The model has more parameters than the limit, {most_parameters:,}.")
+
+    try:
+        with warnings.catch_warnings(action="ignore"), lines.noting_weights(count):
+            with lines.noting_layers():
+                constructor = blueprint.constructor()
+            failures.check_class(lines, constructor.func)
+            with lines.noting_layers():
+                module = constructor()
+    except (Mistake, UserError):
+        raise
+    except Exception as error:
+        raise Mistake(*failures.explain_error(lines, error)) from None
+    failures.check_module(lines, module)
+    return Subject(module, classes, lines)
 
 
-def _warnings(explanations: Iterable[failures.Explanation]) -> list[Finding]:
+def examine(subject: Subject) -> Checkup:
+    """Examine a module that is already built. This changes it, as a training step would."""
+    found: list[Explanation] = []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _refuse_empty_layers(subject)
+            subject.module.train()
+            first = connect.first_success(subject)
+            found += pitfalls.unregistered_layers(subject, first)
+            idle = _idle_weights(subject, first)
+            wiring = connect.for_drawing(subject, first)
+            with torch.no_grad():
+                batch, alone = (subject.attempt(wiring, noise(3)[start:]) for start in (0, 2))
+    except Mistake as mistake:
+        return Checkup([mistake.finding, *_warnings(found)])
+
+    found += pitfalls.discarded_activations(first)
+    found += pitfalls.never_learnt(subject, idle)
+    found += pitfalls.squashed_output(first)
+    found += pitfalls.stacked_linears(first)
+    found += pitfalls.evaluation_slips(batch)
+    if not found:  # several of those mistakes would set this one off too
+        found += pitfalls.mixed_images(subject, batch, alone)
+    notes = [Finding("note", *note) for note in connect.notes(subject, wiring)]
+    return Checkup([*_warnings(found), *notes], wiring)
+
+
+def explain(blueprint: Blueprint, error: Exception) -> Finding:
+    """An error that a module raised after its check-up, with the line that raised it."""
+    return Finding("error", *failures.explain_error(Lines(BlueprintSource(blueprint)), error))
+
+
+def blame(blueprint: Blueprint, message: str) -> Finding:
+    """An error of the module as a whole, such as a hang."""
+    return Finding("error", BlueprintSource(blueprint).home, message)
+
+
+def _refuse_empty_layers(subject: Subject) -> None:
+    for layer in subject.module.modules():
+        weight = getattr(layer, "weight", None)
+        if isinstance(weight, Tensor) and not nn.parameter.is_lazy(weight) and not weight.numel():
+            raise Mistake(subject.lines.made.get(weight, subject.forward_line), EMPTY_LAYER)
+
+
+def _idle_weights(subject: Subject, trial: Trial) -> dict[str, Tensor]:
+    """Run the backward pass, and return the weights that no output depends on."""
+    weights = {name: w for name, w in subject.module.named_parameters() if w.requires_grad}
+    last_line = trial.calls[-1].place if trial.calls else subject.forward_line
+    if not weights:
+        raise Mistake(subject.lines.source.home, NO_PARAMETERS)
+    if not trial.scores.isfinite().all():
+        raise Mistake(last_line, NOT_FINITE)
+    if not trial.scores.requires_grad:
+        raise Mistake(last_line, NO_GRADIENT)
+    loss = torch.stack([output.float().sum() for output in trial.outputs.values()]).sum()
+    try:
+        gradients = torch.autograd.grad(loss, list(weights.values()), allow_unused=True)
+    except RuntimeError as error:
+        problem = IN_PLACE if "inplace" in str(error) else f"The backward pass failed: {error}"
+        raise Mistake(subject.forward_line, problem.split("\n")[0]) from None
+    return {name: weights[name] for name, g in zip(weights, gradients, strict=True) if g is None}
+
+
+def _warnings(explanations: Iterable[Explanation]) -> list[Finding]:
     return [Finding("warning", *explanation) for explanation in dict.fromkeys(explanations)]

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from mnist_app.custom.checkup.failures import Explanation
+from mnist_app.custom.checkup.findings import Explanation
 from mnist_app.custom.checkup.shapes import RESHAPES
-from mnist_app.custom.checkup.watch import Call, Trial, Watcher
+from mnist_app.custom.checkup.watch import Call, Subject, Trial, are_probabilities
 
 SQUASHERS = {"relu": "ReLU", "relu_": "ReLU", "sigmoid": "a sigmoid"}
+ACTIVATIONS = ("relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", "tanh")
 STILL_LINEAR = (*RESHAPES, "contiguous", "dropout", "batch_norm")
 
 MADE_IN_FORWARD = (
@@ -21,6 +21,8 @@ PLAIN_LIST = (
     "This layer is kept in a plain list or dict, where PyTorch cannot see it, so it is neither "
     "trained nor saved. Use `nn.ModuleList` or `nn.ModuleDict`."
 )
+UNREGISTERED = (MADE_IN_FORWARD, PLAIN_LIST)
+DISCARDED = "This `{0}` returns a new tensor, and it is thrown away. Keep it: `x = F.{0}(x)`."
 NO_GRADIENT = (
     "`{}` gets no gradient, so it never learns. Use it in `forward` and keep its result "
     "(without `detach`), or remove it."
@@ -30,7 +32,7 @@ SOFTMAX = (
     "slow. Remove it and return the raw scores."
 )
 SQUASHED = (
-    "The output goes through {}, so a score can never be negative and some digits may never be "
+    "The output goes through {}, so a score can never be negative and some classes may never be "
     "learnt. Return the last layer's raw scores."
 )
 NO_ACTIVATION = (
@@ -45,39 +47,41 @@ MIXED_IMAGES = (
     "An image's scores depend on the other images in its batch, or on chance. Give any LSTM, GRU "
     "or attention layer `batch_first=True`, and keep `dim=0` for the batch."
 )
-WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the ten digits. Write `dim=1`."
+WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the classes. Write `dim=1`."
 
 
-def unregistered_layers(watcher: Watcher, module: nn.Module, trial: Trial) -> Iterator[Explanation]:
+def unregistered_layers(subject: Subject, trial: Trial) -> Iterator[Explanation]:
     for place in trial.new_weights:
         yield place, MADE_IN_FORWARD
-    registered = set(module.parameters())
+    registered = set(subject.module.parameters())
     for call in trial.calls:
         for weight in call.weights:
-            place = watcher.made_at(weight, call.place)
+            place = subject.lines.made.get(weight, call.place)
             if weight not in registered and place not in trial.new_weights:
                 yield place, PLAIN_LIST
 
 
-def idle_weights(watcher: Watcher, module: nn.Module) -> Iterator[Explanation]:
-    """Call after a backward pass. Weights that were frozen on purpose are fine."""
-    for name, weight in module.named_parameters():
-        if weight.requires_grad and weight.grad is None:
-            yield (
-                watcher.made_at(weight, watcher.line_of("class")),
-                NO_GRADIENT.format(name.rpartition(".")[0] or name),
-            )
+def never_learnt(subject: Subject, idle: dict[str, Tensor]) -> Iterator[Explanation]:
+    for name, weight in idle.items():
+        place = subject.lines.made.get(weight, subject.lines.source.home)
+        yield place, NO_GRADIENT.format(name.rpartition(".")[0] or name)
+
+
+def discarded_activations(trial: Trial) -> Iterator[Explanation]:
+    used = trial.used | set(trial.outputs.values())
+    for call in trial.calls:
+        if call.name in ACTIVATIONS and call.output not in used:
+            yield call.place, DISCARDED.format(call.name)
 
 
 def squashed_output(trial: Trial) -> Iterator[Explanation]:
-    last_layer = max((i for i, call in enumerate(trial.calls) if call.weights), default=0)
-    tail, scores = trial.calls[last_layer:], trial.output
-    if tail[-1].name == "log_softmax":  # harmless itself, so look at what went into it
+    scores, tail = trial.scores, _since_last_layer(trial)
+    if tail and tail[-1].name == "log_softmax":  # harmless itself, so look at what went into it
         scores = tail[-1].tensors[0]
-    if scores.min() < 0:
+    if not tail or scores.min() < 0:
         return
     softmax = next((call for call in tail if call.name == "softmax"), None)
-    if softmax or torch.allclose(scores.sum(dim=1), torch.tensor(1.0)):
+    if softmax or are_probabilities(scores):
         yield (softmax or tail[-1]).place, SOFTMAX
     for call in tail:
         if call.name in SQUASHERS and not softmax:
@@ -103,17 +107,32 @@ def stacked_linears(trial: Trial) -> Iterator[Explanation]:
                 yield following.place, NO_ACTIVATION
 
 
-def evaluation_slips(batch: Trial, alone: Trial) -> Iterator[Explanation]:
-    """Both trials ran in evaluation mode; `alone` had only the batch's last image."""
+def evaluation_slips(batch: Trial) -> Iterator[Explanation]:
+    """The trial ran in evaluation mode."""
     dropouts = [call for call in batch.calls if "dropout" in call.name]
     live = [c for c in dropouts if c.kwargs.get("training") and c.kwargs.get("p")]
     for call in live:
         yield call.place, STUCK_DROPOUT
-    if batch.calls[-1].name == "log_softmax" and not alone.output.any():  # log(1) ten times
-        yield batch.calls[-1].place, WRONG_DIMENSION
+    for call in _since_last_layer(batch):
+        if call.name == "log_softmax" and are_probabilities(batch.scores.exp().T):
+            yield call.place, WRONG_DIMENSION
 
 
-def mixed_images(watcher: Watcher, batch: Trial, alone: Trial) -> Iterator[Explanation]:
-    if (batch.output[-1] - alone.output[0]).abs().max() > 1e-3 * batch.output.abs().max():
+def mixed_images(subject: Subject, batch: Trial, alone: Trial) -> Iterator[Explanation]:
+    """Both trials ran in evaluation mode; `alone` had only the batch's last image."""
+    together, apart = (trial.wiring.scores(trial.returned)[-1] for trial in (batch, alone))
+    if (together - apart).abs().max() > 1e-3 * batch.scores.abs().max():
         suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
-        yield next(suspects, watcher.line_of("def forward")), MIXED_IMAGES
+        yield next(suspects, subject.forward_line), MIXED_IMAGES
+
+
+def _since_last_layer(trial: Trial) -> list[Call]:
+    """The calls that the scores went through after the last one with weights."""
+    tail, tensor = [], trial.scores
+    for call in reversed(trial.calls):
+        if call.output is tensor:
+            if call.weights or not call.tensors:
+                break
+            tail.append(call)
+            tensor = call.tensors[0]
+    return tail[::-1]

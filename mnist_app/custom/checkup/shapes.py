@@ -1,62 +1,39 @@
-"""Explain why a batch did not come out of a module as (N, 10), and give the number to write."""
+"""Explain why a batch did not give a score for each class, and give the number to write."""
 
 import math
+import re
 
 from torch import Tensor
 
-from mnist_app.custom.checkup.failures import Explanation, explain_error
-from mnist_app.custom.checkup.watch import Call, Trial, Watcher
+from mnist_app.custom.checkup.failures import explain_error
+from mnist_app.custom.checkup.findings import Explanation
+from mnist_app.custom.checkup.watch import Call, Subject, Trial
+from mnist_app.runs.blueprint import Place
 
 RESHAPES = ("view", "reshape", "flatten", "squeeze")
 
 
-def explain_trial(watcher: Watcher, trial: Trial) -> Explanation:
-    """Why a batch did not come out as (N, 10)."""
-    found = _bad_reshape(trial) or (trial.failed and _bad_layer(watcher, trial.failed, trial.size))
+def explain_trial(subject: Subject, trial: Trial) -> Explanation:
+    found = _bad_reshape(trial) or (trial.failed and _bad_layer(subject, trial.failed, trial.size))
     if found:
         return found
+    if re.search(r"forward\(\) (takes|missing)", str(trial.error)) and not trial.calls:
+        return subject.forward_line, "Write `def forward(self, x):`, with just these arguments."
     if trial.error:
-        return explain_error(watcher, trial.error)
-
-    place = trial.calls[-1].place if trial.calls else watcher.line_of("def forward")
-    if trial.output is None:
+        return explain_error(subject.lines, trial.error)
+    place = trial.calls[-1].place if trial.calls else subject.forward_line
+    if trial.returned is None:
         return place, "`forward` returns nothing. End it with `return x`."
-    if not isinstance(trial.output, Tensor):
-        kind = type(trial.output).__name__
-        return place, f"`forward` returns a {kind}. Return only the (N, 10) tensor of scores."
-    arrived = shape(trial.output, trial.size)
-    problem = (
-        f"The output is {arrived}, but it must be (N, {trial.classes}): a score for each class."
-    )
-    features = math.prod(trial.output.shape[1:])
-    layers = [call for call in trial.calls if call.weights]
-    if trial.calls and trial.calls[-1].name == "argmax":
-        return place, f"{problem} Remove `argmax`; the app picks the highest score itself."
-    if trial.output.dim() > 2 and layers and all(call.name == "linear" for call in layers):
-        weight = layers[0].weights[0]
-        fix = f"Start with `x.flatten(1)`, and make this layer `nn.Linear(784, {len(weight)})`."
-        return watcher.made_at(weight, place), f"{problem} {fix}"
-    if trial.output.dim() > 2 and features == trial.classes:
-        return place, f"{problem} End with `x.flatten(1)`."
-    if trial.output.dim() > 2:
-        return (
-            place,
-            f"{problem} Flatten it and add an output layer, `nn.Linear({features}, {trial.classes})`.",
-        )
-    if layers and layers[-1].name == "linear" and len(layers[-1].weights[0]) != trial.classes:
-        weight = layers[-1].weights[0]
-        fix = f"Make the last layer `nn.Linear({weight.shape[1]}, {trial.classes})`."
-        return watcher.made_at(weight, place), f"{problem} {fix}"
-    return (
-        place,
-        f"{problem} Keep the batch dimension, and end with a layer of {trial.classes} outputs.",
-    )
+    if not trial.outputs:
+        kind = type(trial.returned).__name__
+        return place, f"`forward` returns a {kind}. Return the tensor of scores."
+    return _bad_output(subject, trial, place)
 
 
-def explain_batch_size(watcher: Watcher, trial: Trial, size: int) -> Explanation:
+def explain_batch_size(subject: Subject, trial: Trial, size: int) -> Explanation:
     """`trial` failed, but a batch of `size` works."""
     calls = [*trial.calls, *filter(None, [trial.failed])]
-    place = next((c.place for c in calls if size in c.numbers), explain_trial(watcher, trial)[0])
+    place = next((c.place for c in calls if size in c.numbers), explain_trial(subject, trial)[0])
     return place, (
         f"This only works for a batch of exactly {size} images, but batch sizes vary: a drawing "
         f"is a batch of one. Write `x.size(0)` in place of the hard-coded batch size."
@@ -66,6 +43,37 @@ def explain_batch_size(watcher: Watcher, trial: Trial, size: int) -> Explanation
 def shape(tensor: Tensor, batch: int) -> str:
     sizes = ["N" if index == 0 and n == batch else str(n) for index, n in enumerate(tensor.shape)]
     return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"
+
+
+def _bad_output(subject: Subject, trial: Trial, place: Place) -> Explanation:
+    output, classes, made = trial.scores, trial.classes, subject.lines.made
+    problem = (
+        f"The output is {shape(output, trial.size)}, but it must be (N, {classes}): "
+        f"a score for each of the {classes} classes."
+    )
+    features = math.prod(output.shape[1:])
+    layers = [call for call in trial.calls if call.weights]
+    if trial.calls and trial.calls[-1].name == "argmax":
+        return place, f"{problem} Remove `argmax`; the app picks the highest score itself."
+    if output.dim() > 2 and layers and all(call.name == "linear" for call in layers):
+        weight = layers[0].weights[0]
+        fix = f"Start with `x.flatten(1)`, and make this layer `nn.Linear(784, {len(weight)})`."
+        return made.get(weight, place), f"{problem} {fix}"
+    if output.dim() > 2 and features == classes:
+        return place, f"{problem} End with `x.flatten(1)`."
+    if output.dim() > 2:
+        fix = f"Flatten it and add an output layer, `nn.Linear({features}, {classes})`."
+        return place, f"{problem} {fix}"
+
+    # The last weight that has the output's size is the one that decided it.
+    weights = [(call, w) for call in layers for w in call.weights if w.dim() > 1]
+    for call, weight in reversed(weights):
+        if features != classes and features in weight.shape:
+            fix = f"Give this layer {classes} outputs, not {features}."
+            if call.name == "linear":
+                fix = f"Make the last layer `nn.Linear({weight.shape[1]}, {classes})`."
+            return made.get(weight, place), f"{problem} {fix}"
+    return place, f"{problem} Keep the batch dimension, and end with {classes} outputs."
 
 
 def _bad_reshape(trial: Trial) -> Explanation | None:
@@ -78,11 +86,6 @@ def _bad_reshape(trial: Trial) -> Explanation | None:
     if call is None or call.name not in RESHAPES or call.tensors[0].shape[:1] != (trial.size,):
         return None
     arrived = call.tensors[0]
-    if call.name == "squeeze":
-        return (
-            call.place,
-            "`squeeze` drops the batch dimension of a batch of one. Use `x.flatten(1)`.",
-        )
     if len(call.numbers) > 2:
         return None
     features = math.prod(arrived.shape[1:])
@@ -93,7 +96,7 @@ def _bad_reshape(trial: Trial) -> Explanation | None:
     )
 
 
-def _bad_layer(watcher: Watcher, call: Call, batch: int) -> Explanation | None:
+def _bad_layer(subject: Subject, call: Call, batch: int) -> Explanation | None:
     if not call.tensors:
         return None
     x, arrived = call.tensors[0], shape(call.tensors[0], batch)
@@ -105,8 +108,8 @@ def _bad_layer(watcher: Watcher, call: Call, batch: int) -> Explanation | None:
     if not call.weights:
         return None
     weight = call.weights[0]
-    made = watcher.made_at(weight, call.place)
-    where = "" if made == call.place else f" on line {call.place.line}"
+    made = subject.lines.made.get(weight, call.place)
+    where = "" if made == call.place or not call.place.line else f" on line {call.place.line}"
 
     if call.name == "linear" and x.dim() > 2 and x.shape[-1] != weight.shape[1]:
         features = math.prod(x.shape[1:])
@@ -121,8 +124,8 @@ def _bad_layer(watcher: Watcher, call: Call, batch: int) -> Explanation | None:
             f"{arrived}. Write `nn.Linear({x.shape[-1]}, {weight.shape[0]})`."
         )
     if call.name == "conv2d" and x.dim() == 4 and x.shape[1] != weight.shape[1]:
-        grey = " MNIST is grey, so its images have 1 channel." if x.shape[1] == 1 else ""
-        is_ready_made = grey and "torchvision" in str(watcher.blueprint.files)
+        grey = " The images are grey, so they have 1 channel." if x.shape[1] == 1 else ""
+        is_ready_made = grey and "torchvision" in subject.lines.source.text
         where_to = " over the ready-made network's first layer" if is_ready_made else ""
         return made, (
             f"This convolution expects {weight.shape[1]} input channels, but {arrived} "

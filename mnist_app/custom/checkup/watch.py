@@ -1,19 +1,16 @@
 """Run a module on a batch and record every tensor operation, with the line that asked for it."""
 
-import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from types import FrameType
 from typing import Any
 
-from torch import Tensor, nn
-from torch.nn.modules.module import register_module_parameter_registration_hook
+import torch
+from torch import Size, Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from mnist_app.runs.blueprint import Blueprint, Place
-from mnist_app.runs.classifier import Classifier, Wiring
-from mnist_app.runs.importer import TRACEBACK_PREFIX
+from mnist_app.custom.checkup.lines import Lines
+from mnist_app.runs.blueprint import Place
+from mnist_app.runs.classifier import SIDE, Wiring
 
 
 @dataclass
@@ -26,11 +23,11 @@ class Call:
 
     @property
     def tensors(self) -> list[Tensor]:
-        return _of_kind(Tensor, [*self.args, *self.kwargs.values()])
+        return of_kind(Tensor, [*self.args, *self.kwargs.values()])
 
     @property
     def numbers(self) -> list[int]:
-        return _of_kind(int, self.args)
+        return of_kind(int, self.args)
 
     @property
     def weights(self) -> list[Tensor]:
@@ -43,92 +40,99 @@ class Trial:
 
     size: int
     classes: int
-    input_shape: tuple[int, ...]
-    calls: list[Call] = field(default_factory=list)
+    wiring: Wiring
+    calls: list[Call] = field(default_factory=list)  # those that gave tensors
+    used: set[Tensor] = field(default_factory=set)  # every tensor that any call was given
     new_weights: list[Place] = field(default_factory=list)  # made during the call
-    output: Any = None
+    returned: Any = None
     error: Exception | None = None
     failed: Call | None = None
 
     @property
+    def outputs(self) -> dict[Any, Tensor]:
+        """The tensors returned, by index or key. A lone one is under None."""
+        parts: Mapping[Any, Any] = {None: self.returned}
+        if isinstance(self.returned, Mapping):
+            parts = self.returned
+        elif isinstance(self.returned, tuple | list):
+            parts = dict(enumerate(self.returned))
+        return {key: part for key, part in parts.items() if isinstance(part, Tensor)}
+
+    @property
+    def key(self) -> Any:
+        """Which output holds the scores. Of those that could, raw ones computed last win."""
+        order = {id(call.output): index for index, call in enumerate(self.calls)}
+
+        def merit(key: Any) -> tuple[bool, bool, int]:
+            output = self.outputs[key]
+            fits = output.shape == (self.size, self.classes) and output.is_floating_point()
+            return fits, fits and not are_probabilities(output), order.get(id(output), -1)
+
+        return max(self.outputs, key=merit)
+
+    @property
+    def scores(self) -> Tensor:
+        return self.outputs[self.key]
+
+    @property
     def worked(self) -> bool:
-        return isinstance(self.output, Tensor) and self.output.shape == (self.size, self.classes)
+        return bool(self.outputs) and self.scores.shape == (self.size, self.classes)
 
 
-class Watcher:
-    """Watches one blueprint's module being built and called."""
+@dataclass(frozen=True)
+class Subject:
+    """A module under examination."""
 
-    def __init__(self, blueprint: Blueprint, classes: int = 10):
-        self.blueprint, self.classes = blueprint, classes
-        self.made: list[tuple[Tensor, Place]] = []
+    module: nn.Module
+    classes: int
+    lines: Lines
 
-    def line_of(self, start: str) -> Place:
-        """The first line of the class that starts with this text, or else the class's own."""
-        file = f"{self.blueprint.main}.py"
-        lines = [line.strip().replace(":", "(") for line in self.blueprint.files[file].split("\n")]
-        header = (f"class {self.blueprint.class_name}(", f"def {self.blueprint.class_name}(")
-        top = max(i for i, line in enumerate(lines) if line.startswith(header))
-        index = next((i for i in range(top, len(lines)) if lines[i].startswith(start)), top)
-        return self.blueprint.places[file][index]
+    @property
+    def forward_line(self) -> Place:
+        return self.lines.of_method(self.module.forward)
 
-    def place_of_error(self, error: BaseException) -> Place:
-        return self._innermost(reversed(list(traceback.walk_tb(error.__traceback__))))
-
-    def here(self) -> Place:
-        return self._innermost(traceback.walk_stack(None))
-
-    def made_at(self, weight: Tensor, otherwise: Place) -> Place:
-        return next((place for made, place in self.made if made is weight), otherwise)
-
-    @contextmanager
-    def noting_weights(self) -> Iterator[None]:
-        hook = register_module_parameter_registration_hook(
-            lambda module, name, weight: self.made.append((weight, self.here()))
-        )
+    def attempt(self, wiring: Wiring, images: Tensor) -> Trial:
+        inputs = wiring.inputs(images)
+        trial = Trial(len(inputs), self.classes, wiring)
+        noting = self.lines.noting_weights(lambda w: trial.new_weights.append(self.lines.made[w]))
         try:
-            yield
-        finally:
-            hook.remove()
-
-    def attempt(self, module: nn.Module, input_shape: tuple[int, ...], images: Tensor) -> Trial:
-        trial, made_before = Trial(len(images), self.classes, input_shape), len(self.made)
-        try:
-            with self.noting_weights(), _Recorder(self, trial):
-                trial.output = Classifier(module, Wiring(input_shape))(images)
+            with noting, _Recorder(self.lines, trial):
+                trial.returned = self.module(inputs)
         except Exception as error:
             trial.error = error
-        trial.calls = trial.calls[3:]  # the first three are the Classifier's own
-        trial.new_weights = [place for _, place in self.made[made_before:]]
         return trial
 
-    def _innermost(self, frames: Iterable[tuple[FrameType, int]]) -> Place:
-        for frame, line in frames:
-            if frame.f_code.co_filename.startswith(TRACEBACK_PREFIX):
-                file = frame.f_code.co_filename.removeprefix(TRACEBACK_PREFIX)
-                return self.blueprint.places[file][line - 1]
-        return self.line_of("class")
+
+def noise(count: int) -> Tensor:
+    """Images to try a module on. Real ones would show no more, and take time to read."""
+    return torch.rand(count, 1, SIDE, SIDE, generator=torch.Generator().manual_seed(0))
+
+
+def are_probabilities(scores: Tensor) -> bool:
+    return bool(scores.min() >= 0 and (scores.sum(dim=1) - 1).abs().max() < 1e-3)
+
+
+def of_kind(kind: type, values: Iterable[Any]) -> list[Any]:
+    """Looks inside lists too, as in `torch.cat([a, b])` or `x.view((64, -1))`."""
+    groups = (value if isinstance(value, list | tuple) else [value] for value in values)
+    return [value for group in groups for value in group if isinstance(value, kind)]
 
 
 class _Recorder(TorchFunctionMode):
-    def __init__(self, watcher: Watcher, trial: Trial):
+    def __init__(self, lines: Lines, trial: Trial):
         super().__init__()
-        self.watcher, self.trial = watcher, trial
+        self.lines, self.trial = lines, trial
 
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        call = Call(getattr(function, "__name__", ""), self.watcher.here(), args, kwargs or {})
+        call = Call(getattr(function, "__name__", ""), self.lines.here(), args, kwargs or {})
+        self.trial.used.update(call.tensors)
         try:
             call.output = function(*args, **call.kwargs)
         except Exception:
             self.trial.failed = call
             raise
-        if isinstance(call.output, Tensor | tuple) and call.name not in ("size", "__get__"):
+        if isinstance(call.output, Tensor | tuple) and not isinstance(call.output, Size):
             self.trial.calls.append(call)
         return call.output
-
-
-def _of_kind(kind: type, values: Iterable[Any]) -> list[Any]:
-    """Looks inside lists too, as in `torch.cat([a, b])` or `x.view((64, -1))`."""
-    groups = (value if isinstance(value, list | tuple) else [value] for value in values)
-    return [value for group in groups for value in group if isinstance(value, kind)]

@@ -1,0 +1,26 @@
+"""What the check-up has to say."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mnist_app.runs.blueprint import Place
+
+Explanation = tuple[Place, str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["error", "warning", "note"]
+    place: Place
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
+
+
+class Mistake(Exception):
+    """Ends a check-up: the module cannot work until this line is changed."""
+
+    def __init__(self, place: Place, message: str):
+        super().__init__(f"{place}: {message}")
+        self.finding = Finding("error", place, message)
