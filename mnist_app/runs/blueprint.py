@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from mnist_app.runs.importer import Importer, literal
+from mnist_app.runs.importer import Importer
 
 if TYPE_CHECKING:
     from torch import device as Device
@@ -48,9 +48,10 @@ class Blueprint:
 
     def constructor(self, device: "Device | str" = "cpu") -> "functools.partial[nn.Module]":
         """Run the source, and return the class or function with its arguments filled in."""
-        main = Importer(self.files, str(device)).load(self.main)
+        importer = Importer(self.files, str(device))
+        main = importer.load(self.main)
         objects = getattr(main, OBJECT_ARGUMENTS, {})
-        literals = {name: literal(text) for name, text in self.arguments.items()}
+        literals = {name: importer.value(text) for name, text in self.arguments.items()}
         return functools.partial(getattr(main, self.class_name), **objects, **literals)
 
     def build(self, device: "Device | str" = "cpu") -> "nn.Module":

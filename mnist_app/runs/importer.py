@@ -41,6 +41,10 @@ class Importer:
         path = name.replace(".", "/")
         return any(file == f"{path}.py" or file.startswith(f"{path}/") for file in self.files)
 
+    def value(self, text: str) -> Any:
+        """A constructor argument, which may name a GPU too."""
+        return self.device if GPU_NAME.fullmatch(text.strip("'")) else literal(text)
+
     def load(self, name: str) -> ModuleType:
         parent, _, child = name.rpartition(".")
         package = self.load(parent) if parent else None

@@ -1,6 +1,3 @@
-import json
-import textwrap
-
 import pytest
 import torch
 
@@ -59,16 +56,6 @@ if __name__ == "__main__":
 """
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(text, name="net.py", **options):
-        (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
-        (tmp_path / name).write_text(textwrap.dedent(text), **options)
-        return tmp_path / name
-
-    return write
-
-
 def test_a_tutorial_script_gives_its_class_and_nothing_else(write):
     (model,) = models_in(write(TUTORIAL))
     assert model.defaults() == {"inputs": "784", "hidden": "50", "classes": "10"}
@@ -125,8 +112,7 @@ def test_a_notebook_loads_and_findings_name_the_cell(write):
         NET,
         "1 / 0",
     ]
-    notebook = {"cells": [{"cell_type": "code", "source": c.splitlines(True)} for c in cells]}
-    (model,) = models_in(write(json.dumps(notebook), "My notes (1).ipynb"))
+    (model,) = models_in(write(cells, "My notes (1).ipynb"))
     (finding,) = check(model.blueprint()).findings
     assert (finding.place.cell, finding.place.line) == (4, 4)
 

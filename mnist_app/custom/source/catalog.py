@@ -2,24 +2,26 @@
 
 import ast
 import inspect
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from mnist_app.custom.source import arguments, classes
+from mnist_app.custom.source import arguments, calls, chooser, kinds, notes, variables
 from mnist_app.custom.source.extract import Extract
-from mnist_app.custom.source.script import SourceError, Statement, read_script, statement
+from mnist_app.custom.source.scope import Project, Scope
+from mnist_app.custom.source.script import SUFFIXES, SourceError
+from mnist_app.custom.source.statements import Line
 from mnist_app.errors import UserError
 from mnist_app.models import MODELS
 from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Blueprint, Place
-from mnist_app.runs.importer import parse
 
 LARGEST_SIZE = 4096  # of a built-in model's arguments
 
 
 @dataclass(frozen=True)
 class Model:
-    """A class in a file. The file is read again each time, so the latest save is used."""
+    """A class, function or variable in a file. The file's latest save is always used."""
 
     path: Path
     class_name: str
@@ -30,94 +32,133 @@ class Model:
         if name in MODELS:
             return cls(Path(inspect.getfile(MODELS[name])), name, built_in=True)
         file, _, class_name = name.rpartition(":")
-        if file.endswith((".py", ".ipynb")):
+        if file.lower().endswith(SUFFIXES):
             return cls(Path(file).expanduser(), class_name)
-        if not name.endswith((".py", ".ipynb")):
+        if not name.lower().endswith(SUFFIXES):
             raise UserError(
-                f"There is no model {name!r}. Use file.py:Class, or {', '.join(MODELS)}."
+                f"There is no model {name!r}. Use file.py:Name, or {', '.join(MODELS)}."
             )
-        found = models_in(Path(name).expanduser())
-        if len(found) > 1:
+        path = Path(name).expanduser()
+        found, end = models_in(path), _script(path)
+        meanings = {model: end.resolve(model.class_name) for model in found}
+        plain = [
+            m for m, of in meanings.items() if kinds.is_module_class(of) > kinds.is_lightning(of)
+        ]
+        if len(plain or found) > 1:
             choices = " or ".join(f"{name}:{model.class_name}" for model in found)
-            raise UserError(f"Name the class: {choices}.")
-        return found[0]
+            raise UserError(f"Name the model: {choices}.")
+        return (plain or found)[0]
 
     def defaults(self) -> dict[str, str]:
         """The arguments that a person can set, as Python literals; "" where there is no value."""
-        return self._extract()[1]
+        end = _script(self.path)
+        return calls.arguments_of(end, self.class_name).literals if self._is_callable(end) else {}
 
     def blueprint(self, typed: Mapping[str, object] | None = None) -> Blueprint:
-        extract, defaults = self._extract()
-        for name, default in defaults.items():
-            if not default and not (typed or {}).get(name):
+        end = _script(self.path)
+        if self._is_callable(end):
+            return self._of_callable(end, typed or {})
+        arguments.fill_in({}, typed or {})
+        return self._of_variable(end)
+
+    def _is_callable(self, end: Scope) -> bool:
+        name = self.class_name
+        if name.isidentifier() and isinstance(end.resolve(name).node, ast.ClassDef):
+            return True
+        if name in variables.assigned_models(end):
+            return False
+        if name.isidentifier() and isinstance(end.resolve(name).node, ast.FunctionDef):
+            return True
+        found = ", ".join(chooser.model_names(end)) or "none"
+        raise UserError(f"{self.path.name} has no model named {name}. Its models: {found}.")
+
+    def _of_callable(self, end: Scope, typed: Mapping[str, object]) -> Blueprint:
+        call = calls.arguments_of(end, self.class_name)
+        for name, default in call.literals.items():
+            if not default and not typed.get(name):
                 raise SourceError(
-                    self._call_place(),
+                    call.place,
                     f"The argument {name} needs a value, and the file has no plain one for it. "
                     f"Write a number here, fill in its field, or pass `--arg {name}=...`.",
                 )
-        values = arguments.fill_in(defaults, typed or {})
+        values = arguments.fill_in(call.literals, typed)
         for name, text in values.items():
             if self.built_in and not (text.isdigit() and 1 <= int(text) <= LARGEST_SIZE):
                 raise UserError(f"The argument {name} must be from 1 to {LARGEST_SIZE}.")
-        files, places = extract.files()
-        return Blueprint(self.class_name, extract.main, files, values, places)
 
-    def _extract(self) -> tuple[Extract, dict[str, str]]:
-        script = read_script(self.path, self.path.name)
-        if self.class_name not in classes.classes_in(script):
-            found = ", ".join(classes.model_names(script)) or "none"
-            raise UserError(
-                f"{self.path.name} has no class {self.class_name}. Its models: {found}."
-            )
-        call = classes.constructor(script, self.class_name)
-        is_direct = call.called_at < len(script) and not script[call.called_at].reads_later
-        built_at = call.called_at if is_direct else len(script)
+        extract, ending = Extract(call.scope), []
+        extract.add(self.class_name, call.scope)
+        if call.has_objects:
+            extract.add(OBJECT_ARGUMENTS, call.scope)
+        if body := extract.lines(end.file, local=True):
+            ending = _function("object_arguments", body, OBJECT_ARGUMENTS, call.place)
+            ending += [
+                (text, call.place) for text in ("", "", f"{OBJECT_ARGUMENTS} = object_arguments()")
+            ]
+        return _assemble(self.class_name, extract, ending, values, self._left_out(end))
 
-        # An object that the file passes, such as a block class, stays in the source. One that
-        # takes work to get, such as `len(dataset.classes)`, becomes a field to fill in.
-        objects = {k: v for k, v in call.objects.items() if self._is_constant(v, script, built_at)}
-        if objects:
-            script = [*script[:built_at], _holder(objects, script, built_at), *script[built_at:]]
-            built_at += 1
-        extract = Extract(self.path, script, built_at)
-        extract.need(self.class_name)
-        extract.need(OBJECT_ARGUMENTS if objects else self.class_name)
-        return extract, {k: v for k, v in call.literals.items() if k not in objects}
+    def _of_variable(self, end: Scope) -> Blueprint:
+        scope, assignment = variables.assigned_models(end)[self.class_name]
+        made = scope.entering(assignment)
+        variable = variables.variable(made, self.class_name)
+        extract = Extract(variable.scope)
+        for name in variable.parts:
+            extract.add(name, variable.scope)
+        function, body = f"get_{self.class_name}", extract.lines(end.file, local=True)
+        while end.sources(function):
+            function += "_"
+        ending = _function(function, body, self.class_name, made.statement.place)
+        advice = "It may do more than set weights, so it is not run."
+        return _assemble(function, extract, ending, {}, notes.left_out(variable.left_out, advice))
 
-    def _call_place(self) -> Place:
-        """Where the file makes the model or, if it never does, where it defines the class."""
-        script = read_script(self.path, self.path.name)
-        place = next(s.place for s in reversed(script) if self.class_name in s.binds)
-        if found := classes.own_call(script, self.class_name):
-            place = replace(script[found[0]].place, line=found[1].lineno)
-        return place
-
-    def _is_constant(self, expression: ast.expr, script: list[Statement], built_at: int) -> bool:
-        holder = _holder({"value": expression}, script, built_at)
-        trial = Extract(self.path, [*script[:built_at], holder], built_at + 1)
-        try:
-            trial.need(OBJECT_ARGUMENTS)
-        except SourceError:
-            return False
-        known = {name for s in script[:built_at] for name in s.binds} | {"len", "int"}
-        return holder.reads_now <= known and not isinstance(expression, ast.Starred)
+    def _left_out(self, end: Scope) -> list[notes.Note]:
+        """What the script does to its own instance, such as `model.apply(init)`."""
+        found = calls.own_call(end, self.class_name)
+        for name, value in kinds.assignments(found[0].statement.node) if found else ():
+            if found and found[1] in ast.walk(value):
+                variable = variables.variable(found[0], name)
+                changes = [*variable.changes, *variable.left_out]
+                if kinds.bare(value) is not found[1] and ".apply(" in ast.unparse(value):
+                    changes.insert(0, found[0].statement)
+                advice = f"Move it into the model, or name the variable: `{self.path.name}:{name}`."
+                return notes.left_out(changes, advice)
+        return []
 
 
 def models_in(path: Path) -> list[Model]:
-    names = classes.model_names(read_script(path, path.name))
+    names = chooser.model_names(_script(path))
     if not names:
         raise UserError(
-            f"{path.name} has no class that inherits from nn.Module. "
-            "If it makes an nn.Sequential, put that in such a class's `__init__`."
+            f"{path.name} has no model: no class that inherits from nn.Module, no variable such "
+            "as `model = nn.Sequential(...)`, and no function that returns one."
         )
     return [Model(path, name) for name in names]
 
 
-def _holder(objects: dict[str, ast.expr], script: list[Statement], index: int) -> Statement:
-    """A statement that keeps objects from the script's own call, as if it stood in its place."""
-    items = ", ".join(
-        f"{name!r}: {ast.unparse(value).lstrip('*')}" for name, value in objects.items()
+def _script(path: Path) -> Scope:
+    is_notebook = path.suffix.lower() == ".ipynb"
+    project = Project(path, "notebook" if is_notebook else re.sub(r"^(?=\d)|\W", "_", path.stem))
+    return project.scope(project.main)
+
+
+def _function(name: str, body: Sequence[Line], returned: str, place: Place) -> list[Line]:
+    """Variables that the script kept in a function, such as `main`, stay in one."""
+    indented = [(text and f"    {text}", where) for text, where in body]
+    header = [(text, place) for text in ("", "", f"def {name}():")]
+    return [*header, *indented, (f"    return {returned}", place)]
+
+
+def _assemble(
+    name: str, extract: Extract, ending: list[Line], values: dict[str, str], said: list[notes.Note]
+) -> Blueprint:
+    main = extract.built_at.file
+    lines = {main: extract.lines(main) + ending}
+    lines |= {file: extract.lines(file) for file in extract.scopes if file != main}
+    return Blueprint(
+        name,
+        main.removesuffix(".py"),
+        {file: "".join(f"{text}\n" for text, _ in rows) for file, rows in lines.items()},
+        values,
+        {file: [place for _, place in rows] for file, rows in lines.items()},
+        [*said, *notes.other_data(extract.built_at)],
     )
-    place = script[min(index, len(script) - 1)].place
-    text = "\n" * (place.line - 1) + f"{OBJECT_ARGUMENTS} = {{{items}}}"
-    return statement(parse(text).body[0], text, place.file, place.cell)

@@ -1,12 +1,12 @@
 """Work out the values of a script's constants without running it."""
 
 import ast
-import contextlib
 import operator
 from collections.abc import Callable
 from typing import Any
 
-from mnist_app.custom.source.script import Statement, dotted
+from mnist_app.custom.source.names import dotted
+from mnist_app.custom.source.scope import Scope
 
 OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -18,59 +18,42 @@ OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 }
 
 
-def assigned_in(body: list[ast.stmt], known: dict[str, Any]) -> dict[str, Any]:
-    """The names that plain assignments give literal values, in order."""
-    for node in body:
-        values = {}
-        with contextlib.suppress(ValueError):
-            match node:
-                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
-                    values = {name: value_of(value, known)}
-                case ast.Assign([ast.Tuple(names)], ast.Tuple() as value):
-                    values = dict(zip(map(dotted, names), value_of(value, known), strict=True))
-        if not isinstance(node, ast.ClassDef | ast.FunctionDef):  # anything else may change them
-            for part in ast.walk(node):
-                if isinstance(getattr(part, "ctx", None), ast.Store):
-                    known.pop(dotted(getattr(part, "value", part)), None)
-                elif isinstance(part, ast.Expr) and isinstance(part.value, ast.Call):
-                    known.pop(dotted(part.value.func).rpartition(".")[0], None)
-        known |= values
-    return known
-
-
-def flag_defaults(script: list[Statement]) -> dict[str, Any]:
-    """What `args.hidden_size` is when a script that uses argparse is run without flags."""
-    holders, defaults = [], {}
-    for node in (node for statement in script for node in ast.walk(statement.node)):
-        match node:
-            case ast.Assign([ast.Name(name)], ast.Call(function)):
-                if dotted(function).endswith(("parse_args", "get_args")):
-                    holders.append(name)
-            case ast.Call(ast.Attribute(attr="add_argument"), [*_, ast.Constant(str(flag))]):
-                default = next((k.value for k in node.keywords if k.arg == "default"), None)
-                with contextlib.suppress(ValueError):
-                    defaults[flag.lstrip("-").replace("-", "_")] = value_of(default, {})
-    return {f"{holder}.{name}": value for holder in holders for name, value in defaults.items()}
-
-
-def value_of(node: ast.expr | None, known: dict[str, Any]) -> Any:
-    """Work out literals, known names and arithmetic on them. Anything else is a ValueError."""
+def value_of(node: ast.expr | None, scope: Scope) -> Any:
+    """Work out literals, names for them and arithmetic. Anything else is a ValueError."""
     try:
         match node:
             case ast.Name() | ast.Attribute():
-                return known[dotted(node)]
-            case ast.Constant(value):
-                return value
+                return _named(dotted(node), scope)
             case ast.BinOp(left, op, right):
-                return OPERATORS[type(op)](value_of(left, known), value_of(right, known))
+                return OPERATORS[type(op)](value_of(left, scope), value_of(right, scope))
             case ast.Subscript(container, key):
-                return value_of(container, known)[value_of(key, known)]
+                return value_of(container, scope)[value_of(key, scope)]
             case ast.List(items) | ast.Tuple(items):
                 kind = list if isinstance(node, ast.List) else tuple
-                return kind(value_of(item, known) for item in items)
+                return kind(value_of(item, scope) for item in items)
             case ast.Dict(keys, items):
                 pairs = zip(keys, items, strict=True)
-                return {value_of(key, known): value_of(item, known) for key, item in pairs}
-        return ast.literal_eval(node or "")
-    except (LookupError, TypeError, ArithmeticError, SyntaxError) as error:
+                return {value_of(key, scope): value_of(item, scope) for key, item in pairs}
+        return ast.literal_eval(node or ast.Pass())
+    except (LookupError, TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError from error
+
+
+def _named(reference: str, scope: Scope) -> Any:
+    """The value of `hidden` or `args.hidden`, if a plain assignment last decided it."""
+    reference, origin = scope.resolve(reference)
+    if origin and origin.file != scope.file:
+        scope = origin.end
+    for source in scope.sources(reference.partition(".")[0]):
+        match source.statement.node:
+            case ast.Assign([target], value) | ast.AnnAssign(target, _, value) if (
+                dotted(target) == reference
+            ):
+                return value_of(value, source)
+            case ast.Assign([ast.Tuple(targets)], value):
+                pairs = zip(map(dotted, targets), value_of(value, source), strict=True)
+                return dict(pairs)[reference]
+            case ast.Assign([ast.Attribute()]) if "." in reference:
+                continue  # it sets another attribute
+        break
+    raise ValueError

@@ -1,146 +1,189 @@
-"""Cut from a script, and the neighbours it imports, just the statements that one class needs."""
+"""Cut from a script, and the files it imports, just the statements that one model needs."""
 
 import ast
 import builtins
 import copy
 import re
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterator
+from difflib import get_close_matches
 
+from mnist_app.custom.source import names
 from mnist_app.custom.source.harmless import is_harmless
-from mnist_app.custom.source.script import (
-    DEFINITIONS,
-    IMPORTS,
-    SourceError,
-    Statement,
-    dotted,
-    imported_names,
-    read_script,
+from mnist_app.custom.source.scope import Meaning, Scope, imported
+from mnist_app.custom.source.script import SourceError
+from mnist_app.custom.source.statements import Line, Statement
+
+# Methods that Python or PyTorch calls, though the learner's code never names them.
+CALLED_BY_OTHERS = re.compile(
+    r"__\w+__|\w*(forward|state_dict|extra_state)\w*|backward|setup_context|right_inverse"
+    r"|reset_parameters|_apply|_make_layer"
 )
-from mnist_app.runs.blueprint import Place
 
 
 class Extract:
-    """Collects statements from the main script and its neighbours, as they are asked for."""
+    """Collects statements, following each name that they read back to its sources."""
 
-    def __init__(self, path: Path, script: list[Statement], built_at: int):
+    def __init__(self, built_at: Scope):
         """`built_at` is where the script makes the model; later statements came too late."""
-        self.folder, self.built_at = path.parent, built_at
-        self.main = "notebook" if path.suffix == ".ipynb" else re.sub(r"^(?=\d)|\W", "_", path.stem)
-        self.scripts = {f"{self.main}.py": script}
-        self.kept: dict[Statement, set[str]] = {}  # and the names that each was kept for
-        self.asked: set[tuple[str, str, int]] = set()
+        self.built_at = built_at
+        self.scopes = {built_at.file: built_at}  # every file that is needed
+        self.kept: dict[Statement, set[str]] = {}  # and the references that each was kept for
+        self.mentioned: set[str] = set()  # every name and attribute in what is kept
+        self.uncalled: dict[ast.FunctionDef, Scope] = {}  # methods that nothing mentions yet
+        self.unread: dict[tuple[str, str], list[Scope]] = {}  # and likewise `args.data = ...`
 
-    def need(self, reference: str, file: str | None = None, before: int | None = None) -> None:
-        """Keep whatever gives a name, such as "HIDDEN" or "layers.Block", its value."""
-        file = file or f"{self.main}.py"
-        script = self.scripts[file]
-        if before is None:
-            before = self.built_at if file == f"{self.main}.py" else len(script)
-        if (file, reference, before) in self.asked:
-            return
-        self.asked.add((file, reference, before))
+    def add(self, reference: str, scope: Scope) -> None:
+        """Keep whatever gives a name, such as "HIDDEN" or "layers.Block", its value here."""
+        self._need(reference, scope)
+        while True:
+            methods = [method for method in self.uncalled if self._is_called(method)]
+            settings = [(owner, name) for owner, name in self.unread if name in self.mentioned]
+            if not methods and not settings:
+                return
+            for method in methods:
+                self._read(method, self.uncalled.pop(method))
+            for owner, name in settings:
+                for source in self.unread.pop((owner, name)):
+                    self._keep(source, owner)
 
-        name, dot, rest = reference.partition(".")
-        sources = _sources(name, script, before)
-        if not sources and not hasattr(builtins, name):  # only `from x import *` can explain it
-            sources = [s for s in script if "*" in dict(imported_names(s.node))]
+    def lines(self, file: str, local: bool = False) -> list[Line]:
+        statements = [
+            statement
+            for statement in self.scopes[file].statements
+            if statement.local == local
+            and (statement in self.kept or getattr(statement.node, "module", "") == "__future__")
+        ]
+        lines: list[Line] = []
+        for previous, statement in zip([None, *statements], statements, strict=False):
+            lines += [("", statement.place)] * _blank_lines(previous, statement)
+            lines += self._trimmed(statement).lines(without=self.uncalled)
+        return lines
+
+    def _need(self, reference: str, scope: Scope) -> None:
+        name = reference.partition(".")[0]
+        sources = scope.sources(name)
+        if not sources and not hasattr(builtins, name):
+            later = [s for s in scope.positions(scope.position) if name in s.statement.binds]
+            sources = _star_sources(reference, scope) or later[:1]
         for source in sources:
-            self.keep(source, file, name)
-            for bound, target in imported_names(source.node):
-                if bound == name:
-                    self._follow(target + dot + rest, file)
-                elif bound == "*":
-                    self._follow(target.removesuffix("*") + reference, file)
+            attribute = source.statement.attribute
+            if attribute and (source.statement.is_flag or not is_harmless(source)):
+                self.unread.setdefault(attribute, []).append(source)
+            else:
+                self._keep(source, reference)
 
-    def keep(self, statement: Statement, file: str, name: str) -> None:
-        script = self.scripts[file]
-        if statement not in self.kept and not is_harmless(statement, script):
+    def _keep(self, scope: Scope, reference: str) -> None:
+        statement, name = scope.statement, reference.partition(".")[0]
+        is_new = statement not in self.kept
+        if reference in self.kept.setdefault(statement, set()):
+            return
+        self.kept[statement].add(reference)
+        if is_new and not is_harmless(scope):
             raise SourceError(
                 statement.place,
-                f"The class needs `{name}`, but this line may do more than set a constant, so it "
+                f"The model needs `{name}`, but this line may do more than set a constant, so it "
                 f"is not run. Give `{name}` a plain value, or make it a constructor argument.",
             )
-        self.kept.setdefault(statement, set()).add(name)
-        inner_imports = dict(imported_names(statement.node))
-        for reference in _references(statement.node):
-            root, dot, rest = reference.partition(".")
-            if root in inner_imports:
-                self._follow(inner_imports[root] + dot + rest, file)
-            if root in statement.reads_now and root not in statement.binds - {name}:
-                self.need(reference, file, script.index(statement))
-            if root in statement.reads_later:
-                self.need(reference, file)
+        for target in imported(statement.node, reference):
+            self._follow(target, scope)
+        node = statement.node
+        if is_new and isinstance(node, ast.ClassDef):
+            methods = [part for part in node.body if isinstance(part, ast.FunctionDef)]
+            self.uncalled |= dict.fromkeys(methods, scope)
+            node = copy.copy(node)
+            node.body = [part for part in node.body if part not in methods]
+        if is_new:
+            self._read(node, scope)
 
-    def files(self) -> tuple[dict[str, str], dict[str, list[Place]]]:
-        """The text of each file, and where each of its lines came from."""
-        files, places = {}, {}
-        for file, script in self.scripts.items():
-            future = [s for s in script if getattr(s.node, "module", "") == "__future__"]
-            lines: list[tuple[str, Place]] = []
-            previous = None
-            for statement in future + [s for s in script if s in self.kept]:
-                place = statement.place
-                lines += [("", place)] * _blank_lines(previous, statement.node)
-                for offset, line in enumerate(self._text(statement).split("\n")):
-                    lines.append((line, replace(place, line=place.line + offset)))
-                previous = statement.node
-            files[file] = "".join(f"{line}\n" for line, _ in lines)
-            places[file] = [place for _, place in lines]
-        return files, places
+    def _read(self, node: ast.stmt, scope: Scope) -> None:
+        """Keep what a statement, or one of its methods, reads."""
+        self.mentioned.update(_mentions(node))
+        own = scope.statement.binds - {r.partition(".")[0] for r in self.kept[scope.statement]}
+        for reference, later in names.reads(node):
+            if later:
+                self._need(reference, self._when_called(scope))
+            elif reference.partition(".")[0] not in own:
+                self._need(reference, scope)
+        inner = [p for p in ast.walk(node) if isinstance(p, names.IMPORTS) and p is not node]
+        for reference in filter(None, map(names.dotted, ast.walk(node) if inner else ())):
+            for target in (target for part in inner for target in imported(part, reference)):
+                self._follow(target, scope)
 
-    def _text(self, statement: Statement) -> str:
-        """`import os, torch` shrinks to the names that are used."""
-        if not isinstance(statement.node, IMPORTS) or statement not in self.kept:
-            return statement.text
-        node, names = copy.copy(statement.node), self.kept[statement] | {"*"}
-        node.names = [a for a in node.names if (a.asname or a.name).partition(".")[0] in names]
-        return ast.unparse(node)
+    def _follow(self, target: str, scope: Scope) -> None:
+        """If an imported name lives in one of the learner's files, go on collecting there."""
+        files = list(scope.project.files_on_the_way(target))
+        self.scopes = {end.file: end for end, _ in files} | self.scopes
+        for end, reference in files[-1:]:
+            # A module that is passed around whole could be asked for any of its definitions.
+            whole = [s.node.name for s in end.statements if isinstance(s.node, names.DEFINITIONS)]
+            for wanted in [reference] if reference else whole:
+                self._need(wanted, end)
 
-    def _follow(self, target: str, importer: str) -> None:
-        """If an imported name lives in a neighbouring file, go on collecting there."""
-        level = len(target) - len(target.lstrip("."))
-        parts = (importer.split("/")[:-level] if level else []) + target.lstrip(".").split(".")
-        found = None
-        for count in range(1, len(parts) + 1):
-            stem = "/".join(parts[:count])
-            for file in (f"{stem}.py", f"{stem}/__init__.py"):
-                if (self.folder / file).is_file():
-                    if file not in self.scripts:
-                        self.scripts[file] = read_script(self.folder / file, file, as_main=False)
-                    found = file, ".".join(parts[count:])
-        if found is None:
-            return
-        file, reference = found
-        # A module that is passed around whole could be asked for any of its definitions.
-        everything = [s.node.name for s in self.scripts[file] if isinstance(s.node, DEFINITIONS)]
-        for wanted in [reference] if reference else everything:
-            self.need(wanted, file)
+    def _when_called(self, scope: Scope) -> Scope:
+        """Where a function looks up its global names."""
+        if scope.file != self.built_at.file:
+            return scope.end
+        if scope.statement.local or not self.built_at.statements[-1].local:
+            return self.built_at
+        return next(s for s in self.built_at.positions() if s.statement.local)
 
+    def _is_called(self, method: ast.FunctionDef) -> bool:
+        sets_mode = method.name == "train" and any(a.arg == "mode" for a in method.args.args)
+        by_name = {method.name, "getattr(self"} & self.mentioned
+        # The check-up must see a misspelt `forward` to point it out.
+        misspelt = get_close_matches(method.name.lower().strip("_"), ["forward", "init"], 1, 0.7)
+        return bool(by_name or sets_mode or misspelt or CALLED_BY_OTHERS.fullmatch(method.name))
 
-def _sources(name: str, script: list[Statement], before: int) -> list[Statement]:
-    """The statements that decide a name's value, back to the last one that sets it afresh."""
-    imported = any(isinstance(s.node, IMPORTS) for s in script if name in s.binds)
-    sources = []
-    for statement in reversed(script[:before]):
-        if name in statement.binds or (name in statement.changes and not imported):
-            sources.append(statement)
-            is_plain = isinstance(statement.node, (*DEFINITIONS, ast.Assign, ast.AnnAssign))
-            if is_plain and name in statement.binds:
-                break
-    return sources or [s for s in script[before:] if name in s.binds][:1]
+    def _trimmed(self, statement: Statement) -> Statement:
+        """`import os, torch.onnx` shrinks to what is used."""
+        if not isinstance(statement.node, names.IMPORTS):
+            return statement
+        node, references = copy.copy(statement.node), self.kept.get(statement, set())
+        node.names = []
+        for alias in statement.node.names:
+            name = names.bound_name(alias)
+            uses = [r for r in references if r.partition(".")[0] == name]
+            is_whole = alias.asname or any(r == name or r.startswith(alias.name) for r in uses)
+            if uses or name == "*" or not references:
+                node.names.append(alias if is_whole or not uses else ast.alias(name))
+        return statement.rewritten(ast.unparse(node))
 
 
-def _references(node: ast.AST) -> set[str]:
-    """Every whole dotted name in a statement."""
-    if name := dotted(node):
-        return {name}
-    return {name for child in ast.iter_child_nodes(node) for name in _references(child)}
+def can_keep(reference: str, scope: Scope) -> bool:
+    """Whether a name gets its value without any work."""
+    try:
+        Extract(scope).add(reference, scope)
+    except SourceError:
+        return False
+    return True
 
 
-def _blank_lines(previous: ast.stmt | None, node: ast.stmt) -> int:
+def _star_sources(reference: str, scope: Scope) -> list[Scope]:
+    """The `from ... import *` lines that could explain a name; the learner's own files first."""
+    stars, own = scope.star_imports(), []
+    for star in stars:
+        for target in imported(star.statement.node, reference):
+            for end, rest in list(scope.project.files_on_the_way(target))[-1:]:
+                own += [star] if end.resolve(rest) != Meaning(rest) else []
+    return own[:1] or stars
+
+
+def _mentions(node: ast.AST) -> Iterator[str]:
+    for part in ast.walk(node):
+        match part:
+            case ast.Name(word) | ast.Attribute(attr=word) | ast.Constant(str(word)):
+                yield word
+            case ast.Call(ast.Name("getattr"), [ast.Name("self"), *_]):
+                yield "getattr(self"  # which could be any method
+
+
+def _blank_lines(previous: Statement | None, statement: Statement) -> int:
     if previous is None:
         return 0
-    if isinstance(previous, DEFINITIONS) or isinstance(node, DEFINITIONS):
+    if isinstance(previous.node, names.DEFINITIONS) or isinstance(
+        statement.node, names.DEFINITIONS
+    ):
         return 2
-    return int(isinstance(previous, IMPORTS) != isinstance(node, IMPORTS))
+    return int(
+        isinstance(previous.node, names.IMPORTS) != isinstance(statement.node, names.IMPORTS)
+    )

@@ -1,57 +1,61 @@
 """Tell a constant, such as `SIZE = 28 * 28`, from work, such as a download or a training loop.
 
-This keeps a script's work from running by accident. It is no sandbox: the class itself is the
+This keeps a script's work from running by accident. It is no sandbox: the model itself is the
 learner's own code, and runs as they wrote it.
 """
 
 import ast
 import re
 
-from mnist_app.custom.source.script import DEFINITIONS, Statement, full_name
+from mnist_app.custom.source import kinds, names
+from mnist_app.custom.source.scope import Scope
 
 FUNCTIONS = re.compile(
-    r"abs|all|any|bool|dict|enumerate|float|getattr|hasattr|int|isinstance|len|list|max|min|pow"
-    r"|print|range|reversed|round|set|sorted|str|sum|super|tuple|zip|\w+Error"
-    r"|(math|collections|dataclasses|enum|itertools|typing|torch\.nn)\..+"
-    r"|functools\.partial|types\.SimpleNamespace|argparse\.Namespace|logging\.getLogger"
-    r"|torch\.(device|Size|Tensor|FloatTensor|cuda\.(device_count|get_device_name))"
-    r"|torch\.(.+\.is_(available|built)|accelerator\.current_accelerator)"
-    r"|(torch|numpy)\.(arange|array|cat|exp|eye|full|linspace|log|ones|prod|sqrt|stack|tensor|zeros)"
+    r"abs|all|any|bool|dict|divmod|enumerate|float|getattr|hasattr|int|isinstance|len|list|map|max"
+    r"|min|pow|print|range|reversed|round|set|setattr|sorted|str|sum|super|tuple|type|vars|zip"
+    r"|\w+Error|(math|collections|copy|dataclasses|enum|itertools|random|typing|numpy\.random)\..+"
+    r"|functools\.\w+|types\.SimpleNamespace|argparse\.Namespace|logging\.getLogger"
+    r"|os\.(getenv|environ\.get|cpu_count|getcwd|path\.\w+)|pathlib\.Path(\.\w+)?"
+    r"|torch\.(nn|cuda|backends|accelerator)\..+|torchvision\.(models|transforms)\..+"
+    r"|torch\.(device|Size|\w*Tensor|Generator|autograd\.Variable|no_grad|manual_seed|from_numpy)"
+    r"|(torch|numpy)\.(arange|array|cat|exp|eye|full|linspace|log|ones|prod|sqrt|stack|tensor"
+    r"|zeros|empty|rand\w*|as_tensor|ceil|floor)"
 )
 METHODS = re.compile(
-    r"__init__|append|copy|extend|float|format|get|insert|items|join|keys|lower|repeat|reshape"
-    r"|setdefault|split|to|unsqueeze|update|values|view"
+    r"copy|clone|float|format|get|items|join|keys|lower|upper|startswith|endswith|find|repeat"
+    r"|reshape|split|to|cpu|cuda|unsqueeze|values|view|size|permutation|manual_seed|__init__"
+    r"|(named_)?(modules|children|parameters)|" + names.ALTERS_OWNER.pattern
 )
 
 
-def is_harmless(statement: Statement, script: list[Statement]) -> bool:
-    definitions = {s.node.name: s.node for s in script if isinstance(s.node, DEFINITIONS)}
-    seen: set[str] = set()
+def is_harmless(scope: Scope) -> bool:
+    """Whether the statement here only makes values and layers."""
+    return _only_plain_calls(scope.statement.node, scope, set())
 
-    def only_plain_calls(node: ast.AST, called: bool = False) -> bool:
-        if isinstance(node, (*DEFINITIONS, ast.Lambda)) and not called:
-            return True  # defining a function runs none of it
-        if isinstance(node, ast.While) or (isinstance(node, ast.Call) and not is_plain(node.func)):
-            return False
-        return all(
-            only_plain_calls(child, called=getattr(child, "name", "").endswith("init__"))
-            for child in ast.iter_child_nodes(node)
-        )
 
-    def is_plain(function: ast.expr) -> bool:
-        name = full_name(function, script)
-        if name in seen:
-            return True
-        if name in definitions:
-            seen.add(name)
-            return only_plain_calls(definitions[name], called=True)
-        is_method = isinstance(function, ast.Attribute) and METHODS.fullmatch(function.attr)
-        return bool(FUNCTIONS.fullmatch(name) or (is_method and not from_a_library(function)))
+def _only_plain_calls(node: ast.AST, scope: Scope, seen: set[ast.AST]) -> bool:
+    return not any(
+        isinstance(part, ast.While)
+        or (isinstance(part, ast.Call) and not _is_plain(part, scope, seen))
+        for part in names.own_parts(node)
+    )
 
-    def from_a_library(function: ast.expr) -> bool:  # `requests.get` is not a dict's `get`
-        root = ast.unparse(function).partition(".")[0]
-        return any(
-            isinstance(s.node, ast.Import | ast.ImportFrom) for s in script if root in s.binds
-        )
 
-    return only_plain_calls(statement.node)
+def _is_plain(call: ast.Call, scope: Scope, seen: set[ast.AST]) -> bool:
+    meaning = scope.resolve(names.dotted(call.func))
+    node = meaning.node
+    if FUNCTIONS.fullmatch(meaning.name) or kinds.is_model(call, scope) or node in seen:
+        return True
+    if meaning.scope and isinstance(node, names.DEFINITIONS) and "." not in meaning.name:
+        seen.add(node)
+        body = node.body
+        if isinstance(node, ast.ClassDef):  # `__init__` and a dataclass's `__post_init__` run too
+            methods = [m for m in body if isinstance(m, ast.FunctionDef) and "init__" in m.name]
+            body = [*body, *(part for method in methods for part in method.body)]
+        return all(_only_plain_calls(part, meaning.scope.end, seen) for part in body)
+
+    # `requests.get` is not a dict's `get`.
+    name = names.root(call.func)
+    from_a_library = names.dotted(call.func) and not node and scope.sources(name)
+    is_method = isinstance(call.func, ast.Attribute) and METHODS.fullmatch(call.func.attr)
+    return bool(is_method and not from_a_library)

@@ -1,0 +1,40 @@
+"""Say what a script does that its model, taken alone, will not."""
+
+import ast
+import re
+from collections.abc import Iterable
+
+from mnist_app.custom.source.scope import Scope
+from mnist_app.custom.source.statements import Statement
+from mnist_app.runs.blueprint import Place
+
+Note = tuple[Place, str]
+OTHER_DATA = re.compile(
+    r"fashion[-_]?mnist|(?<![a-z])[ek]mnist|cifar(100?)?|svhn|stl10", re.IGNORECASE
+)
+
+
+def left_out(statements: Iterable[Statement], advice: str) -> list[Note]:
+    message = f"This line changes the model after it is made, and is left out. {advice}"
+    return [(statement.place, message) for statement in statements]
+
+
+def other_data(end: Scope) -> list[Note]:
+    found = []
+    for cell in end.project.cells[end.file]:
+        for call in ast.walk(cell.tree):
+            if isinstance(call, ast.Call):
+                called = getattr(call.func, "attr", getattr(call.func, "id", ""))
+                if called == "MNIST":
+                    return []
+                paths = [str(a.value) for a in call.args if isinstance(a, ast.Constant)]
+                if match := OTHER_DATA.search(" ".join([called, *paths * ("csv" in called)])):
+                    found.append((Place(cell.file, call.lineno, cell.number), match[0]))
+    return [
+        (
+            place,
+            f"This script was written for {name}. Only its model is used, on the data that you "
+            "choose here, which is MNIST unless you say otherwise.",
+        )
+        for place, name in found[:1]
+    ]

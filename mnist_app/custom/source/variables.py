@@ -1,0 +1,82 @@
+"""Find a model that is a variable, and what its script does to it before training."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from mnist_app.custom.source import kinds, names
+from mnist_app.custom.source.extract import can_keep
+from mnist_app.custom.source.harmless import is_harmless
+from mnist_app.custom.source.scope import Scope
+from mnist_app.custom.source.statements import Statement
+
+TRAINS = re.compile(r"backward|fit(_\w+)?|train(ing)?(_?(model|net|loop|epoch|ch\d+))?")
+
+
+@dataclass(frozen=True)
+class Variable:
+    scope: Scope  # just after the last change that can be run
+    parts: list[str]  # its own name, and those of the layers that it was made from
+    changes: list[Statement]  # such as `model.apply(init)`
+    left_out: list[Statement]  # changes that take work
+
+
+def assigned_models(end: Scope) -> dict[str, tuple[Scope, ast.Assign | ast.AnnAssign]]:
+    """Each name's last assignment of a new model. Those outside any function come first."""
+    outside, inside = {}, {}
+    for scope in end.positions():
+        node = scope.statement.node
+        in_function = isinstance(node, ast.FunctionDef)
+        for part in names.body_parts(node) if in_function else names.own_parts(node):
+            for name, value in kinds.assignments(part):
+                if kinds.is_model(value, end if in_function else scope):
+                    (inside if in_function else outside)[name] = scope, part
+    return outside | {name: found for name, found in inside.items() if name not in outside}  # type: ignore[return-value]
+
+
+def variable(made: Scope, name: str) -> Variable:
+    """Follow a model from the statement that makes it."""
+    statement = _without_moves(made.statement)
+    reads = (made.resolve(read.reference) for read in statement.reads)
+    layers = [part.name for part in reads if part.node and _assigns_a_call(part.node)]
+    parts = [name, *(layer for layer in layers if layer.isidentifier())]
+
+    scope = replace(made, statements=(*made.statements[: made.position], statement)).end
+    changes, left_out = [], []
+    for later in _before_training(made):
+        extended = scope.putting([later])
+        reassigns = name in later.binds and re.search(r"\.apply\(|init", ast.unparse(later.node))
+        if changed := [part for part in parts if part in later.changes or reassigns]:
+            if is_harmless(extended) and can_keep(changed[0], extended.end):
+                scope = extended.end
+                changes.append(later)
+            else:
+                left_out.append(later)
+        elif not later.binds.intersection(parts):  # as `model = model.to(device)` does
+            scope = extended.end
+    return Variable(scope, parts, changes, left_out)
+
+
+def _before_training(made: Scope) -> Iterator[Statement]:
+    for statement in made.statements[made.position + 1 :]:
+        for call in names.own_parts(statement.node):
+            if isinstance(call, ast.Call):
+                name = getattr(call.func, "attr", names.dotted(call.func))
+                if TRAINS.fullmatch(name) and not ast.unparse(call).endswith(".train()"):
+                    return
+        yield statement
+
+
+def _without_moves(statement: Statement) -> Statement:
+    """The app chooses the device, so `.to(device)` goes, with whatever `device` needs."""
+    for name, value in kinds.assignments(statement.node):
+        if (inner := kinds.bare(value)) is not value:
+            text = ast.get_source_segment(statement.cell.text, inner)
+            indent = "\n" + " " * statement.node.col_offset
+            return statement.rewritten(f"{name} = {text}".replace(indent, "\n"))
+    return statement
+
+
+def _assigns_a_call(node: ast.stmt) -> bool:
+    return any(isinstance(value, ast.Call) for _, value in kinds.assignments(node))
