@@ -11,7 +11,7 @@ from statistics import median
 import httpx
 
 from benchmarks.training import ours
-from mnist_app.runs import store
+from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.server import routes
 from mnist_app.sharing.exports import export
 from tests import support
@@ -84,7 +84,7 @@ def start_up(home):
 
 
 def latest_seconds():
-    return max(store.Shelf().read_all()[0].values(), key=lambda run: run.created).train_seconds
+    return max(Shelf().read_all()[0].values(), key=lambda run: run.created).train_seconds
 
 
 def live_training(page, visitor):
@@ -130,7 +130,7 @@ def stop(page):
 
 def run(home):
     yield "Start to a page that answers", start_up(home)
-    answer = routes.strokes(json.dumps(support.strokes("2")), None, store.shipped()["DigitNet"])
+    answer = routes.strokes(json.dumps(support.strokes("2")), None, shipped()["DigitNet"])
     with support.chromium() as browser:
         with support.server(home, command=["-c", IDLE_SERVER, json.dumps(answer)]) as server:
             page = visit(browser, server.url)
@@ -161,6 +161,6 @@ def run(home):
             yield "Pen-up to Look inside", f"{pen_up(page, '#inside-panel'):.0f} ms"
             page.close()
 
-        export(store.shipped()["DigitNet"], Path(home) / "static", "static")
+        export(shipped()["DigitNet"], Path(home) / "static", "static")
         with support.file_server(Path(home) / "static") as url:
             yield "Pen-up to bars on the static page", f"{pen_up(visit(browser, url)):.1f} ms"

@@ -21,6 +21,7 @@ from mnist_app.jobs.process import Job, Limits
 from mnist_app.reading import answer, evaluation
 from mnist_app.runs import store
 from mnist_app.runs.record import Curves
+from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.server import train_views
 from mnist_app.training.curves import TrainingCurve
 from mnist_app.training.loop import Step
@@ -47,7 +48,7 @@ def cost(job):
 
 def digit_net():
     torch.set_num_threads(1)  # as in the server
-    return store.load(store.shipped()["DigitNet"])
+    return store.load(shipped()["DigitNet"])
 
 
 def points_in_a_drawing(count, home):
@@ -73,9 +74,9 @@ def steps_in_a_curve(count, home):
 
 
 def saved_runs(count, home):
-    shelf = store.Shelf(Path(home) / f"{count} runs", shared={})
+    shelf = Shelf(Path(home) / f"{count} runs", shared={})
     for number in range(count):
-        shutil.copytree(store.shipped()["MyModule"], shelf.home / str(number))
+        shutil.copytree(shipped()["MyModule"], shelf.home / str(number))
     return lambda: train_views.runs_table(shelf.read_all()[0], [])
 
 

@@ -15,11 +15,12 @@ from mnist_app.jobs.process import Job, Limits
 from mnist_app.models import QuickNet
 from mnist_app.runs import store
 from mnist_app.runs.recipe import TRAIN_SIZE, default_recipe
+from mnist_app.runs.shelf import Shelf
 
 
 def ours(name, **settings):
     """Train as the command line does. Returns `train_seconds` and the test accuracy."""
-    shelf, recipe = store.Shelf(), default_recipe(name).changed(**settings)
+    shelf, recipe = Shelf(), default_recipe(name).changed(**settings)
     arguments = (Model.named(name).blueprint(), recipe, shelf, name + "-0", Limits().parameters)
     run = store.read(shelf.find(Job(tasks.train, *arguments).run()))
     return run.train_seconds, run.test_accuracy

@@ -27,10 +27,10 @@ def memory_bytes() -> int:
     return min([psutil.virtual_memory().total, *quota])
 
 
-def training_device() -> torch.device:
+def best_device() -> str:
     if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def _numbers(*names: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Where the app's own files and the user's runs live."""
+"""Where the app's own files and the user's runs and collections live."""
 
 import os
 from pathlib import Path
@@ -14,6 +14,6 @@ def bundled(name: str) -> Path:
     return inside if inside.exists() else PACKAGE.parent / name
 
 
-def runs_folder() -> Path:
-    home = os.environ.get("MNIST_APP_HOME") or platformdirs.user_data_dir("mnist-app", False)
-    return Path(home).expanduser().absolute() / "runs"
+def home() -> Path:
+    folder = os.environ.get("MNIST_APP_HOME") or platformdirs.user_data_dir("mnist-app", False)
+    return Path(folder).expanduser().absolute()

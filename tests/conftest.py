@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -21,7 +22,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def digit_net():
-    return store.load(store.shipped()["DigitNet"])
+    return store.load(shipped()["DigitNet"])
 
 
 @pytest.fixture

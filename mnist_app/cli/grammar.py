@@ -2,16 +2,28 @@
 
 import argparse
 import contextlib
+import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn, get_args
+from typing import NoReturn
 
+from mnist_app.cli.output import Output
 from mnist_app.errors import UserError
-from mnist_app.runs.recipe import Recipe
+from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.sharing.formats import FORMATS
 
-MODEL_HELP = "a built-in class, such as QuickNet, or file.py:Class"
+MODEL_HELP = "a built-in class, such as QuickNet, or file.py:Name for a class, variable or function"
+DATA_HELP = "mnist, fashion, collection:NAME, a .jsonl or .csv file, or a folder per label"
+MODULES = {  # in this package, where each command's function is
+    "train": "training",
+    "check": "checking",
+    "predict": "running",
+    "evaluate": "running",
+    "runs": "running",
+    "export": "sharing",
+    "share": "sharing",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,7 +44,9 @@ def make_parser() -> Parser:
         if name != "serve":
             sub.add_argument("--json", action="store_true", help="print JSON lines only")
         if name in ("train", "check"):
-            sub.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+            optional = "?" if name == "train" else None
+            sub.add_argument("model", metavar="MODEL", nargs=optional, help=MODEL_HELP)
+            sub.add_argument("--data", action="append", default=[], metavar="SET", help=DATA_HELP)
             sub.add_argument(
                 "--arg", action="append", default=[], metavar="K=V", help="a constructor argument"
             )
@@ -54,25 +68,42 @@ def make_parser() -> Parser:
     serve.add_argument(
         "--publish", action="append", default=[], metavar="RUN", help="show visitors this run"
     )
+    serve.add_argument(
+        "--trainable", action="append", default=[], metavar="RUN", help="offer its module in Train"
+    )
+    serve.add_argument(
+        "--data", action="append", default=[], type=Path, metavar="SET", help="offer it in Train"
+    )
+    serve.add_argument(
+        "--with-drawings", action="store_true", help="show published runs' own examples too"
+    )
 
     train = command("train", "train a model and save the run")
     train.add_argument("--name", help="the run's name (default: the class and a number)")
-    recipe = train.add_argument_group("recipe", "Each model has its own defaults.")
-    for name, field in Recipe.model_fields.items():
-        flag, choices = "--" + name.replace("_", "-"), get_args(field.annotation)
-        if field.annotation is bool:
-            recipe.add_argument(flag, action=argparse.BooleanOptionalAction, help=field.title)
-        elif choices:
-            recipe.add_argument(flag, type=str.lower, choices=choices, help=field.title)
+    train.add_argument("--from", dest="parent", metavar="RUN", help="fine-tune it; give no MODEL")
+    train.add_argument("--vary", metavar="NAME=A,B,C", help="train once for each value")
+    train.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
+    recipe = train.add_argument_group("recipe", "The defaults depend on the model and the data.")
+    for name, setting in SETTINGS.items():
+        flag = "--" + name.replace("_", "-")
+        if Recipe.model_fields[name].annotation is bool:
+            recipe.add_argument(flag, action=argparse.BooleanOptionalAction, help=setting.title)
+        elif setting.choices:
+            recipe.add_argument(flag, type=str.lower, choices=setting.choices, help=setting.title)
         else:
-            recipe.add_argument(flag, metavar="N", help=field.title)
+            recipe.add_argument(flag, metavar="N", help=setting.title)
 
     predict = command("predict", "read the digits in pictures and stroke files")
     predict.add_argument("files", nargs="+", type=Path, metavar="FILE")
 
     evaluate = command("evaluate", "score a run on labelled handwriting")
-    set_help = "a .jsonl file, or a folder per label (default: MNIST's test set)"
-    evaluate.add_argument("set", nargs="?", type=Path, metavar="SET", help=set_help)
+    evaluate.add_argument("set", nargs="?", metavar="SET", help=f"{DATA_HELP} (default: its own)")
+    for flag, unit, meaning in [
+        ("--shift", "PIXELS", "move each 28×28 image to the right"),
+        ("--rotate", "DEGREES", "turn it clockwise"),
+        ("--noise", "X", "add noise of this deviation, from 0 to 1"),
+    ]:
+        evaluate.add_argument(flag, type=float, default=0, metavar=unit, help=meaning)
 
     command("check", "look for mistakes in a module")
     command("runs", "list the saved runs").add_argument("--delete", metavar="RUN")
@@ -105,14 +136,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.command == "serve":
             from mnist_app.ui.launch import serve
 
-            serve(args.files, args.host, args.port, args.share, args.public, args.publish)
+            serve(**{key: value for key, value in vars(args).items() if key != "command"})
             return 0
 
-        from mnist_app.cli import commands, sharing
-
-        output = commands.Output(sys.stdout, args.json)
+        module = importlib.import_module(f"mnist_app.cli.{MODULES[args.command]}")
+        if argv is None and MODULES[args.command] != "running":  # nothing else is in this process
+            importlib.import_module("mnist_app.jobs.process").fork_from_here()
+        output = Output(sys.stdout, args.json)
         with contextlib.redirect_stdout(sys.stderr):  # a module's own prints are not our output
-            module = sharing if args.command in ("export", "share") else commands
             return getattr(module, args.command)(args, output)
     except UserError as error:
         print(f"mnist-app: {error}", file=sys.stderr)

@@ -6,24 +6,26 @@ import tempfile
 from pathlib import Path
 
 from mnist_app.custom.source.catalog import Model
-from mnist_app.jobs import tasks
-from mnist_app.jobs.process import Job, Limits
+from mnist_app.data.dataset import Dataset
+from mnist_app.jobs.training import plan
 from mnist_app.models import MODELS
 from mnist_app.paths import bundled
-from mnist_app.runs import store
-from mnist_app.runs.recipe import default_recipe
+from mnist_app.runs import store, wording
+from mnist_app.runs.shelf import Shelf
+from mnist_app.training.request import from_scratch
 
 
 def rebuild(name: str) -> None:
     target = bundled("checkpoints") / name
+    request = from_scratch(Model.named(name).blueprint(), Dataset(), {}, {"model": name})
     with tempfile.TemporaryDirectory() as scratch:
-        shelf = store.Shelf(Path(scratch), shared={})
-        blueprint = Model.named(name).blueprint()
-        Job(tasks.train, blueprint, default_recipe(name), shelf, name, Limits().parameters).run()
+        shelf = Shelf(Path(scratch), shared={})
+        [training] = plan({"": request}, shelf, name)
+        training.job.run()
         shutil.rmtree(target, ignore_errors=True)
         shutil.move(shelf.find(name), target)
     run = store.read(target)
-    print(f"{name}: {run.test_accuracy:.2%} in {run.train_seconds:.1f} s")
+    print(f"{name}: {wording.score(run)}, in {run.train_seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -5,11 +5,11 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from mnist_app.cli.commands import Output, warn
+from mnist_app.cli.output import Output, warn
 from mnist_app.errors import UserError
 from mnist_app.jobs import tasks
 from mnist_app.jobs.process import Job, Limits
-from mnist_app.runs.store import Shelf
+from mnist_app.runs.shelf import Shelf
 
 
 def export(args: Namespace, output: Output) -> int:
@@ -42,7 +42,7 @@ def share(args: Namespace, output: Output) -> int:
 
 def _export(args: Namespace, folder: Path, kind: str) -> list[str]:
     arguments = (Shelf().find(args.run), folder.absolute(), kind, args.with_drawings)
-    return Job(tasks.export, *arguments, limits=Limits(silence=300)).run()
+    return Job(tasks.export, *arguments, limits=Limits(patience=300)).run()
 
 
 def _confirmed() -> bool:

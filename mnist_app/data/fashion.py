@@ -42,7 +42,7 @@ TIMEOUT = 20  # seconds without a byte
 
 
 def folder() -> Path:
-    return paths.runs_folder().parent / "fashion-mnist"
+    return paths.home() / "fashion-mnist"
 
 
 def present() -> bool:

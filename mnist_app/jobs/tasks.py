@@ -3,19 +3,23 @@
 Each imports its heavy libraries itself, since the server imports this file too.
 """
 
-import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 
 from mnist_app.custom.checkup import examine
 from mnist_app.errors import UserError
-from mnist_app.jobs.process import Tell
+from mnist_app.jobs.child import Link
 from mnist_app.runs.blueprint import Blueprint
-from mnist_app.runs.recipe import Recipe
-from mnist_app.runs.store import Shelf
+from mnist_app.runs.classifier import Classifier
+
+if TYPE_CHECKING:
+    from mnist_app.runs.shelf import Shelf
+    from mnist_app.training.request import TrainRequest
+
+SLOWEST_MACHINE = 1e9  # operations a processor second
 
 
 class Layer(NamedTuple):
@@ -28,34 +32,23 @@ class Layer(NamedTuple):
 @dataclass(frozen=True)
 class Description:
     checkup: examine.Checkup
-    layers: list[Layer]
+    layers: list[Layer] = field(default_factory=list)  # the first is the whole model
+    operations: int = 0  # for one image
 
 
-def check(tell: Tell, blueprint: Blueprint, most_parameters: int) -> examine.Checkup:
+def check(link: Link, blueprint: Blueprint, classes: int, most_parameters: int) -> examine.Checkup:
     torch.set_num_threads(1)
-    parameters = 0
-    # "meta" tensors have shapes but no memory. If building fails, the check-up will say why.
-    with contextlib.suppress(Exception):
-        constructor = blueprint.constructor()
-        with torch.device("meta"):
-            parameters = sum(weight.numel() for weight in constructor().parameters())
-    if parameters > most_parameters:
-        raise UserError(
-            f"The model has {parameters:,} parameters, and the limit is {most_parameters:,}."
-        )
-    return examine.check(blueprint)
+    return examine.check(blueprint, classes, most_parameters)
 
 
-def describe(tell: Tell, blueprint: Blueprint, most_parameters: int) -> Description:
-    """The check-up, and the layer table if it passes. The table's first row is the whole model."""
+def describe(link: Link, blueprint: Blueprint, classes: int, most_parameters: int) -> Description:
     import torchinfo
 
-    result = check(tell, blueprint, most_parameters)
-    if result.errors:
-        return Description(result, [])
-    summary = torchinfo.summary(
-        blueprint.build(), (1, *result.wiring.shape), device="cpu", verbose=0
-    )
+    checkup = check(link, blueprint, classes, most_parameters)
+    if checkup.errors:
+        return Description(checkup)
+    shape = (2, *checkup.wiring.shape)
+    summary = torchinfo.summary(blueprint.build(), shape, device="cpu", verbose=0)
     layers = [
         Layer(
             info.depth,
@@ -65,31 +58,46 @@ def describe(tell: Tell, blueprint: Blueprint, most_parameters: int) -> Descript
         )
         for info in summary.summary_list
     ]
-    return Description(result, layers)
+    return Description(checkup, layers, _operations(blueprint, checkup))
 
 
 def train(
-    tell: Tell, blueprint: Blueprint, recipe: Recipe, shelf: Shelf, name: str, most_parameters: int
+    link: Link, request: "TrainRequest", shelf: "Shelf", name: str, most_parameters: int
 ) -> str:
     """Check, train and save. Reports the Checkup, then Progress. Returns the run's name."""
-    from mnist_app.training import session
+    from mnist_app.training import scoring, session
 
-    result = check(tell, blueprint, most_parameters)
-    tell(result)
-    for finding in result.errors:
+    blueprint = request.blueprint
+    checkup = check(link, blueprint, len(request.dataset.classes), most_parameters)
+    link.tell(checkup)
+    for finding in checkup.errors:
         raise UserError(str(finding))
+    largest_batch = max(request.recipe.batch_size, scoring.AT_ONCE)
+    link.patience += _operations(blueprint, checkup) * largest_batch / SLOWEST_MACHINE
     try:
-        run, module = session.train(blueprint, result.wiring.shape, recipe, carry_on=tell)
+        return session.train(request, checkup.wiring, shelf, name, link.tell)
     except UserError:
         raise
     except Exception as error:
         raise UserError(str(examine.explain(blueprint, error))) from error
-    return shelf.save(name, run, blueprint, module)
+
+
+def salvage(link: Link, folder: Path, ending: str) -> None:
+    from mnist_app.training import session
+
+    session.salvage(folder, ending)
 
 
 def export(
-    tell: Tell, run_folder: Path, destination: Path, kind: str, with_drawings: bool
+    link: Link, run_folder: Path, destination: Path, kind: str, with_drawings: bool
 ) -> list[str]:
     from mnist_app.sharing import exports
 
     return exports.export(run_folder, destination, kind, with_drawings)
+
+
+def _operations(blueprint: Blueprint, checkup: examine.Checkup) -> int:
+    from mnist_app.training import tuning
+
+    model = Classifier(blueprint.build(), checkup.wiring).eval()
+    return tuning.operations(model, torch.zeros(2, 1, 28, 28))

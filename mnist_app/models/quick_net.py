@@ -9,7 +9,7 @@ class QuickNet(nn.Module):
     would throw away. Batch norm lets the network take a high learning rate.
     """
 
-    def __init__(self, channels: int = 16, hidden_size: int = 128):
+    def __init__(self, channels: int = 16, hidden_size: int = 128, num_classes: int = 10):
         super().__init__()
         # Batch norm subtracts the mean, so a bias before it would do nothing.
         self.conv1 = nn.Conv2d(1, channels, kernel_size=6, stride=2, bias=False)
@@ -18,7 +18,7 @@ class QuickNet(nn.Module):
         self.norm2 = nn.BatchNorm2d(2 * channels)
         self.fc1 = nn.Linear(5 * 5 * 2 * channels, hidden_size, bias=False)
         self.norm3 = nn.BatchNorm1d(hidden_size)
-        self.fc2 = nn.Linear(hidden_size, 10)
+        self.fc2 = nn.Linear(hidden_size, num_classes)
 
     def forward(self, x: Tensor) -> Tensor:  # (B, 1, 28, 28)
         x = F.relu(self.norm1(self.conv1(x)))  # (B, 16, 12, 12)

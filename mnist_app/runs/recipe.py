@@ -1,68 +1,100 @@
 """How a model is trained. The page's fields and the command line's flags are made from this."""
 
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from mnist_app.errors import UserError
 
-VALIDATION_SIZE = 5_000  # the last of MNIST's 60,000 training images, never trained on
-TRAIN_SIZE = 60_000 - VALIDATION_SIZE
+ADAMW_DECAY = 0.01  # PyTorch's default; its other optimisers have none
+
+
+class Setting(NamedTuple):
+    title: str
+    least: float = 0
+    most: float = float("inf")
+    choices: tuple[str, ...] = ()
+
+
+# Limits apply to what a person asks for, and not to what an old run has stored.
+SETTINGS = {
+    "epochs": Setting("Epochs", 1, 1000),
+    "lr": Setting("Learning rate", 1e-12, 1000),
+    "batch_size": Setting("Batch size", 2, 4096),
+    "optimizer": Setting("Optimiser", choices=("sgd", "momentum", "adam", "adamw")),
+    "schedule": Setting("Schedule", choices=("constant", "one-cycle")),
+    "weight_decay": Setting("Weight decay", 0, 100),
+    "train_size": Setting("Training images", 10),
+    "seed": Setting("Seed", 0, 2**32 - 1),
+    "label_smoothing": Setting("Label smoothing", 0, 0.5),
+    "style_share": Setting("Generated per real image", 0, 1),
+    "styles": Setting("Handwriting styles"),
+    "augment": Setting("Augmentation"),
+    "freeze_norm": Setting("Freeze batch norm"),
+}
 
 
 class Recipe(BaseModel):
-    """The defaults suit a module that we know nothing about."""
+    """The defaults suit MNIST and a module that we know nothing about."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    epochs: int = Field(default=3, ge=1, le=1000, title="Epochs")
-    lr: float = Field(default=0.003, gt=0, le=1000, title="Learning rate")
-    batch_size: int = Field(default=128, ge=2, le=4096, title="Batch size")
-    optimizer: Literal["sgd", "momentum", "adam", "adamw"] = Field(
-        default="adamw", title="Optimiser"
-    )
-    schedule: Literal["constant", "one-cycle"] = Field(default="one-cycle", title="Schedule")
-    train_size: int = Field(default=TRAIN_SIZE, ge=10, le=TRAIN_SIZE, title="Training images")
-    seed: int = Field(default=0, ge=0, lt=2**32, title="Seed")
-    label_smoothing: float = Field(default=0, ge=0, le=0.5, title="Label smoothing")
-    style_share: float = Field(default=0.2, gt=0, le=1, title="Generated per real image")
-    styles: bool = Field(default=False, title="Handwriting styles")
-    augment: bool = Field(default=False, title="Augmentation")
+    epochs: int = 3
+    lr: float = 0.003
+    batch_size: int = 128
+    optimizer: str = "adamw"
+    schedule: str = "one-cycle"
+    weight_decay: float = ADAMW_DECAY
+    train_size: int = 55_000
+    seed: int = 0
+    label_smoothing: float = 0
+    style_share: float = 0.2
+    styles: bool = False
+    augment: bool = False
+    freeze_norm: bool = False
 
     def changed(self, **settings: Any) -> "Recipe":
         """This recipe with some settings replaced, or an error that names the bad one."""
+        if settings.get("optimizer", self.optimizer) != self.optimizer:
+            settings = {"weight_decay": usual_decay(settings["optimizer"]), **settings}
         try:
-            return Recipe(**{**self.model_dump(), **settings})
+            recipe = Recipe(**{**self.model_dump(), **settings})
         except ValidationError as error:
             problem = error.errors()[0]
-            title = Recipe.model_fields[str(problem["loc"][0])].title
+            title = SETTINGS[str(problem["loc"][0])].title
             if problem["input"] in (None, ""):
                 raise UserError(f"{title} needs a value.") from None
-            raise UserError(f"{title}: {problem['msg'].removeprefix('Input ')}.") from None
+            kind = {"int": "a whole number", "boo": "true or false", "str": "a word"}
+            wanted = kind.get(problem["type"][:3], "a number")
+            raise UserError(f"{title} must be {wanted}.") from None
+        for name in settings:
+            _check(SETTINGS[name], getattr(recipe, name))
+        return recipe
 
     def summary(self) -> str:
         parts = [f"{self.epochs} ep", f"{self.optimizer} {self.lr:g}", f"batch {self.batch_size}"]
         optional = {
             "one-cycle": self.schedule == "one-cycle",
-            f"{self.train_size:,} images": self.train_size != TRAIN_SIZE,
+            f"decay {self.weight_decay:g}": self.weight_decay,
+            f"{self.train_size:,} images": self.train_size != Recipe().train_size,
             f"smoothing {self.label_smoothing:g}": self.label_smoothing,
             "styles": self.styles,
             "augmented": self.augment,
+            "norm frozen": self.freeze_norm,
             f"seed {self.seed}": self.seed,
         }
         return ", ".join(parts + [text for text, used in optional.items() if used])
 
 
-BUILT_IN_RECIPES = {
-    "QuickNet": Recipe(epochs=1, lr=0.014, batch_size=160, label_smoothing=0.1, styles=True),
-    "DigitNet": Recipe(
-        epochs=36, lr=0.004, label_smoothing=0.05, styles=True, style_share=0.7, augment=True
-    ),
-    "MyModule": Recipe(epochs=10, lr=0.01, batch_size=64, optimizer="sgd", schedule="constant"),
-    "NeuralNetwork": Recipe(epochs=10, lr=0.005),
-    "Convolutional": Recipe(epochs=4, lr=0.01),
-}
+def usual_decay(optimizer: object) -> float:
+    return ADAMW_DECAY if optimizer == "adamw" else 0
 
 
-def default_recipe(model: str) -> Recipe:
-    return BUILT_IN_RECIPES.get(model, Recipe())
+def _check(setting: Setting, value: Any) -> None:
+    if setting.choices:
+        if value not in setting.choices:
+            raise UserError(f"{setting.title} must be one of: {', '.join(setting.choices)}.")
+    elif value < setting.least:
+        raise UserError(f"{setting.title} must be at least {setting.least:,}.")
+    elif value > setting.most:
+        raise UserError(f"{setting.title} must be at most {setting.most:,}.")

@@ -1,13 +1,17 @@
-"""What a run's `run.json` holds."""
+"""What a run's `run.json` holds. A change here needs a new format, and a step in `migrations`."""
 
+import base64
 from datetime import datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
+import torch
 from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor
 
+from mnist_app.runs.classifier import Wiring
 from mnist_app.runs.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Point(NamedTuple):
@@ -21,32 +25,103 @@ class Curves(BaseModel):
     validation: list[Point] = []
 
 
-class Mistake(NamedTuple):
-    image: int  # its index in MNIST's test set
-    label: int
+class Vitals(NamedTuple):
+    """One layer at one moment of training."""
+
+    epoch: float
+    gradient: float  # its root mean square
+    update: float  # how far one step moved the weights, relative to their size
+    idle: float  # the share of its units that are dead or saturated
+
+
+class LayerHealth(BaseModel):
+    name: str
+    activation: str | None = None  # the one that follows it, if that can leave units idle
+    vitals: list[Vitals] = []
+    moved: float = 0  # how far its weights are from where they began, relative to their size
+    began_alike: bool = False  # whether all its units had the same weights at first ...
+    alike: bool = False  # ... and still have
+
+
+class Diagnosis(NamedTuple):
+    kind: str
+    message: str
+    settings: dict[str, str]  # what to try, if the recipe can do it
+
+
+class Answer(NamedTuple):
+    """What the model made of one image."""
+
+    pixels: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/]{1046}==$")]  # 784 bytes, in Base64
+    label: int | None
     guess: int
     confidence: float
+    own: bool = False  # a person's own example, which sharing must leave out
+
+    @property
+    def image(self) -> Tensor:  # (1, 28, 28) bytes
+        return torch.tensor([*base64.b64decode(self.pixels)], dtype=torch.uint8).view(1, 28, 28)
+
+
+def pixels_of(image: Tensor) -> str:
+    return base64.b64encode(image.numpy().tobytes()).decode()
+
+
+class Change(NamedTuple):
+    """Accuracy on some images, before and after fine-tuning."""
+
+    on: str
+    size: int
+    before: float
+    after: float
 
 
 class Run(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
+    # The model
     format: int = FORMAT
     created: datetime
-    model: str  # the class
+    model: str  # the class, or the function that builds it
     main: str  # the module in `source/` that defines it
     arguments: dict[str, str]
-    input_shape: tuple[int, ...]
+    origin: dict[str, str] = {}  # how it was chosen: its name in the list, and the builder's fields
     parameters: int
-    recipe: Recipe
-    device: str
-    stopped: bool
-    train_seconds: float
-    temperature: float = Field(gt=0)
-    threshold: float
-    validation_accuracy: float
-    test_accuracy: float
-    report: dict[str, dict[str, float]]  # scikit-learn's classification report, row by row
-    confusion: list[list[int]]  # [label][guess]
-    mistakes: list[Mistake]
-    curves: Curves
+    wiring: Wiring
+    classes: tuple[str, ...]
+    ink: bool = True
+
+    # Its training
+    data: dict[str, int]  # each source's name and size
+    recipe: Recipe | None = None  # None if it was trained elsewhere, ...
+    imported: str | None = None  # ... and its weights came from this file
+    parent: str | None = None
+    device: str = "cpu"
+    ending: str | None = None  # why it ended early
+    diverged: bool = False
+    train_seconds: float = 0
+    curves: Curves = Curves()
+    health: list[LayerHealth] = []
+    notes: list[str] = []
+
+    # Its scores. They are added last, so that the weights are safe by then.
+    scored: bool = False
+    calibrated: bool = False  # that takes enough validation images
+    temperature: float = Field(default=1, gt=0)
+    threshold: float = 0.5
+    validation_accuracy: float | None = None
+    validation_count: int = 0
+    test_accuracy: float | None = None
+    test_count: int = 0
+    confusion: list[list[int]] = []  # [label][guess]
+    mistakes: list[Answer] = []
+    probes: list[Answer] = []  # to tell whether it still answers as it did
+    changes: list[Change] = []
+    diagnoses: list[Diagnosis] = []
+
+    @property
+    def stopped(self) -> bool:
+        return self.ending is not None
+
+    def with_(self, **fields: object) -> "Run":
+        return self.model_copy(update=fields)

@@ -41,7 +41,7 @@ class Downloads:
         self.forget_old()
         with self._turn(owner), tempfile.TemporaryDirectory() as scratch:
             arguments = (run_folder, Path(scratch), kind, with_drawings)
-            Job(tasks.export, *arguments, limits=Limits(silence=120)).run()
+            Job(tasks.export, *arguments, limits=Limits(patience=120)).run()
             name = self.folder / key / f"{run_folder.name}-{kind}"
             try:
                 archive = Path(shutil.make_archive(str(name), "zip", scratch))

@@ -26,7 +26,7 @@ from mnist_app.ink.pictures.files import open_picture
 from mnist_app.reading import answer
 from mnist_app.reading.inside import look_inside
 from mnist_app.runs import store
-from mnist_app.runs.store import Shelf
+from mnist_app.runs.shelf import Shelf
 from mnist_app.server import draw_views, markup
 from mnist_app.server.site import Site
 from mnist_app.server.visitors import collections_of

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mnist_app.data.collections import Collections
 from mnist_app.errors import UserError
-from mnist_app.runs.store import Shelf, folders_in
+from mnist_app.runs.shelf import Shelf, folders_in
 
 TOKEN = re.compile(r"[\w-]{16,128}", re.ASCII)
 RUNS_EACH = 10

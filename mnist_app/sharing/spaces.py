@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mnist_app.paths import PACKAGE, bundled
 from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 from mnist_app.sharing.pytorch import fill, mnist_files
 
 PACKAGE_SUFFIXES = (".py", ".js", ".css", ".html", ".svg", ".txt")
@@ -23,8 +24,8 @@ def files(run_folder: Path) -> dict[str, bytes]:
         if path.suffix in PACKAGE_SUFFIXES and inside.parts[0] not in ("assets", "checkpoints"):
             paths[f"mnist_app/{inside.as_posix()}"] = path
 
-    folders = {f"checkpoints/{name}": folder for name, folder in store.shipped().items()}
-    if run_folder.name not in store.shipped():
+    folders = {f"checkpoints/{name}": folder for name, folder in shipped().items()}
+    if run_folder.name not in shipped():
         folders[f"home/runs/{run_folder.name}"] = run_folder
     for target, folder in folders.items():
         sources = [f"{store.SOURCE}/{path}" for path in store.blueprint_of(folder).files]

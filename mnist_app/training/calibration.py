@@ -4,7 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-UNSURE_SHARE = 0.006  # of validation digits
+UNSURE_SHARE = 0.006  # of validation images
+FEWEST_TO_CALIBRATE = 100  # with fewer, all may be right, and it would learn to be always sure
 
 
 def calibrate(scores: Tensor, labels: Tensor) -> tuple[float, float]:

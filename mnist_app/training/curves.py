@@ -5,37 +5,44 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mnist_app.runs.record import Point
-from mnist_app.training.examples import NO_DIGIT
-from mnist_app.training.loop import Step
+from mnist_app.training.loop import HOPELESS_LOSS, Step
 
-MOST_POINTS = 120
+POINTS = 120  # and a few more at the start, where the loss moves fastest
 
 
 def measure(epoch: float, scores: Tensor, labels: Tensor) -> Point:
-    """Plain cross-entropy and accuracy on digits, so that training and validation compare."""
-    loss = F.cross_entropy(scores, labels, ignore_index=NO_DIGIT).nan_to_num()
-    accuracy = ((scores.argmax(dim=1) == labels).sum() / (labels != NO_DIGIT).sum()).nan_to_num()
-    return Point(round(epoch, 4), round(loss.item(), 5), round(accuracy.item(), 4))
+    """Plain cross-entropy and accuracy, so that training and validation compare."""
+    loss = F.cross_entropy(scores.float(), labels).nan_to_num(HOPELESS_LOSS)
+    accuracy = (scores.argmax(dim=1) == labels).float().mean()
+    return Point(
+        round(epoch, 5), round(min(loss.item(), HOPELESS_LOSS), 5), round(accuracy.item(), 4)
+    )
 
 
 class TrainingCurve:
-    """Each point averages an equal share of the steps, so the clock has no effect on the curve."""
+    """Each point averages a fixed range of steps, so the clock has no effect on the curve."""
 
-    def __init__(self, labels: Tensor, epochs: int):
-        self.labels, self.epochs = labels, epochs
+    def __init__(self, steps_an_epoch: int, epochs: int):
+        self.steps_an_epoch = steps_an_epoch
+        self.longest = steps_an_epoch * epochs / POINTS
         self.finished: list[Point] = []
         self.pending: list[Step] = []
 
     def add(self, step: Step) -> None:
         self.pending.append(step)
-        if step.done * MOST_POINTS // step.total > len(self.finished):
+        if len(self.pending) >= min(self.longest, step.done / 4):
             self.finished, self.pending = self.points(), []
 
     def points(self) -> list[Point]:
         """The curve so far. Its last point may still be growing."""
         if not self.pending:
             return self.finished
-        last = self.pending[-1]
         scores = torch.cat([step.scores for step in self.pending])
-        labels = self.labels[torch.cat([step.batch for step in self.pending])]
-        return [*self.finished, measure(self.epochs * last.done / last.total, scores, labels)]
+        targets = torch.cat([step.targets for step in self.pending])
+        if targets.is_floating_point():  # probabilities; leave out scribbles, which have no class
+            certainty, labels = targets.max(dim=1)
+            scores, targets = scores[certainty == 1], labels[certainty == 1]
+        if not len(targets):
+            return self.finished
+        epoch = self.pending[-1].done / self.steps_an_epoch
+        return [*self.finished, measure(epoch, scores, targets)]

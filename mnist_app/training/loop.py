@@ -7,41 +7,32 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mnist_app.data.augment import augment
-from mnist_app.errors import UserError
 from mnist_app.runs.recipe import Recipe
+from mnist_app.training.batches import Batches
 
-DIVERGED = 1e4  # guessing at random costs a loss of 2.3
+HOPELESS_LOSS = 1e6  # guessing one of ten at random costs 2.3
 
 
 class Step(NamedTuple):
     done: int
-    total: int
-    batch: Tensor  # which examples it used
-    scores: Tensor  # what the model made of them
+    scores: Tensor  # what the model made of a batch
+    targets: Tensor  # the right classes, or their probabilities
+    diverged: bool = False
 
 
-def fit(model: nn.Module, inputs: Tensor, targets: Tensor, recipe: Recipe) -> Iterator[Step]:
-    """Train `model`, pausing after each step. Targets are class numbers or probabilities."""
-    total = recipe.epochs * len(shuffled_batches(len(inputs), recipe.batch_size))
+def fit(model: nn.Module, batches: Batches, recipe: Recipe) -> Iterator[Step]:
+    """Train `model`, pausing after each step so that the caller can watch."""
     optimizer = make_optimizer(model, recipe)
-    model.train()  # dropout and batch norm behave differently while learning
-    done = 0
+    done, total = 0, recipe.epochs * len(batches)
+    start_learning(model, recipe)
 
     for _ in range(recipe.epochs):
-        for batch in shuffled_batches(len(inputs), recipe.batch_size):
-            batch = batch.to(inputs.device)
-            x, y = inputs.index_select(0, batch), targets.index_select(0, batch)
-            if recipe.augment:
-                x = augment(x)
-
+        for x, y in batches:
             scores = model(x)  # 1. guess
             loss = F.cross_entropy(scores, y, label_smoothing=recipe.label_smoothing)  # 2. judge
-            if not loss.item() < DIVERGED:  # NaN fails this too
-                raise UserError(
-                    f"The loss diverged at step {done + 1}. "
-                    f"Try a lower learning rate, such as {min(recipe.lr / 10, 0.01):g}."
-                )
+            if not loss.item() < HOPELESS_LOSS:  # NaN fails this too
+                yield Step(done + 1, scores.detach(), y, diverged=True)
+                return
 
             optimizer.zero_grad()  # gradients add up unless cleared
             loss.backward()  # 3. find how each weight affects the loss
@@ -49,23 +40,24 @@ def fit(model: nn.Module, inputs: Tensor, targets: Tensor, recipe: Recipe) -> It
             optimizer.step()  # 4. nudge each weight downhill
 
             done += 1
-            yield Step(done, total, batch, scores.detach())
+            yield Step(done, scores.detach(), y)
 
 
-def shuffled_batches(count: int, batch_size: int) -> list[Tensor]:
-    batches = list(torch.randperm(count).split(batch_size))
-    if len(batches) > 1 and len(batches[-1]) == 1:  # batch norm needs two examples or more
-        batches[-2:] = [torch.cat(batches[-2:])]
-    return batches
+def start_learning(model: nn.Module, recipe: Recipe) -> None:
+    model.train()  # dropout and batch norm behave differently while learning
+    for layer in model.modules():
+        if recipe.freeze_norm and isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            layer.eval()  # it keeps the mean and variance that it has
 
 
 def make_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+    weights, rate, decay = model.parameters(), recipe.lr, recipe.weight_decay
     # `fused` updates all the weights in one call instead of a Python loop over them.
     if recipe.optimizer in ("sgd", "momentum"):
         momentum = 0.9 if recipe.optimizer == "momentum" else 0
-        return torch.optim.SGD(model.parameters(), recipe.lr, momentum=momentum)
+        return torch.optim.SGD(weights, rate, momentum=momentum, weight_decay=decay)
     kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
-    return kind(model.parameters(), recipe.lr, betas=(0.9, 0.99), fused=True)
+    return kind(weights, rate, betas=(0.9, 0.99), weight_decay=decay, fused=True)
 
 
 def learning_rate(recipe: Recipe, progress: float) -> float:

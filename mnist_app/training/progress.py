@@ -1,15 +1,16 @@
 """What a run in training reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from mnist_app.runs.record import Curves
+from mnist_app.runs.record import Curves, LayerHealth
 
 
 @dataclass(frozen=True)
 class Progress:
-    fraction: float
-    seconds_left: float | None
-    curves: Curves
-    epochs: int
-    device: str
-    scoring: bool = False
+    stage: str  # "Downloading", "Training" or "Scoring"
+    fraction: float = 0
+    seconds_left: float | None = None
+    device: str = "cpu"
+    curves: Curves = field(default_factory=Curves)
+    health: list[LayerHealth] = field(default_factory=list)
+    kept_as: str | None = None  # the run's name, once a copy of it is on disk

@@ -1,28 +1,18 @@
-"""What a model's answers on the test set say about it."""
+"""Precision and recall for each class, from a run's confusion matrix."""
 
-from typing import Any
+import numpy as np
 
-from sklearn.metrics import classification_report, confusion_matrix
-from torch import Tensor
-
-from mnist_app.runs.record import Mistake
-
-MISTAKES_KEPT = 20
+from mnist_app.runs.record import Run
 
 
-def report(probabilities: Tensor, labels: Tensor) -> dict[str, Any]:
-    """The fields of a Run that describe its test scores."""
-    confidence, guesses = probabilities.max(dim=1)
-    truth, said = labels.numpy(), guesses.numpy()
-    rows = classification_report(truth, said, output_dict=True, zero_division=0)
-    wrong = (guesses != labels).nonzero().flatten()
-    boldest = wrong[confidence[wrong].argsort(descending=True)][:MISTAKES_KEPT].tolist()
-    return {
-        "test_accuracy": rows.pop("accuracy"),
-        "report": rows,
-        "confusion": confusion_matrix(truth, said).tolist(),
-        "mistakes": [
-            Mistake(i, int(labels[i]), int(guesses[i]), round(float(confidence[i]), 4))
-            for i in boldest
-        ],
-    }
+def report(run: Run) -> list[tuple[str, float, float, float, int]]:
+    """A row for each class: its name, precision, recall, F1 score and number of test images."""
+    from sklearn.metrics import precision_recall_fscore_support  # takes a second to import
+
+    counts = np.array(run.confusion)
+    labels, guesses = np.indices(counts.shape).reshape(2, -1)
+    *rates, support = precision_recall_fscore_support(
+        labels, guesses, sample_weight=counts.flatten(), zero_division=0
+    )
+    columns = [rate.tolist() for rate in rates]
+    return list(zip(run.classes, *columns, support.astype(int).tolist(), strict=True))

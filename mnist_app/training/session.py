@@ -1,128 +1,167 @@
-"""One training run from start to finish: data, the loop, validation, calibration, scores."""
+"""One run from start to finish: prepare, train while following, save, and score."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from mnist_app import hardware
-from mnist_app.data import mnist
-from mnist_app.data.generated import styles
+from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
+from mnist_app.runs import saving, store
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Classifier, Wiring
-from mnist_app.runs.recipe import Recipe
-from mnist_app.runs.record import Curves, Run
-from mnist_app.training import examples, tuning
-from mnist_app.training.calibration import calibrate
-from mnist_app.training.curves import TrainingCurve, measure
+from mnist_app.runs.record import Run
+from mnist_app.runs.shelf import Shelf
+from mnist_app.training import preparing, scoring
+from mnist_app.training.batches import Batches
+from mnist_app.training.following import Follower
 from mnist_app.training.loop import fit
 from mnist_app.training.progress import Progress
-from mnist_app.training.report import report
+from mnist_app.training.request import TrainRequest
+
+# Hears of progress. It answers with a reason to stop early, or None to carry on.
+Tell = Callable[[Progress], str | None]
 
 REPORT_SECONDS = 0.1
-QUICK_VALIDATION = 1000  # images behind each point of the curve but the last
+KEEP_SECONDS = 20  # between copies on disk, and so about the most that a crash can cost
+UNFINISHED = "It has not finished training."
+DIVERGED = "It ended early, because the loss diverged."
+NOT_ALL_SAVED = (
+    "The saved model answers differently from the one that was trained, and these scores are the "
+    "saved one's. Keep every tensor that it needs in `nn.Parameter` or `register_buffer`."
+)
 
 
 def train(
-    blueprint: Blueprint,
-    input_shape: tuple[int, ...],
-    recipe: Recipe,
-    carry_on: Callable[[Progress], bool] = lambda progress: True,
-) -> tuple[Run, nn.Module]:
-    """Train and score a model. `carry_on` hears of progress, and returns False to stop early."""
-    device = hardware.training_device()
-    mnist.load("train")
-    test_images, test_labels = mnist.load("test")
+    request: TrainRequest,
+    wiring: Wiring,
+    shelf: Shelf,
+    name: str,
+    tell: Tell = lambda progress: None,
+    notes: Sequence[str] = (),
+) -> str:
+    """Train a model and put it on the shelf. Returns the name that it got."""
+    dataset, recipe = request.dataset, request.recipe
+    dataset.fetch(lambda fraction: _downloading(fraction, tell))
     started = time.perf_counter()
 
-    torch.backends.cudnn.deterministic = True
-    torch.manual_seed(recipe.seed)
-    model = Classifier(blueprint.build(), Wiring(input_shape)).to(device)
-    images, labels = examples.validation(device)
-    tuning.prefer_channels_last(model, images[:2])
-    torch.set_num_threads(tuning.thread_count(model, images[:2], recipe.batch_size))
-
-    curves = Curves()
-    fraction, seconds_left, scoring = 0.0, None, False
-    reported, stopped = -math.inf, False
-
-    def tell() -> None:
-        nonlocal reported, stopped
-        stopped |= not carry_on(
-            Progress(fraction, seconds_left, curves, recipe.epochs, device.type, scoring)
-        )
-        reported = time.perf_counter()
-
-    def score(images: Tensor) -> Tensor:
-        """The model's (N, 10) scores. A slow model keeps reporting meanwhile."""
-        model.eval()
-        parts = []
-        with torch.no_grad():
-            for batch in images.split(250):
-                parts.append(model(batch.to(device)).cpu())
-                if time.perf_counter() - reported > 4 * REPORT_SECONDS:
-                    tell()
-        model.train()
-        return torch.cat(parts)
-
-    def validate(count: int) -> Tensor:
-        scores = score(images[:count])
-        curves.validation.append(measure(fraction * recipe.epochs, scores, labels[:count].cpu()))
-        return scores
-
-    validate(QUICK_VALIDATION)
-    tell()
-
-    data = examples.Examples(recipe, device)
-    curve = TrainingCurve(data.labels, recipe.epochs)
-    validations = min(60, 5 + 2 * recipe.epochs)
-    loop_started = time.perf_counter()
-    for step in fit(model, data.images, data.targets, recipe):
-        curve.add(step)
-        fraction = step.done / step.total
-        if step.done == step.total:
-            break
-        if step.done % math.ceil(step.total / validations) == 0:
-            validate(QUICK_VALIDATION)
-        if time.perf_counter() - reported > REPORT_SECONDS:
-            seconds_left = (time.perf_counter() - loop_started) * (1 / fraction - 1)
-            curves.training = curve.points()
-            tell()
-        if stopped:
-            break
-        if step.done % (step.total // recipe.epochs) == 0:
-            data.renew()
-
-    curves.training, scoring = curve.points(), True
-    tell()
-    scores, labels = validate(len(images)), labels.cpu()
-    if recipe.styles:  # the pad's drawings should get honest probabilities too
-        torch.manual_seed(recipe.seed + 1)  # the same digits, wherever training stopped
-        more_images, more_labels = styles.digits(1000)
-        scores, labels = torch.cat([scores, score(more_images)]), torch.cat([labels, more_labels])
-    test_scores = score(mnist.to_unit(test_images))
-    if not (scores.isfinite().all() and test_scores.isfinite().all()):
-        raise UserError("The model's scores diverged. Try a lower learning rate.")
-    temperature, threshold = calibrate(scores, labels)
-
-    return Run(
-        **report((test_scores / temperature).softmax(dim=1), test_labels),
-        created=datetime.now(UTC),
-        model=blueprint.class_name,
-        main=blueprint.main,
-        arguments=blueprint.arguments,
-        input_shape=input_shape,
-        parameters=sum(parameter.numel() for parameter in model.parameters()),
+    device, fallback = preparing.choose_device(request, wiring)
+    model = preparing.make_model(request, wiring, device)
+    batches = Batches(dataset, recipe, device)
+    follower = Follower(model, dataset, recipe, len(batches), device)
+    copy = _Copy(request.blueprint, model, dataset, shelf, name)
+    copy.run = copy.run.with_(
+        origin=dict(request.origin),
         recipe=recipe,
-        device=device.type,
-        stopped=fraction < 1,
-        train_seconds=round(time.perf_counter() - started, 3),
-        temperature=temperature,
-        threshold=threshold,
-        validation_accuracy=curves.validation[-1].accuracy,
-        curves=curves,
-    ), model.module
+        parent=request.parent and request.parent.name,
+        device=device,
+        notes=[*notes, *fallback],
+    )
+
+    def report(stage: str) -> str | None:
+        fraction, health = follower.done / follower.total, follower.health.layers
+        left, curves = follower.seconds_left(), follower.curves()
+        return tell(Progress(stage, fraction, left, device, curves, health, copy.name))
+
+    def keep(ending: str | None) -> Path:
+        seconds, health = round(time.perf_counter() - started, 3), follower.health.layers
+        return copy.keep(
+            ending=ending,
+            diverged=ending == DIVERGED,
+            train_seconds=seconds,
+            curves=follower.curves(),
+            health=health,
+        )
+
+    ending, reported, kept = None, -math.inf, started
+    for step in fit(model, batches, recipe):
+        follower.see(step)
+        now = time.perf_counter()
+        if now - kept > KEEP_SECONDS:
+            keep(UNFINISHED)
+            kept = time.perf_counter()
+        if step.diverged:
+            ending = DIVERGED
+        elif now - reported > REPORT_SECONDS and step.done < follower.total:
+            ending, reported = report("Training"), now
+        if ending:
+            break
+
+    folder = keep(ending)  # before the scoring, which can be slow
+    report("Scoring")
+    run = scoring.score(folder, request.parent, device)
+    if not run.diverged and not _answers_alike(model, run, device):
+        run = run.with_(notes=[*run.notes, NOT_ALL_SAVED])
+    run = run.with_(train_seconds=round(time.perf_counter() - started, 3))
+    saving.write(folder, saving.record_of(run))
+    return folder.name
+
+
+def adopt(
+    blueprint: Blueprint,
+    module: nn.Module,
+    wiring: Wiring,
+    dataset: Dataset,
+    shelf: Shelf,
+    name: str,
+    imported: str,
+    notes: Sequence[str] = (),
+) -> str:
+    """Make a run of weights that were trained elsewhere, and came from the file `imported`."""
+    dataset.fetch()
+    copy = _Copy(blueprint, Classifier(module, wiring), dataset, shelf, name)
+    folder = copy.keep(imported=imported, notes=list(notes))
+    saving.write(folder, saving.record_of(scoring.score(folder)))
+    return folder.name
+
+
+def salvage(folder: Path, ending: str) -> None:
+    """Score the copy that a training left behind when its process was lost."""
+    if store.read(folder).ending == UNFINISHED:
+        saving.write(folder, saving.record_of(store.read(folder).with_(ending=ending)))
+    saving.write(folder, saving.record_of(scoring.score(folder)))
+
+
+class _Copy:
+    """A model's copy on the shelf, which is brought up to date as it trains."""
+
+    def __init__(
+        self, blueprint: Blueprint, model: Classifier, dataset: Dataset, shelf: Shelf, name: str
+    ):
+        self.blueprint, self.module, self.own = blueprint, model.module, dataset.own
+        self.shelf, self.wanted_name = shelf, name
+        self.name: str | None = None
+        self.run = Run(
+            created=datetime.now(UTC),
+            model=blueprint.class_name,
+            main=blueprint.main,
+            arguments=blueprint.arguments,
+            parameters=sum(weight.numel() for weight in model.parameters()),
+            wiring=model.wiring,
+            classes=dataset.classes,
+            ink=dataset.ink,
+            data=dict(dataset.sources),
+        )
+
+    def keep(self, **news: object) -> Path:
+        files = saving.files_of(self.run.with_(**news), self.blueprint, self.module, self.own)
+        if self.name:
+            saving.write(self.shelf.home / self.name, files)
+        else:
+            self.name = self.shelf.add(self.wanted_name, files).name
+        return self.shelf.home / self.name
+
+
+def _downloading(fraction: float, tell: Tell) -> None:
+    if reason := tell(Progress("Downloading", fraction)):
+        raise UserError(f"The download did not finish. {reason}")
+
+
+def _answers_alike(model: Classifier, run: Run, device: str) -> bool:
+    scores = scoring.scores_of(model.eval(), scoring.probe_images(), device)
+    pairs = zip(torch.softmax(scores / run.temperature, 1).tolist(), run.probes, strict=True)
+    return all(abs(ours[saved.guess] - saved.confidence) < store.TOLERANCE for ours, saved in pairs)

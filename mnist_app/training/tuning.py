@@ -14,8 +14,11 @@ def prefer_channels_last(model: nn.Module, images: Tensor) -> None:
     """Convolutions run faster with each pixel's channels side by side in memory.
 
     A module that flattens with `.view` cannot work in that layout, and keeps the usual one.
+    So does any on Apple's GPU, where batch norm's gradients can come out wrong in it.
     """
     model.eval()(images)  # lazy layers get their weights from a first call
+    if images.device.type == "mps":
+        return
     try:
         model.to(memory_format=torch.channels_last)(images)
     except RuntimeError:
@@ -23,9 +26,14 @@ def prefer_channels_last(model: nn.Module, images: Tensor) -> None:
             weight.data = weight.data.clone(memory_format=torch.contiguous_format)
 
 
-def thread_count(model: nn.Module, images: Tensor, batch_size: int) -> int:
-    """For a tiny model, handing work to other threads takes longer than doing it."""
+@torch.no_grad()
+def operations(model: nn.Module, images: Tensor) -> int:
+    """Multiplications and additions in the forward pass of one image."""
     with FlopCounterMode(display=False) as counter:
         model(images)
-    work = counter.get_total_flops() * batch_size // len(images)
+    return counter.get_total_flops() // len(images)
+
+
+def thread_count(work: int) -> int:
+    """For a tiny model, handing work to other threads takes longer than doing it."""
     return max(1, min(hardware.cpu_count(), work // WORK_PER_THREAD))

@@ -9,6 +9,7 @@ from mnist_app.ink.pictures.files import MOST_BYTES
 from mnist_app.paths import PACKAGE
 from mnist_app.reading import answer
 from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 from mnist_app.server.routes import MOST_COMPARED
 from mnist_app.server.site import Site
 from mnist_app.ui.events import QUIET, panel, toast_errors
@@ -31,7 +32,7 @@ class DrawTab:
         with gr.Accordion("Compare models", open=False) as compare:
             self.compared = gr.Dropdown(
                 names,
-                value=list(store.shipped()),
+                value=list(shipped()),
                 multiselect=True,
                 max_choices=MOST_COMPARED,
                 label="Models to compare",

@@ -18,7 +18,9 @@ from starlette.middleware import Middleware
 from mnist_app.errors import UserError
 from mnist_app.jobs import process
 from mnist_app.paths import PACKAGE
+from mnist_app.server import plotly_script
 from mnist_app.server.guard import Guard, is_loopback
+from mnist_app.server.offer import Offer
 from mnist_app.server.routes import make_routes
 from mnist_app.server.site import Site
 from mnist_app.ui.page import make_page
@@ -31,6 +33,9 @@ def serve(
     share: bool = False,
     public: bool = False,
     publish: Sequence[str] = (),
+    trainable: Sequence[str] = (),
+    data: Sequence[Path] = (),
+    with_drawings: bool = False,
 ) -> None:
     on_space = bool(os.environ.get("SPACE_ID"))
     host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space else "127.0.0.1")
@@ -39,7 +44,7 @@ def serve(
     torch.set_num_threads(1)  # one drawing gains nothing from more, and training needs them
 
     with tempfile.TemporaryDirectory(prefix="mnist-app-") as scratch:
-        site = Site(Path(scratch), files, public, publish)
+        site = Site(Path(scratch), Offer(files, data, trainable), public, publish, with_drawings)
         page = make_page(site)
         _, local_url, share_url = page.launch(
             server_name=f"[{host}]" if ":" in host else host,
@@ -49,13 +54,19 @@ def serve(
             quiet=True,
             theme=_theme(),
             css_paths=[PACKAGE / "web/pad/pad.css", PACKAGE / "web/app/page.css"],
-            head=f"<script>{(PACKAGE / 'web/app/app.js').read_text('utf-8')}</script>",
+            head="".join(
+                f"<script>{(PACKAGE / 'web/app' / name).read_text('utf-8')}</script>"
+                for name in ("app.js", "chart.js")
+            ),
             favicon_path=PACKAGE / "web/pad/favicon.svg",
             footer_links=["api", "settings"],
             enable_monitoring=False,
             run_history=False,
             state_session_capacity=500,
-            app_kwargs={"routes": make_routes(site), "middleware": [Middleware(Guard, public)]},
+            app_kwargs={
+                "routes": [*make_routes(site), plotly_script.route()],
+                "middleware": [Middleware(Guard, public)],
+            },
         )
         gc.freeze()  # or the collector would hold up a drawing to search all of PyTorch and Gradio
         mode = "in public mode " if public else ""
@@ -69,7 +80,8 @@ def serve(
             while True:
                 time.sleep(1)
                 site.tidy()
-        site.trainings.finish()
+        gc.unfreeze()
+        site.queue.finish()
         page.close(verbose=False)
         if page.node_process:  # server-side rendering, which holds the port
             page.node_process.kill()

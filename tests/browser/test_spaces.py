@@ -5,7 +5,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from mnist_app.runs import store
+from mnist_app.runs.shelf import folders_in, shipped
 from mnist_app.sharing.exports import export
 from tests.support import (
     choose,
@@ -19,7 +19,7 @@ from tests.support import (
 def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
     if not shutil.which("node"):
         pytest.skip("server-side rendering needs Node.js on PATH")
-    mine = Path(shutil.copytree(store.shipped()["QuickNet"], tmp_path / "My run"))
+    mine = Path(shutil.copytree(shipped()["QuickNet"], tmp_path / "My run"))
     export(mine, tmp_path / "space", "space")
     on_a_space = {"SPACE_ID": "ada/digits", "GRADIO_SSR_MODE": "true", "HF_HUB_OFFLINE": "1"}
     with server(
@@ -49,6 +49,6 @@ def test_the_exported_space_runs_and_keeps_visitors_apart(visit, tmp_path):
         expect(ada.locator("#runs-table")).to_contain_text("MyModule-1")
         expect(bob.locator("#runs-table")).not_to_contain_text("MyModule-1")
         expect(bob.locator("#status")).to_contain_text("Press Train")
-    assert list(store.folders_in(tmp_path / "space/home/runs")) == ["My run"]
+    assert list(folders_in(tmp_path / "space/home/runs")) == ["My run"]
     with pytest.raises(httpx.ConnectError):  # Node.js has gone with the app
         httpx.get(space.url)

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mnist_app.reading.answer import read_strokes
-from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 from mnist_app.sharing.exports import export
 from tests.support import (
     RUNTIME,
@@ -17,7 +17,7 @@ from tests.support import (
 def static_url(tmp_path):
     if not RUNTIME.exists():
         pytest.skip("onnxruntime-web is not installed; see docs/development.md")
-    export(store.shipped()["DigitNet"], tmp_path, "static")
+    export(shipped()["DigitNet"], tmp_path, "static")
     with file_server(tmp_path) as url:
         yield url
 

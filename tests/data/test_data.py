@@ -10,6 +10,7 @@ from mnist_app.data.generated import scribbles, styles, templates
 from mnist_app.paths import bundled
 from mnist_app.reading import answer
 from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 
 
 def test_the_archives_are_the_originals():
@@ -30,7 +31,7 @@ def test_a_template_has_corners_lifts_and_shared_ranges():
 def test_generated_digits_look_like_their_labels_to_a_model_that_never_saw_them():
     torch.manual_seed(0)
     images, labels = styles.digits(1000)
-    guesses = answer.predict(store.load(store.shipped()["Convolutional"]), images).argmax(dim=1)
+    guesses = answer.predict(store.load(shipped()["Convolutional"]), images).argmax(dim=1)
     assert [guesses[labels == digit].mode().values for digit in range(10)] == list(range(10))
 
 

@@ -20,7 +20,7 @@ class Net(nn.Module):
 @pytest.mark.parametrize(
     ("line", "limits", "cause"),
     [
-        ("while True: pass", Limits(silence=1), "endless loop"),
+        ("while True: pass", Limits(patience=1), "endless loop"),
         ("sys.exit(3)", Limits(), "exit"),
         ("os._exit(3)", Limits(), "exit code 3"),
         ("os.kill(os.getpid(), 9)", Limits(), "crashed"),

@@ -4,6 +4,7 @@ from mnist_app.custom.source.catalog import Model
 from mnist_app.reading import evaluation
 from mnist_app.runs import store
 from mnist_app.runs.recipe import default_recipe
+from mnist_app.runs.shelf import shipped
 
 TARGETS = {
     "MyModule": 0.92,
@@ -16,7 +17,7 @@ TARGETS = {
 
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_shipped_run_is_todays_model_and_scores_what_it_says(name):
-    folder = store.shipped()[name]
+    folder = shipped()[name]
     run = store.read(folder)
     assert store.blueprint_of(folder).files == Model.named(name).blueprint().files
     assert run.recipe == default_recipe(name)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from mnist_app.reading.answer import read_strokes
 from mnist_app.reading.inside import look_inside
 from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 from tests.support import SHAPES, strokes
 
 
@@ -29,9 +30,9 @@ def test_any_drawing_gets_an_answer(digit_net, drawing):
     assert read_strokes(drawing, digit_net).text.replace(" ", "").isdigit()
 
 
-@pytest.mark.parametrize("name", store.shipped())
+@pytest.mark.parametrize("name", shipped())
 def test_every_shipped_run_keeps_a_two_stroke_digit_whole(name):
-    model = store.load(store.shipped()[name])
+    model = store.load(shipped()[name])
     assert [len(read_strokes(strokes(digit), model).digits) for digit in "457"] == [1, 1, 1]
 
 
@@ -69,7 +70,7 @@ def test_taps_and_scribbles_are_unsure(digit_net):
 
 def test_looking_inside_shows_every_layer_and_only_inked_pixels(digit_net):
     image = read_strokes(strokes("7"), digit_net).digits[0].image
-    view = look_inside(store.load(store.shipped()["Convolutional"]), image)
+    view = look_inside(store.load(shipped()["Convolutional"]), image)
     shapes = {name: tuple(activation.shape) for name, activation in view.activations}
     assert len(shapes) == 8 and shapes["block2.pool2 (MaxPool2d)"] == (32, 7, 7)
     assert view.evidence.sum() > 0 and not view.evidence[image[0] == 0].any()

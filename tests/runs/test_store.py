@@ -11,8 +11,9 @@ import torch
 
 from mnist_app.errors import UserError
 from mnist_app.runs import store
+from mnist_app.runs.shelf import Shelf, shipped
 
-ORIGINAL = store.shipped()["MyModule"]
+ORIGINAL = shipped()["MyModule"]
 
 
 def save(shelf, name):
@@ -22,7 +23,7 @@ def save(shelf, name):
 
 @pytest.fixture
 def shelf():
-    shelf = store.Shelf()
+    shelf = Shelf()
     save(shelf, "first")
     return shelf
 
@@ -31,7 +32,7 @@ def test_a_saved_run_loads_and_can_be_deleted(shelf):
     images = torch.rand(3, 1, 28, 28)
     assert torch.equal(store.load(shelf.find("first"))(images), store.load(ORIGINAL)(images))
     shelf.delete("first")
-    assert shelf.folders() == store.shipped()
+    assert shelf.folders() == shipped()
     with pytest.raises(UserError, match="cannot be deleted"):
         shelf.delete("MyModule")
 
@@ -83,7 +84,7 @@ def test_a_full_disk_is_named_and_the_run_is_rescued(shelf, monkeypatch, tmp_pat
 def test_a_kill_while_saving_leaves_no_half_run(shelf):
     script = (
         "import os; from tests.runs.test_store import store, save;"
-        "os.fsync = lambda _: os._exit(9); save(store.Shelf(), 'x')"
+        "os.fsync = lambda _: os._exit(9); save(Shelf(), 'x')"
     )
     assert (
         subprocess.run([sys.executable, "-c", script], cwd=ORIGINAL.parent.parent).returncode == 9

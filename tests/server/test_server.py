@@ -6,7 +6,7 @@ import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
-from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 from tests.client import Visitor
 from tests.support import server, strokes
 
@@ -24,7 +24,7 @@ def local(tmp_path_factory):
 def public(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     for name in ("shown", "hidden"):
-        shutil.copytree(store.shipped()["QuickNet"], home / "runs" / name)
+        shutil.copytree(shipped()["QuickNet"], home / "runs" / name)
     with server(home, "--public", "--publish", "shown") as process:
         yield process.url
 

@@ -12,6 +12,7 @@ from mnist_app.data import mnist
 from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.runs.recipe import Recipe
+from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.sharing.exports import export
 from mnist_app.training.session import train
 
@@ -54,7 +55,7 @@ class Rows(nn.Module):
 
 
 def trained(model, input_shape, recipe):
-    blueprint, shelf = model.blueprint(), store.Shelf()
+    blueprint, shelf = model.blueprint(), Shelf()
     run, module = train(blueprint, input_shape, recipe)
     return shelf.find(shelf.save("mine", run, blueprint, module))
 
@@ -66,9 +67,9 @@ def own_run(folder, line="pass"):
     return trained(Model(folder / "train.py", "Net"), (1, 28, 28), recipe)
 
 
-@pytest.fixture(params=[*store.shipped(), "own"])
+@pytest.fixture(params=[*shipped(), "own"])
 def run_folder(request, tmp_path):
-    return store.shipped().get(request.param) or own_run(tmp_path)
+    return shipped().get(request.param) or own_run(tmp_path)
 
 
 def test_a_transformer_exports_for_any_batch_size(tmp_path):
@@ -139,11 +140,11 @@ def test_a_space_holds_only_the_app_and_the_chosen_run(tmp_path):
 
 def test_an_export_replaces_only_its_own_untouched_files(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    export(store.shipped()["MyModule"], tmp_path, "pytorch")
-    export(store.shipped()["QuickNet"], tmp_path, "pytorch")
+    export(shipped()["MyModule"], tmp_path, "pytorch")
+    export(shipped()["QuickNet"], tmp_path, "pytorch")
     assert (tmp_path / "notes.txt").exists() and not (tmp_path / "my_module.py").exists()
 
     (tmp_path / "train.py").write_text("edited")
     with pytest.raises(UserError, match=r"train\.py exists"):
-        export(store.shipped()["MyModule"], tmp_path, "pytorch")
+        export(shipped()["MyModule"], tmp_path, "pytorch")
     assert (tmp_path / "train.py").read_text() == "edited" and (tmp_path / "quick_net.py").exists()

@@ -12,7 +12,7 @@ def conv_block(inputs: int, outputs: int, kernel_size: int = 3, stride: int = 1)
 class DigitNet(nn.Module):
     """Built to read real handwriting: deep enough to tell a flagged 1 from a 7 from a doodle."""
 
-    def __init__(self, channels: int = 32):
+    def __init__(self, channels: int = 32, num_classes: int = 10):
         super().__init__()
         self.features = nn.Sequential(
             conv_block(1, channels, kernel_size=5, stride=2),  # (B, 32, 14, 14)
@@ -27,7 +27,7 @@ class DigitNet(nn.Module):
             nn.Linear(4 * channels * 4 * 4, 128, bias=False),  # (B, 128)
             nn.BatchNorm1d(128),
             nn.ReLU(),
-            nn.Linear(128, 10),  # (B, 10)
+            nn.Linear(128, num_classes),  # (B, 10)
         )
 
     def forward(self, x: Tensor) -> Tensor:  # (B, 1, 28, 28)

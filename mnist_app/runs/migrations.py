@@ -1,0 +1,30 @@
+"""Read runs that earlier releases stored. Their files are never changed."""
+
+from typing import Any
+
+from mnist_app.data.dataset import Dataset
+from mnist_app.runs.recipe import usual_decay
+from mnist_app.runs.record import pixels_of
+
+
+def upgrade(record: dict[str, Any]) -> dict[str, Any]:
+    return _from_format_1(record) if record["format"] == 1 else record
+
+
+def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    """These were all trained on MNIST, scaled to -1..1, and name their mistakes by number."""
+    mnist = Dataset()
+    images = mnist.test.images
+    return old | {
+        "format": 2,
+        "wiring": {"shape": old["input_shape"]},
+        "classes": mnist.classes,
+        "data": mnist.sources,
+        "recipe": {**old["recipe"], "weight_decay": usual_decay(old["recipe"]["optimizer"])},
+        "ending": "It was stopped early." if old["stopped"] else None,
+        "scored": True,
+        "calibrated": True,
+        "validation_count": mnist.size("validation"),
+        "test_count": mnist.size("test"),
+        "mistakes": [(pixels_of(images[number]), *rest) for number, *rest in old["mistakes"]],
+    }

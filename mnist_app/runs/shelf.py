@@ -1,0 +1,78 @@
+"""Runs by name."""
+
+import itertools
+import re
+import shutil
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mnist_app import paths
+from mnist_app.errors import UserError
+from mnist_app.runs import saving, store
+from mnist_app.runs.record import Run
+
+NAME = re.compile(r"\w([\w .-]{0,58}\w)?")
+
+
+def folders_in(parent: Path) -> dict[str, Path]:
+    return {path.name: path for path in sorted(parent.glob("[!.]*")) if path.is_dir()}
+
+
+def shipped() -> dict[str, Path]:
+    return folders_in(paths.bundled("checkpoints"))
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The runs that one person can see: shared ones, read-only, and their own."""
+
+    home: Path = field(default_factory=lambda: paths.home() / "runs")
+    shared: dict[str, Path] = field(default_factory=shipped)
+
+    def folders(self) -> dict[str, Path]:
+        return {**self.shared, **folders_in(self.home)}
+
+    def find(self, name: object) -> Path:
+        if isinstance(name, str) and NAME.fullmatch(name):
+            if (self.home / name).is_dir():
+                return self.home / name
+            if name in self.shared:
+                return self.shared[name]
+        raise UserError(f"There is no run named {str(name)[:60]!r}.")
+
+    def read_all(self) -> tuple[dict[str, Run], dict[str, str]]:
+        """Every readable run, and what is wrong with each of the others. Executes nothing."""
+        good, bad = {}, {}
+        for name, folder in self.folders().items():
+            try:
+                good[name] = store.read(folder)
+            except UserError as error:
+                bad[name] = str(error)
+        return good, bad
+
+    def check_new_name(self, name: str) -> None:
+        if not NAME.fullmatch(name):
+            raise UserError(
+                "A run name is up to 60 letters and digits, with spaces, dots or dashes "
+                "between them. It cannot be a path."
+            )
+        if name.casefold() in map(str.casefold, self.folders()):
+            raise UserError(f"The run name {name!r} is taken. Choose another.")
+
+    def free_name(self, stem: str, planned: Collection[str] = ()) -> str:
+        taken = set(map(str.casefold, [*self.folders(), *planned]))
+        names = (f"{stem[:50]}-{number}" for number in itertools.count(1))
+        return next(name for name in names if name.casefold() not in taken)
+
+    def add(self, name: str, files: saving.Files) -> Path:
+        if name in self.folders():  # another process took it while this one trained
+            name = self.free_name(name)
+        saving.write(self.home / name, files)
+        return self.home / name
+
+    def delete(self, name: object) -> None:
+        folder = self.find(name)
+        if folder.parent != self.home:
+            raise UserError(f"{folder.name} comes with the app and cannot be deleted.")
+        shutil.rmtree(folder)

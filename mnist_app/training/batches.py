@@ -1,0 +1,65 @@
+"""What the loop is fed. Everything that changes its data is in this file."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from mnist_app.data.augment import augment
+from mnist_app.data.dataset import NO_CLASS, Dataset
+from mnist_app.data.mnist import to_unit
+from mnist_app.runs.recipe import Recipe
+
+# A few drawings of one's own would be lost in MNIST, so they come round more often.
+OWN_SHARE = 0.25
+MOST_REPEATS = 100
+PREPARED_AT_ONCE = 512  # images; calls on a small batch cost more than their arithmetic
+
+
+class Batches:
+    """Each pass over this is an epoch: shuffled (B, 1, 28, 28) images in 0..1, and targets."""
+
+    def __init__(self, dataset: Dataset, recipe: Recipe, device: str = "cpu"):
+        self.dataset, self.recipe = dataset, recipe
+        train = dataset.train[: recipe.train_size]
+        self.real = len(train)
+        self.generated = round(self.real * recipe.style_share) if recipe.styles else 0
+        if self.generated:
+            train += dataset.generate(self.generated)
+        self.images, self.targets = train.images.to(device), train.labels.to(device)
+        if self.generated:  # the right answer for a scribble is "all are equally likely"
+            labels, classes = self.targets, len(dataset.classes)
+            self.targets = F.one_hot(labels.clamp(min=0), classes).float()
+            self.targets[labels == NO_CLASS] = 1 / classes
+
+        own = min(dataset.own.sides.count("train"), self.real)  # these come first
+        wanted = (self.real - own) * OWN_SHARE / (1 - OWN_SHARE)
+        repeats = min(MOST_REPEATS, round(wanted / own)) if own else 0
+        self.repeated = own if repeats > 1 else 0
+        again = torch.arange(own).repeat(max(0, repeats - 1))
+        self.rows = torch.cat([torch.arange(len(train)), again])
+        # Batch norm needs two images or more, so one that would be alone sits an epoch out.
+        self.size = len(self.rows) - (len(self.rows) % recipe.batch_size == 1)
+        self.epochs_begun = 0
+
+    def __len__(self) -> int:
+        return math.ceil(self.size / self.recipe.batch_size)
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        if self.generated and self.epochs_begun:  # new ones, whose labels come in the same order
+            self.images[self.real :] = self.dataset.generate(self.generated).images
+        self.epochs_begun += 1
+
+        order = self.rows[torch.randperm(len(self.rows))[: self.size]].to(self.images.device)
+        batch_size = self.recipe.batch_size
+        for rows in order.split(math.ceil(PREPARED_AT_ONCE / batch_size) * batch_size):
+            images = to_unit(self.images.index_select(0, rows))
+            if self.recipe.augment:
+                images = augment(images)
+            elif self.repeated and (repeated := rows < self.repeated).any():
+                images[repeated] = augment(images[repeated])  # exact copies would teach nothing
+            yield from zip(
+                images.split(batch_size), self.targets[rows].split(batch_size), strict=True
+            )

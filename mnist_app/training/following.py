@@ -1,0 +1,64 @@
+"""Follow a model while it trains: the two curves, and the health of its layers."""
+
+import math
+import time
+
+from mnist_app.data.dataset import Dataset
+from mnist_app.data.mnist import to_unit
+from mnist_app.runs.classifier import Classifier
+from mnist_app.runs.recipe import Recipe
+from mnist_app.runs.record import Curves, Point
+from mnist_app.training.curves import TrainingCurve, measure
+from mnist_app.training.health import Health
+from mnist_app.training.loop import Step, start_learning
+from mnist_app.training.scoring import scores_of
+
+QUICK_VALIDATION = 500  # images behind each point of the curve but the last
+HEALTH_IMAGES = 128
+MOST_PAUSES = 40
+
+
+class Follower:
+    def __init__(
+        self, model: Classifier, dataset: Dataset, recipe: Recipe, steps_an_epoch: int, device: str
+    ):
+        self.model, self.recipe, self.device = model, recipe, device
+        self.steps_an_epoch = steps_an_epoch
+        self.done, self.total = 0, steps_an_epoch * recipe.epochs
+        self.pause_every = math.ceil(self.total / min(MOST_PAUSES, 4 + 2 * recipe.epochs))
+        self.sample = dataset.validation[:QUICK_VALIDATION]
+        self.training = TrainingCurve(steps_an_epoch, recipe.epochs)
+        self.validation: list[Point] = []
+        self.health = Health(model.eval(), to_unit(dataset.train.images[:HEALTH_IMAGES].to(device)))
+        self._validate()
+        self.started = time.perf_counter()
+
+    def see(self, step: Step) -> None:
+        self.done = step.done
+        self.training.add(step)
+        if self._pauses_at(step.done) and not step.diverged:
+            self.model.eval()
+            self.health.after_step(self.epoch)
+            if 1 < step.done < self.total:  # scoring adds the last point
+                self._validate()
+            start_learning(self.model, self.recipe)
+        if self._pauses_at(step.done + 1):
+            self.health.before_step()
+
+    @property
+    def epoch(self) -> float:
+        return self.done / self.steps_an_epoch
+
+    def curves(self) -> Curves:
+        return Curves.model_construct(training=self.training.points(), validation=self.validation)
+
+    def seconds_left(self) -> float:
+        return (time.perf_counter() - self.started) * (self.total / self.done - 1)
+
+    def _pauses_at(self, step: int) -> bool:
+        return step in (1, self.total) or step % self.pause_every == 0
+
+    def _validate(self) -> None:
+        if self.sample:
+            scores = scores_of(self.model, self.sample.images, self.device)
+            self.validation.append(measure(self.epoch, scores, self.sample.labels))

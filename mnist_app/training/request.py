@@ -1,0 +1,68 @@
+"""Everything about one training, settled before it starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mnist_app.data.dataset import Dataset
+from mnist_app.errors import UserError
+from mnist_app.runs import store
+from mnist_app.runs.blueprint import Blueprint
+from mnist_app.runs.recipe import SETTINGS, Recipe
+from mnist_app.training import fine_tuning
+from mnist_app.training.defaults import default_recipe
+
+MOST_VARIED = 6
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    blueprint: Blueprint
+    dataset: Dataset
+    recipe: Recipe
+    parent: Path | None = None  # the run whose weights it starts from
+    device: str = "auto"
+    origin: Mapping[str, str] = field(default_factory=dict)  # how the model was chosen
+
+
+def from_scratch(
+    blueprint: Blueprint,
+    dataset: Dataset,
+    settings: Mapping[str, object],
+    origin: Mapping[str, str],
+) -> TrainRequest:
+    recipe = _recipe(default_recipe(origin.get("model", ""), dataset), settings, dataset)
+    return TrainRequest(blueprint.for_classes(len(dataset.classes)), dataset, recipe, origin=origin)
+
+
+def from_run(parent: Path, dataset: Dataset, settings: Mapping[str, object]) -> TrainRequest:
+    run = store.read(parent)
+    if not dataset.size("train"):
+        raise UserError(f"{parent.name} came without its examples. Choose data to train it on.")
+    blueprint = fine_tuning.resized(store.blueprint_of(parent), run, len(dataset.classes))
+    recipe = _recipe(default_recipe("", dataset, run), settings, dataset)
+    return TrainRequest(blueprint, dataset, recipe, parent, origin=run.origin)
+
+
+def values_to_try(name: str, text: str) -> list[str]:
+    """Split `0.1, 0.01` or `[64, 32], [128]` at the commas that are outside brackets."""
+    values, depth = [""], 0
+    for letter in text:
+        depth += (letter in "([") - (letter in ")]")
+        if letter == "," and not depth:
+            values.append("")
+        else:
+            values[-1] += letter
+    values = list(dict.fromkeys(filter(None, map(str.strip, values))))
+    if not 1 <= len(values) <= MOST_VARIED:
+        raise UserError(f"Give up to {MOST_VARIED} values for {name}, with commas between them.")
+    return values
+
+
+def _recipe(default: Recipe, settings: Mapping[str, object], dataset: Dataset) -> Recipe:
+    recipe = default.changed(**settings)
+    if recipe.train_size > (size := dataset.size("train")):
+        raise UserError(f"{SETTINGS['train_size'].title} must be at most {size} for this data.")
+    if recipe.styles and not dataset.has_styles:
+        raise UserError("Handwriting styles exist only for the ten digits. Turn them off.")
+    return recipe

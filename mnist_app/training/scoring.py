@@ -1,0 +1,126 @@
+"""Calibrate and score a run. Every figure comes from the model as rebuilt from its folder."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mnist_app.data.dataset import Dataset, Split
+from mnist_app.data.examples import to_bytes
+from mnist_app.data.mnist import to_unit
+from mnist_app.runs import store
+from mnist_app.runs.record import Answer, Change, Curves, Run, pixels_of
+from mnist_app.training import tuning
+from mnist_app.training.calibration import FEWEST_TO_CALIBRATE, calibrate
+from mnist_app.training.curves import measure
+from mnist_app.training.diagnosis import diagnose
+
+MISTAKES_KEPT = 20
+STYLED_DIGITS = 1000  # calibrated on too, so that the pad's drawings get honest probabilities
+AT_ONCE = 250
+
+
+def score(folder: Path, parent: Path | None = None, device: str = "cpu") -> Run:
+    """The run's record, completed. With a `parent` of the same classes, compare the two."""
+    run, dataset = store.read(folder), store.dataset_of(folder)
+    model = store.rebuild(folder, device)
+    tuning.prefer_channels_last(model, to_unit(probe_images().to(device)))
+    validation, test = dataset.validation, dataset.test
+    probe_scores, validation_scores, test_scores = (
+        scores_of(model, images, device)
+        for images in (probe_images(), validation.images, test.images)
+    )
+    if not all(s.isfinite().all() for s in (probe_scores, validation_scores, test_scores)):
+        run = run.with_(scored=True, diverged=True)
+        return run.with_(diagnoses=diagnose(run))
+
+    if validation:
+        run = run.with_(**_validated(run, validation_scores, validation))
+    if len(validation) >= FEWEST_TO_CALIBRATE:
+        if run.recipe and run.recipe.styles:
+            torch.manual_seed(run.recipe.seed + 1)  # the same digits, wherever training stopped
+            styled = dataset.generate(STYLED_DIGITS, scribble_share=0)
+            validation += styled
+            more_scores = scores_of(model, styled.images, device)
+            validation_scores = torch.cat([validation_scores, more_scores])
+        temperature, threshold = calibrate(validation_scores, validation.labels)
+        run = run.with_(calibrated=True, temperature=temperature, threshold=threshold)
+    if test:
+        run = run.with_(**_tested(run, test_scores, test, dataset.own.sides.count("test")))
+    if parent and store.read(parent).classes == run.classes:
+        run = run.with_(changes=_changes(run, model, dataset, parent, device))
+
+    confidence, guesses = (probe_scores / run.temperature).softmax(dim=1).max(dim=1)
+    answers = zip(probe_images(), guesses.tolist(), confidence.tolist(), strict=True)
+    probes = [Answer(pixels_of(image), None, guess, round(p, 4)) for image, guess, p in answers]
+    return run.with_(scored=True, probes=probes, diagnoses=diagnose(run))
+
+
+@torch.no_grad()
+def scores_of(model: nn.Module, images: Tensor, device: str = "cpu") -> Tensor:
+    """The (N, classes) scores for images of bytes."""
+    parts = [model(to_unit(part.to(device))).cpu() for part in images.split(AT_ONCE) if len(part)]
+    return torch.cat(parts) if parts else torch.empty(0, 0)
+
+
+def probe_images() -> Tensor:
+    """Four fixed blots. They are nobody's drawings, and a model is seldom sure of them."""
+    coarse = torch.rand(4, 1, 7, 7, generator=torch.Generator().manual_seed(0))
+    return to_bytes(F.interpolate(coarse, size=28, mode="bilinear") * 4 - 2.4)
+
+
+def _validated(run: Run, scores: Tensor, validation: Split) -> dict[str, Any]:
+    training = run.curves.training
+    last = measure(training[-1].epoch if training else 0, scores, validation.labels)
+    earlier = [point for point in run.curves.validation if point.epoch < last.epoch]
+    return {
+        "curves": Curves(training=training, validation=[*earlier, last] if training else []),
+        "validation_accuracy": last.accuracy,
+        "validation_count": len(validation),
+    }
+
+
+def _tested(run: Run, scores: Tensor, test: Split, own: int) -> dict[str, Any]:
+    """The first `own` images are the person's."""
+    confidence, guesses = (scores / run.temperature).softmax(dim=1).max(dim=1)
+    count = len(run.classes)
+    confusion = (test.labels * count + guesses).bincount(minlength=count**2).view(count, count)
+    wrong = (guesses != test.labels).nonzero().flatten()
+    boldest = wrong[confidence[wrong].argsort(descending=True)][:MISTAKES_KEPT].tolist()
+    return {
+        "test_accuracy": (len(test) - len(wrong)) / len(test),
+        "test_count": len(test),
+        "confusion": confusion.tolist(),
+        "mistakes": [
+            Answer(
+                pixels_of(test.images[row]),
+                int(test.labels[row]),
+                int(guesses[row]),
+                round(float(confidence[row]), 4),
+                own=row < own,
+            )
+            for row in boldest
+        ],
+    }
+
+
+def _changes(run: Run, model: nn.Module, data: Dataset, parent: Path, device: str) -> list[Change]:
+    def accuracy(model: nn.Module, split: Split) -> float:
+        right = scores_of(model, split.images, device).argmax(dim=1) == split.labels
+        return int(right.sum()) / len(split)
+
+    changes, before = [], store.read(parent)
+    held_back = data.own_split("test") + data.own_split("validation")
+    if own := held_back or data.own_split("train"):
+        on = "your held-back examples" if held_back else "the examples that it trained on"
+        was = accuracy(store.rebuild(parent, device), own)
+        changes.append(Change(on, len(own), was, accuracy(model, own)))
+    theirs = store.dataset_of(parent)
+    if before.test_accuracy is not None and theirs.size("test") == before.test_count:
+        unchanged = run.test_count == before.test_count and not theirs.own.labels
+        now = run.test_accuracy if unchanged else accuracy(model, theirs.test)
+        on = f"{parent.name}'s test set"
+        changes.append(Change(on, before.test_count, before.test_accuracy, now or 0))
+    return changes
