@@ -5,6 +5,7 @@ repeats a request's headers.
 """
 
 import contextlib
+import multiprocessing.pool
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ PART = r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*"
 STARTER_FILES = {".gitattributes", "README.md", "index.html", "style.css"}  # in a new Space
 TIMEOUT = 20  # seconds of silence; the client's own default is to wait for ever
 UPLOAD_TIMEOUT = 60  # the Hub may take this long over a commit
+SLOWEST_UPLOAD = 20_000  # bytes a second
 LOG_IN = "Run `hf auth login` with a token that may write, then try again."
 AGAIN = "Check your network and run the command again."
 
@@ -108,9 +110,12 @@ def publish(plan: Plan, folder: Path, files: list[str]) -> str:
             *(CommitOperationDelete(path) for path in sorted(stale)),
             *(CommitOperationAdd(path, folder / path) for path in files),
         ]
-        api.create_commit(
-            space, changes, repo_type="space", commit_message="Publish from mnist-app"
-        )
+        options = {"repo_type": "space", "commit_message": "Publish from mnist-app"}
+        size = sum((folder / path).stat().st_size for path in files)
+        # Binary files go through native code that heeds no timeout, so we wait from outside it.
+        with multiprocessing.pool.ThreadPool(1) as pool:
+            upload = pool.apply_async(api.create_commit, (space, changes), options)
+            upload.get(UPLOAD_TIMEOUT + size / SLOWEST_UPLOAD)
         if plan.was_private and not plan.private:  # after the old files have gone
             api.update_repo_settings(space, repo_type="space", private=False)
     with contextlib.suppress(OSError):
@@ -129,10 +134,10 @@ def _talking(space: str, static: bool, timeout: float) -> Iterator[HfApi]:
     try:
         yield HfApi()
     except Exception as error:  # the client raises whatever an odd reply leads it to
-        raise UserError(_explain(error, space, static, timeout)) from None
+        raise UserError(_explain(error, space, static)) from None
 
 
-def _explain(error: Exception, space: str, static: bool, timeout: float) -> str:
+def _explain(error: Exception, space: str, static: bool) -> str:
     if isinstance(error, HfHubHTTPError):
         status = error.response.status_code
         free = " A Gradio Space needs a paid plan; --static shares a drawing page for free."
@@ -146,8 +151,8 @@ def _explain(error: Exception, space: str, static: bool, timeout: float) -> str:
     if isinstance(error, ValueError) and isinstance(error.__cause__, HfHubHTTPError):
         reasons = " ".join(str(error).split())[:300]  # from the reply alone
         return f"Hugging Face rejected the Space's README, so nothing was uploaded: {reasons}"
-    if isinstance(error, httpx.TimeoutException):
-        return f"Hugging Face did not answer for {timeout:g} seconds. {AGAIN}"
+    if isinstance(error, httpx.TimeoutException | multiprocessing.TimeoutError):
+        return f"Hugging Face did not answer in time. {AGAIN}"
     if isinstance(error, httpx.TransportError | OSError | RuntimeError):
         return f"The connection to Hugging Face failed. {AGAIN}"
     return f"The reply made no sense; a proxy or a Wi-Fi login page may be in the way. {AGAIN}"

@@ -1,6 +1,8 @@
 """The real huggingface_hub client, against a mock of the Hub."""
 
 import hashlib
+import subprocess
+import sys
 
 import pytest
 from huggingface_hub import constants
@@ -131,6 +133,18 @@ def test_a_hub_that_never_answers_is_given_up(hub, share, monkeypatch, path):
     hub.failures = {path: "stall"}
     with pytest.raises(UserError, match="did not answer"):
         share()
+
+
+@pytest.mark.slow
+def test_an_upload_that_stalls_in_native_code_is_given_up(hub, tmp_path):
+    (tmp_path / "weights").write_bytes(bytes(range(256)))
+    hub.failures = {"/v1/shards": "stall"}
+    script = (
+        "from pathlib import Path; from mnist_app.sharing import hub; hub.UPLOAD_TIMEOUT = 2;"
+        f"hub.publish(hub.Plan({NAME!r}, True, False), Path({str(tmp_path)!r}), ['weights'])"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert result.returncode == 1 and b"did not answer" in result.stderr
 
 
 def test_a_bad_name_or_no_login_stops_before_any_upload(hub, share, monkeypatch):
