@@ -1,4 +1,4 @@
-"""Use an installed mnist-app from a folder that is not its checkout."""
+"""Use an installed mnist-app from a folder that is not its checkout, which is the argument."""
 
 import json
 import re
@@ -11,6 +11,10 @@ from gradio_client import Client
 import mnist_app
 
 assert "site-packages" in mnist_app.__file__, mnist_app.__file__
+checkout, installed = Path(sys.argv[1]), Path(mnist_app.__file__).parent
+tracked = subprocess.check_output(["git", "ls-files"], cwd=checkout / "mnist_app", text=True)
+missing = [path for path in tracked.splitlines() if not (installed / path).is_file()]
+assert not missing, f"The wheel lacks {missing}"
 command = str(Path(sys.executable).with_name("mnist-app"))
 
 trained = json.loads(subprocess.check_output([command, "train", "QuickNet", "--json"]))
