@@ -56,7 +56,7 @@ class Importer:
             file, parent = name.replace(".", "/") + "/__init__.py", name
         hooks = {**vars(builtins), "__import__": self.import_statement}
         vars(module).update(__builtins__=hooks, __package__=parent)
-        tree = _OneDevice(self.device).visit(parse(self.files.get(file, "")))
+        tree = OneDevice(self.device).visit(parse(self.files.get(file, "")))
         code = compile(ast.fix_missing_locations(tree), TRACEBACK_PREFIX + file, "exec")
         with _RUNNING:  # @dataclass looks its module up in sys.modules
             sys.modules[module.__name__] = module
@@ -82,7 +82,7 @@ class Importer:
         return module if fromlist else self.load(name.partition(".")[0])
 
 
-class _OneDevice(ast.NodeTransformer):
+class OneDevice(ast.NodeTransformer):
     """Makes "the GPU" in a tutorial's source mean the device that its model is on.
 
     Tutorials pick a `device` by asking `torch.cuda.is_available()`, and make tensors there. But

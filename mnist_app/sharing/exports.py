@@ -23,14 +23,7 @@ def export(
         # A format sees only a copy without the person's drawings and paths, so it cannot leak them.
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(scratch, run_folder.name)
-            _write(
-                {
-                    p.relative_to(run_folder).as_posix(): p.read_bytes()
-                    for p in run_folder.rglob("*")
-                    if p.is_file()
-                },
-                copy,
-            )
+            _write(store.contents(run_folder, with_drawings), copy)
             files = writer.files(copy)
         _replace(files, destination)
     except OSError as error:

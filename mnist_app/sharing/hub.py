@@ -125,7 +125,7 @@ def publish(plan: Plan, folder: Path, files: list[str]) -> str:
 
 def _begun(space: str) -> Path:
     """A note that we asked for this Space. Until our files arrive, nothing on the Hub says so."""
-    return paths.runs_folder().parent / "unfinished-spaces" / space.replace("/", "--")
+    return paths.home() / "unfinished-spaces" / space.replace("/", "--")
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import logging
 import re
 import traceback
@@ -15,14 +16,15 @@ from mnist_app.data import mnist
 from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.runs.importer import TRACEBACK_PREFIX
+from mnist_app.sharing.texts import render
 
 TOLERANCE = 1e-4
 
 
 def files(run_folder: Path) -> dict[str, bytes]:
-    images = mnist.to_unit(mnist.load("train")[0][:16])
+    images = mnist.to_unit(mnist.load("test")[0][:16])
     model = convert(run_folder, store.load(run_folder), "images", images, ["probabilities"])
-    return {"model.onnx": model}
+    return {"model.onnx": model, "README.md": render("onnx/README.md", run_folder)}
 
 
 def convert(
@@ -46,6 +48,7 @@ def convert(
         proto = program.model_proto
         for node in proto.graph.node:  # stack traces, which name folders on this machine
             del node.metadata_props[:]
+        proto.metadata_props.add(key="classes", value=json.dumps(store.read(run_folder).classes))
         data = proto.SerializeToString()
         session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
         answers = [

@@ -11,7 +11,7 @@ from mnist_app.data.generated.forms import SEVEN
 from mnist_app.ink import pen
 from mnist_app.paths import PACKAGE
 from mnist_app.reading.doubt import is_unsure
-from mnist_app.runs import store
+from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Predictor
 from mnist_app.sharing import onnx_model
 from mnist_app.sharing.pytorch import fill
@@ -67,7 +67,7 @@ def files(run_folder: Path) -> dict[str, bytes]:
     page = fill(
         "index.html",
         title=html.escape(run_folder.name),
-        accuracy=f"{store.read(run_folder).test_accuracy:.2%}",
+        accuracy=wording.score(store.read(run_folder)),
         pad=(PACKAGE / "web/pad/pad.html").read_text("utf-8"),
         script_url=script["url"],
         script_hash=script["integrity"],

@@ -1,150 +1,124 @@
-import json
+"""What holds for every format."""
+
+import errno
 import re
-import subprocess
 import sys
+from pathlib import Path
 
-import onnxruntime
 import pytest
-import torch
 
-from mnist_app.custom.source.catalog import Model
-from mnist_app.data import mnist
 from mnist_app.errors import UserError
 from mnist_app.runs import store
-from mnist_app.runs.recipe import Recipe
-from mnist_app.runs.shelf import Shelf, shipped
+from mnist_app.runs.record import pixels_of
+from mnist_app.runs.shelf import shipped
 from mnist_app.sharing.exports import export
-from mnist_app.training.session import train
+from mnist_app.sharing.formats import FORMATS
 
-IMAGES = mnist.to_unit(mnist.load("test")[0][:7])
-OWN = """\
-import torch
-from torch import nn
-from blocks import block
-
-API_KEY = "secret-key"
-
-class Net(nn.Module):
-    def __init__(self, activation, sizes=(4,)):
-        super().__init__()
-        self.body = block(sizes[0], activation)
-        self.fc = nn.Linear(sizes[0] * 13 * 13, 10)
-
-    def forward(self, x):
-        x = self.body(x).view(x.size(0), -1)
-        {}
-        return self.fc(x).log_softmax(dim=1)
-
-model = Net(nn.GELU)
-"""
-BLOCKS = (
-    "from torch import nn\ndef block(n, kind): return nn.Sequential(nn.Conv2d(1, n, 3, 2), kind())"
-)
-TRANSFORMER = """\
-from torch import nn
-
-class Rows(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.encoder = nn.TransformerEncoderLayer(28, 2, 16, batch_first=True)
-        self.fc = nn.Linear(784, 10)
-
-    def forward(self, x):
-        return self.fc(self.encoder(x).reshape(len(x), -1))
-"""
+MY_MODULE, QUICK_NET = shipped()["MyModule"], shipped()["QuickNet"]
 
 
-def trained(model, input_shape, recipe):
-    blueprint, shelf = model.blueprint(), Shelf()
-    run, module = train(blueprint, input_shape, recipe)
-    return shelf.find(shelf.save("mine", run, blueprint, module))
+def read_all(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-def own_run(folder, line="pass"):
-    (folder / "train.py").write_text(OWN.format(line))
-    (folder / "blocks.py").write_text(BLOCKS)
-    recipe = Recipe(train_size=2000, epochs=2, augment=True)
-    return trained(Model(folder / "train.py", "Net"), (1, 28, 28), recipe)
+def reveals_drawings(files, run_folder):
+    images = store.dataset_of(run_folder).own.images
+    forms = [form for x in images for form in (x.numpy().tobytes(), pixels_of(x).encode())]
+    return any(form in data for data in files.values() for form in forms)
 
 
-@pytest.fixture(params=[*shipped(), "own"])
-def run_folder(request, tmp_path):
-    return shipped().get(request.param) or own_run(tmp_path)
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", FORMATS)
+def test_no_format_reveals_drawings_or_paths(run_of, kind, tmp_path):
+    folder = run_of("fine_tuned")
+    assert any(mistake.own for mistake in store.read(folder).mistakes)
+    export(folder, tmp_path, kind)
+    files = read_all(tmp_path)
+    assert not reveals_drawings(files, folder)
+    for path in (folder.parent.parent, Path(store.__file__).parent, sys.prefix + "/lib"):
+        assert not any(str(path).encode() in data for data in files.values())
 
 
-def test_a_transformer_exports_for_any_batch_size(tmp_path):
-    (tmp_path / "rows.py").write_text(TRANSFORMER)
-    recipe = Recipe(train_size=200, epochs=1)
-    folder = trained(Model(tmp_path / "rows.py", "Rows"), (28, 28), recipe)
-    export(folder, tmp_path / "out", "onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "out/model.onnx")
-    answer = torch.from_numpy(session.run(None, {"images": IMAGES.numpy()})[0])
-    assert torch.allclose(answer, store.load(folder)(IMAGES), atol=1e-4)
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["pytorch", "space"])
+def test_drawings_go_along_when_asked_and_are_taken_back(run_of, kind, tmp_path):
+    export(run_of("symbols"), tmp_path, kind, with_drawings=True)
+    assert reveals_drawings(read_all(tmp_path), run_of("symbols"))
+    export(run_of("symbols"), tmp_path, kind)
+    assert not reveals_drawings(read_all(tmp_path), run_of("symbols"))
 
 
-def python(folder, *words):
-    return subprocess.check_output([sys.executable, *words], cwd=folder, text=True)
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", FORMATS)
+def test_every_readme_says_how_to_use_it_and_keeps_names_as_text(run_of, kind, tmp_path):
+    export(run_of("symbols"), tmp_path, kind)
+    readme = (tmp_path / "README.md").read_text("utf-8")
+    assert "## Use it" in readme and "no test score" in readme and "星/../" in readme
+    assert "&#60;b&#62;{{ 7&#42;7 }}" in readme and "[a](b)" not in readme
+    assert "digit" not in readme.partition("## Use it")[0]
 
 
-def test_onnx_and_pytorch_give_the_apps_probabilities(run_folder, tmp_path):
-    expected = store.load(run_folder)(IMAGES)
-    export(run_folder, tmp_path / "onnx", "onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "onnx/model.onnx")
-    for count in (1, 7):
-        (answer,) = session.run(None, {"images": IMAGES[:count].numpy()})
-        assert torch.allclose(torch.from_numpy(answer), expected[:count], atol=1e-4, rtol=0)
-    assert b"site-packages" not in (tmp_path / "onnx/model.onnx").read_bytes()
-
-    export(run_folder, tmp_path / "project", "pytorch")
-    torch.save(IMAGES, tmp_path / "images.pt")
-    script = (
-        "import sys, torch; sys.modules['mnist_app'] = None; from predict import predict;"
-        "print(predict(torch.load('../images.pt')).tolist())"
-    )
-    answer = torch.tensor(json.loads(python(tmp_path / "project", "-c", script)))
-    assert torch.allclose(answer, expected, atol=1e-4, rtol=0)
-
-
-def test_the_exported_scripts_run_offline(tmp_path):
-    export(own_run(tmp_path), tmp_path / "project", "pytorch")
-    assert python(tmp_path / "project", "predict.py").startswith("a 7, read as 7")
-    assert float(re.search(r"accuracy: (.+)%", python(tmp_path / "project", "train.py"))[1]) > 60
-
-
-@pytest.mark.parametrize(
-    ("line", "culprit"),
-    [("x = x * 2 if x.sum() > 0 else x", "x.sum()"), ("x = torch.special.i0(x)", "i0")],
-)
-def test_what_onnx_cannot_express_is_named(tmp_path, line, culprit):
-    with pytest.raises(UserError, match=re.escape(culprit)):
-        export(own_run(tmp_path, line), tmp_path / "onnx", "onnx")
-    assert not (tmp_path / "onnx").exists()
-
-
-def test_a_space_holds_only_the_app_and_the_chosen_run(tmp_path):
-    folder = own_run(tmp_path)
-    (folder / "notes.txt").write_text("secret-key")
+@pytest.mark.slow
+def test_a_space_holds_the_app_the_chosen_run_and_what_its_source_needs(run_of, tmp_path):
+    folder = run_of("imported")
+    (folder / "notes.txt").write_text("private")
     (folder.parent / "another run").mkdir()
-    files = export(folder, tmp_path / "space", "space")
-    assert [path.removeprefix("home/runs/mine/") for path in files if path.startswith("home")] == [
-        "run.json",
-        "source/blocks.py",
-        "source/train.py",
-        "weights.safetensors",
-    ]
-    assert not any(b"secret-key" in (tmp_path / "space" / path).read_bytes() for path in files)
-    needs = (tmp_path / "space/requirements.txt").read_text()
-    assert "torchinfo" in needs and "gradio" not in needs and "pytest" not in needs
-    assert 'python_version: "3.11"' in (tmp_path / "space/README.md").read_text("utf-8")
+    files = export(folder, tmp_path, "space")
+    mine = [path.removeprefix("home/runs/My run/") for path in files if path.startswith("home")]
+    assert mine == ["run.json", "source/net.py", "weights.safetensors"]
+    assert not any("__pycache__" in path for path in files)
+    needs = re.findall(r"^\w+", (tmp_path / "requirements.txt").read_text(), re.MULTILINE)
+    assert {"torchinfo", "PyYAML"} <= set(needs) and not {"gradio", "pytest"} & set(needs)
+    version = f'python_version: "3.{sys.version_info.minor}"'
+    assert version in (tmp_path / "README.md").read_text("utf-8")
 
 
-def test_an_export_replaces_only_its_own_untouched_files(tmp_path):
+@pytest.fixture
+def tiny(monkeypatch):
+    """Export just the source and a README, to test the writing alone."""
+
+    def files(folder):
+        (path, text), *_ = store.blueprint_of(folder).files.items()
+        return {"README.md": folder.name.encode(), f"{folder.name}/{path}": text.encode()}
+
+    monkeypatch.setattr("mnist_app.sharing.pytorch.files", files)
+    return lambda run_folder, destination: export(run_folder, destination, "pytorch")
+
+
+def test_an_export_replaces_only_its_own_untouched_files(tiny, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    export(shipped()["MyModule"], tmp_path, "pytorch")
-    export(shipped()["QuickNet"], tmp_path, "pytorch")
-    assert (tmp_path / "notes.txt").exists() and not (tmp_path / "my_module.py").exists()
+    tiny(MY_MODULE, tmp_path)
+    tiny(QUICK_NET, tmp_path)
+    assert (tmp_path / "notes.txt").exists() and not (tmp_path / "MyModule").exists()
 
-    (tmp_path / "train.py").write_text("edited")
-    with pytest.raises(UserError, match=r"train\.py exists"):
-        export(shipped()["MyModule"], tmp_path, "pytorch")
-    assert (tmp_path / "train.py").read_text() == "edited" and (tmp_path / "quick_net.py").exists()
+    (tmp_path / "README.md").write_text("edited")
+    before = read_all(tmp_path)
+    with pytest.raises(UserError, match=r"README\.md exists"):
+        tiny(MY_MODULE, tmp_path)
+    assert read_all(tmp_path) == before
+
+
+def test_an_identical_file_of_ones_own_outlasts_later_exports(tiny, tmp_path):
+    mine = tmp_path / "MyModule/my_module.py"
+    mine.parent.mkdir()
+    mine.write_bytes((MY_MODULE / "source/my_module.py").read_bytes())
+    tiny(MY_MODULE, tmp_path)
+    tiny(QUICK_NET, tmp_path)
+    assert mine.exists()
+
+
+def test_a_full_disk_changes_nothing_and_does_not_block_the_retry(tiny, tmp_path, monkeypatch):
+    def fill_up(path, data, write=Path.write_bytes):
+        if path.is_relative_to(tmp_path) and path.suffix == ".py":
+            write(path, data[:9])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, data)
+
+    tiny(MY_MODULE, tmp_path)
+    before = read_all(tmp_path)
+    with monkeypatch.context() as full, pytest.raises(UserError, match="No space left"):
+        full.setattr(Path, "write_bytes", fill_up)
+        tiny(QUICK_NET, tmp_path)
+    assert read_all(tmp_path) == before
+    assert tiny(QUICK_NET, tmp_path) == sorted(read_all(tmp_path))

@@ -1,0 +1,84 @@
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from mnist_app.data import mnist
+from mnist_app.runs import store
+from mnist_app.sharing.exports import export
+from mnist_app.training import loop
+
+pytestmark = pytest.mark.slow
+
+IMAGES = mnist.to_unit(mnist.load("test")[0][:7])
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    """Run an exported script in this process, which saves importing PyTorch. Gives its names."""
+    monkeypatch.syspath_prepend(tmp_path)
+    yield lambda name: runpy.run_path(str(tmp_path / name), run_name="__main__")
+    for path in tmp_path.glob("*.py"):
+        sys.modules.pop(path.stem, None)
+
+
+@pytest.mark.parametrize("kind", ["DigitNet", "MyModule", "two_files", "imported", "symbols"])
+def test_predict_gives_the_apps_answers(run_of, kind, tmp_path, script):
+    export(run_of(kind), tmp_path, "pytorch")
+    names, model = script("predict.py"), store.load(run_of(kind))
+    assert names["CLASSES"] == list(model.classes)
+    for count in (1, 7):
+        assert torch.allclose(names["predict"](IMAGES[:count]), model(IMAGES)[:count], atol=1e-4)
+
+
+def test_the_scripts_need_neither_this_package_nor_a_network(run_of, tmp_path):
+    export(run_of("two_files"), tmp_path, "pytorch")
+    words = (
+        "import runpy, sys; sys.modules['mnist_app'] = None;"
+        "import socket; socket.socket.connect = None;"
+        "[runpy.run_path(name, run_name='__main__') for name in ('predict.py', 'train.py')]"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", words], cwd=tmp_path, text=True)
+    assert printed.startswith("a 7, read as 7")
+    assert float(re.search(r"accuracy: (.+)%", printed)[1]) > 60
+
+
+@pytest.mark.parametrize("kind", ["symbols", "fine_tuned"])
+def test_train_follows_the_runs_data_and_recipe(run_of, kind, tmp_path, script):
+    export(run_of(kind), tmp_path, "pytorch", with_drawings=True)
+    names, recipe = script("train.py"), store.read(run_of(kind)).recipe
+    dataset = store.dataset_of(run_of(kind))
+    for side in ("train", "test"):
+        labels = sorted(label for _, label in names["examples"][side])
+        assert labels == sorted(getattr(dataset, side).labels.tolist())
+
+    theirs, ours = names["optimizer"], loop.make_optimizer(names["model"], recipe)
+    assert type(theirs) is type(ours)
+    assert {**theirs.defaults, "fused": None} == {**ours.defaults, "fused": None}
+    steps = recipe.epochs * len(names["train_loader"])
+    rates = [loop.learning_rate(recipe, (step + 0.5) / steps) for step in range(steps)]
+    assert [recipe.lr * names["rate_factor"](step) for step in range(steps)] == pytest.approx(rates)
+
+
+def test_without_the_drawings_train_says_so(run_of, tmp_path, script):
+    export(run_of("symbols"), tmp_path, "pytorch")
+    with pytest.raises(SystemExit, match="--with-drawings"):
+        script("train.py")
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_fine_tuned_run_trains_on_from_its_weights(run_of, tmp_path, script, capsys):
+    export(run_of("fine_tuned"), tmp_path, "pytorch")
+    script("train.py")
+    assert float(re.search(r"accuracy: (.+)%", capsys.readouterr().out)[1]) > 90
+    readme = (tmp_path / "README.md").read_text("utf-8")
+    assert "fine-tuned from MyModule" in readme and "trains without them" in readme
+
+
+def test_an_imported_run_claims_no_recipe(run_of, tmp_path):
+    export(run_of("imported"), tmp_path, "pytorch")
+    readme = (tmp_path / "README.md").read_text("utf-8")
+    assert "will not reproduce" in readme and "pip install PyYAML safetensors torch" in readme
