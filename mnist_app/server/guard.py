@@ -1,5 +1,6 @@
 """Look at each request before Gradio does."""
 
+import asyncio
 import ipaddress
 import json
 import re
@@ -7,13 +8,19 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mnist_app.ink.pictures.files import MOST_BYTES
 
 MOST_JSON_BYTES = 1_000_000
-PICTURES_AT_ONCE = 4
+# Of all uploads together. Only what has arrived counts, so a stalled one takes nobody's place.
+MOST_HELD_BYTES = 600_000_000
+STALLED_SECONDS = 20
+SLOWEST_BYTES_A_SECOND = 20_000
+OURS = re.compile(r"/gradio_api/mnist/[\w/-]+$")
+UPLOAD = re.compile(r"/gradio_api/mnist/(picture|collect|collection-upload)$")
 # Gradio's routes that store, serve or fetch files, or keep records. The app needs none of them.
 UNUSED = re.compile(
     r"/gradio_api/(upload|file|proxy|stream|component_server|deep_link|process_recording|run-history)"
@@ -34,58 +41,68 @@ def is_loopback(host: str) -> bool:
 class Guard:
     def __init__(self, app: ASGIApp, public: bool):
         self.app, self.public = app, public
-        self.pictures = 0
+        self.held = 0  # bytes of the requests that are arriving or being answered
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        headers = Headers(scope=scope)
-        is_picture = scope["path"].endswith("/mnist/picture")
-        refusal = self._refusal(scope, headers, is_picture)
-        if refusal:
-            return await refusal(scope, receive, send)
-        if scope["method"] in ("GET", "HEAD"):
-            return await self.app(scope, receive, send)
-        if not is_picture:
-            return await self._pass_on_plain_json(scope, receive, send)
-        self.pictures += 1
+        # Matched whole: Gradio has routes that take any ending.
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        body = bytearray()
         try:
+            self._check(path, Headers(scope=scope))
+            if scope["method"] not in ("GET", "HEAD"):
+                await self._receive(body, receive, can_wait=bool(UPLOAD.match(path)))
+                if not OURS.match(path):
+                    _check_names_no_file(body)
+                receive = _replay(body, receive)
+        except HTTPException as refusal:
+            await PlainTextResponse(refusal.detail, refusal.status_code)(scope, receive, send)
+        else:
             await self.app(scope, receive, send)
         finally:
-            self.pictures -= 1
+            self.held -= len(body)
 
-    def _refusal(self, scope: Scope, headers: Headers, is_picture: bool) -> ASGIApp | None:
+    def _check(self, path: str, headers: Headers) -> None:
         if not self.public and _is_foreign(headers):
-            return PlainTextResponse(FOREIGN, 403)
-        if UNUSED.search(scope["path"]):
-            return PlainTextResponse("Not found.", 404)
+            raise HTTPException(403, FOREIGN)
+        if UNUSED.search(path):
+            raise HTTPException(404, "Not found.")
         if "transfer-encoding" in headers:
-            return PlainTextResponse("A request must state its length.", 411)
-        limit = MOST_BYTES if is_picture else MOST_JSON_BYTES
+            raise HTTPException(411, "A request must state its length.")
+        is_upload = UPLOAD.match(path)
+        limit = MOST_BYTES if is_upload else MOST_JSON_BYTES
         if int(headers.get("content-length", 0)) > limit:
-            what = "picture" if is_picture else "drawing or request"
-            return PlainTextResponse(f"The {what} is larger than {limit // 10**6} MB.", 413)
-        if is_picture and self.pictures >= PICTURES_AT_ONCE:
-            return PlainTextResponse("The server is busy with other pictures. Try again.", 429)
-        return None
+            what = "file" if is_upload else "drawing or request"
+            raise HTTPException(413, f"The {what} is larger than {limit // 10**6} MB.")
 
-    async def _pass_on_plain_json(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Gradio takes any object with a "path" for a file, and would fetch it from its URL."""
-        messages: list[Message] = [await receive()]
-        while messages[-1].get("more_body"):
-            messages.append(await receive())
-        try:
-            json.loads(b"".join(m.get("body", b"") for m in messages) or "0", object_hook=_no_file)
-        except (ValueError, RecursionError):
-            refusal = PlainTextResponse(
-                "A request must be JSON, and cannot name a file or URL.", 400
-            )
-            return await refusal(scope, receive, send)
+    async def _receive(self, body: bytearray, receive: Receive, can_wait: bool) -> None:
+        """Gather the whole body here, where waiting for it holds no thread and no turn."""
+        clock = asyncio.get_running_loop().time
+        started, more = clock(), True
+        while more:
+            earned = started + len(body) / SLOWEST_BYTES_A_SECOND
+            try:
+                async with asyncio.timeout_at(min(clock(), earned) + STALLED_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, "The upload stalled. Try again.") from None
+            if message["type"] == "http.disconnect":
+                raise HTTPException(400, "The upload was cut short.")
+            if can_wait and self.held + len(message["body"]) > MOST_HELD_BYTES:
+                raise HTTPException(429, "The server is busy with other uploads. Try again.")
+            body += message["body"]
+            self.held += len(message["body"])
+            more = message.get("more_body", False)
 
-        async def replay() -> Message:
-            return messages.pop(0) if messages else await receive()
 
-        await self.app(scope, replay, send)
+def _replay(body: bytearray, receive: Receive) -> Receive:
+    messages: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return messages.pop() if messages else await receive()
+
+    return replay
 
 
 def _is_foreign(headers: Headers) -> bool:
@@ -98,7 +115,15 @@ def _is_foreign(headers: Headers) -> bool:
     return not is_local or headers.get("origin", f"http://{host}") != f"http://{host}"
 
 
-def _no_file(value: dict[str, Any]) -> dict[str, Any]:
-    if "path" in value:
-        raise ValueError
-    return value
+def _check_names_no_file(body: bytearray) -> None:
+    """Gradio takes any object with a "path" for a file, and would fetch it from its URL."""
+
+    def refuse_file(value: dict[str, Any]) -> dict[str, Any]:
+        if "path" in value:
+            raise ValueError
+        return value
+
+    try:
+        json.loads(body or "0", object_hook=refuse_file)
+    except (ValueError, RecursionError):
+        raise HTTPException(400, "A request must be JSON, and cannot name a file or URL.") from None
