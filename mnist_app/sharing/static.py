@@ -38,6 +38,9 @@ RUNTIME_FILES = {
 STATIC_FILES = [
     "pad/canvas.js",
     "pad/answer.js",
+    "pad/boxes.js",
+    "pad/reader.js",
+    "pad/samples.js",
     "pad/pad.css",
     "pad/favicon.svg",
     "static/static.js",

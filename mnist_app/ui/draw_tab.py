@@ -1,68 +1,49 @@
-"""The Draw tab. Its script, `draw.js`, does the work; Gradio supplies the choosers."""
+"""The Draw tab, and the same reading as an API. The scripts in `web/draw` do the tab's work."""
 
-import json
+from html import escape
 from typing import Any
 
 import gradio as gr
+from pydantic_core import to_json
 
+from mnist_app.errors import UserError
 from mnist_app.ink.pictures.files import MOST_BYTES
 from mnist_app.paths import PACKAGE
-from mnist_app.reading import answer
-from mnist_app.runs import store
-from mnist_app.runs.shelf import shipped
-from mnist_app.server.routes import MOST_COMPARED
+from mnist_app.reading import answer, distortion
+from mnist_app.runs.classifier import Predictor
+from mnist_app.server.draw.answers import lane_for
+from mnist_app.server.draw.models import LIVE, Models
+from mnist_app.server.routes import Call
 from mnist_app.server.site import Site
-from mnist_app.ui.events import QUIET, panel, toast_errors
-
-SCRIPTS = ["web/pad/canvas.js", "web/pad/answer.js", "web/app/picture.js", "web/app/draw.js"]
+from mnist_app.server.views import render
 
 
-class DrawTab:
-    def __init__(self, site: Site):
-        script = "\n".join((PACKAGE / name).read_text("utf-8") for name in SCRIPTS)
-        names = list(site.visitors.shared)
-        self.run = gr.Dropdown(
-            names, value=site.first_run, label="Model", elem_id="run-chooser", filterable=False
-        )
-        gr.HTML(
-            html_template=(PACKAGE / "web/pad/pad.html").read_text("utf-8"),
-            js_on_load=f"const LIMITS = {json.dumps({'bytes': MOST_BYTES})};\n{script}",
-            apply_default_css=False,
-        )
-        with gr.Accordion("Compare models", open=False) as compare:
-            self.compared = gr.Dropdown(
-                names,
-                value=list(shipped()),
-                multiselect=True,
-                max_choices=MOST_COMPARED,
-                label="Models to compare",
-            )
-            _live_panel("compare")
-        with gr.Accordion("Look inside", open=False):
-            _live_panel("inside")
+def draw_tab(site: Site, live: Predictor | None = None) -> None:
+    """With `live`, a model that has no run folder is chosen, and there is nothing to teach."""
+    first_run = LIVE if live else site.first_run
+    html = render(
+        "draw/tab.html",
+        first_run=first_run,
+        can_teach=live is None,
+        public=site.public,
+        most_bytes=MOST_BYTES,
+        ranges=distortion.RANGES,
+    )
+    scripts = sorted([*PACKAGE.glob("web/pad/*.js"), *PACKAGE.glob("web/draw/*.js")])
+    script = "\n".join([*(path.read_text("utf-8") for path in scripts), "new DrawTab(element);"])
+    gr.HTML(html, js_on_load=script, apply_default_css=False)
 
-        refresh = "(compare) => { mnistApp.compare = compare; mnistApp.refreshPanels?.(); }"
-        gr.on([compare.expand, self.compared.change], None, self.compared, js=refresh, **QUIET)
-        self.run.change(
-            None, self.run, js="(run) => { mnistApp.run = run; mnistApp.read?.(); }", **QUIET
-        )
+    async def predict(strokes: list, run: str = first_run) -> dict[str, Any]:
+        """Read a drawing: a list of strokes, each a list of [x, y] points, y pointing down."""
 
-        def predict(strokes: list, run: str = site.first_run) -> dict[str, Any]:
-            """Read a drawing: a list of strokes, each a list of [x, y] points, y pointing down."""
-            with toast_errors(site):
-                model = store.load(site.shelf(None).find(run))
-                return answer.read_strokes(strokes, model).as_json()
+        def read(model: Predictor) -> dict[str, Any]:
+            return answer.read_strokes(strokes, model).as_json()
 
-        gr.api(predict, api_name="predict", concurrency_limit=4)
+        call = Call(site, to_json(strokes), {"x-run": str(run)})
+        try:
+            return await Models(live).use(call, lane_for(call.body), read)
+        except UserError as error:  # a toast renders HTML
+            message = escape(site.wording(error), quote=False)
+            raise gr.Error(message, print_exception=False) from None
 
-
-def _live_panel(name: str) -> None:
-    """A place for `draw.js` to fill, which asks for that whenever its accordion opens."""
-    script = """
-        let wasOpen = false;
-        new ResizeObserver(() => {
-            if (element.clientWidth && !wasOpen) mnistApp.refreshPanels();
-            wasOpen = element.clientWidth > 0;
-        }).observe(element);
-    """
-    panel(f'<div id="{name}-panel"></div>', script)
+    gr.api(predict, api_name="predict", concurrency_limit=None)  # the lanes are the limit

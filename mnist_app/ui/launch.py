@@ -18,10 +18,11 @@ from starlette.middleware import Middleware
 from mnist_app.errors import UserError
 from mnist_app.jobs import process
 from mnist_app.paths import PACKAGE
-from mnist_app.server import plotly_script
+from mnist_app.runs.classifier import Predictor
+from mnist_app.server import draw, plotly_script
 from mnist_app.server.guard import Guard, is_loopback
 from mnist_app.server.offer import Offer
-from mnist_app.server.routes import make_routes
+from mnist_app.server.routes import download
 from mnist_app.server.site import Site
 from mnist_app.ui.page import make_page
 
@@ -33,6 +34,7 @@ def serve(
     share: bool = False,
     public: bool = False,
     publish: Sequence[str] = (),
+    live: Predictor | None = None,
     trainable: Sequence[str] = (),
     data: Sequence[Path] = (),
     with_drawings: bool = False,
@@ -45,7 +47,7 @@ def serve(
 
     with tempfile.TemporaryDirectory(prefix="mnist-app-") as scratch:
         site = Site(Path(scratch), Offer(files, data, trainable), public, publish, with_drawings)
-        page = make_page(site)
+        page = make_page(site, live)
         _, local_url, share_url = page.launch(
             server_name=f"[{host}]" if ":" in host else host,
             server_port=port,
@@ -53,7 +55,7 @@ def serve(
             prevent_thread_lock=True,
             quiet=True,
             theme=_theme(),
-            css_paths=[PACKAGE / "web/pad/pad.css", PACKAGE / "web/app/page.css"],
+            css_paths=[p for f in ("app", "pad", "draw") for p in PACKAGE.glob(f"web/{f}/*.css")],
             head="".join(
                 f"<script>{(PACKAGE / 'web/app' / name).read_text('utf-8')}</script>"
                 for name in ("app.js", "chart.js")
@@ -64,7 +66,7 @@ def serve(
             run_history=False,
             state_session_capacity=500,
             app_kwargs={
-                "routes": [*make_routes(site), plotly_script.route()],
+                "routes": [*[*draw.routes(site, live), download(site)], plotly_script.route()],
                 "middleware": [Middleware(Guard, public)],
             },
         )

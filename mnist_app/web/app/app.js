@@ -41,14 +41,15 @@ window.mnistApp = (() => {
 
   // `body` is a file, or data to send as JSON. A file's `details` travel as X- headers.
   // Resolves to the reply's data, or throws an Error whose message is fit to show.
-  async function post(name, body = {}, details = {}) {
+  async function post(name, body = {}, details = {}, signal = null) {
     const headers = { "X-Token": token };
     for (const [key, value] of Object.entries(details)) {
       headers[`X-${key}`] = encodeURIComponent(value);
     }
     if (!(body instanceof Blob)) body = JSON.stringify(body);
     for (let attempt = 0; ; attempt++) {
-      const response = await fetch(url(name), { method: "POST", headers, body }).catch(() => {
+      const request = { method: "POST", headers, body, signal };
+      const response = await fetch(url(name), request).catch(() => {
         throw new Error("The server cannot be reached.");
       });
       if (response.ok) return response.json();

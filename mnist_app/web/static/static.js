@@ -22,32 +22,19 @@ async function readStrokes(session, strokes) {
   const digit = probabilities.indexOf(Math.max(...probabilities));
   const unsure = Boolean(output.unsure.data[0]);
   const pixels = [...output.image.data].map((ink) => Math.round(255 * ink));
-  return { text: String(digit), unsure, digits: [{ digit, probabilities, unsure, pixels }] };
+  const label = String(digit);
+  const digits = [{ digit, label, at: 0, box: [0, 0, 0, 0], probabilities, unsure, pixels }];
+  return { text: label, lines: [label], unread: [], unsure, digits };
 }
 
-async function startStaticPage(runtime) {
-  const answer = new Answer(document);
-  let session = null;
-  let queue = Promise.resolve(); // one call at a time, each on the strokes as they are by then
-  let waiting = false;
-
-  async function refresh() {
-    waiting = false;
-    if (pad.strokes.length) answer.show(await readStrokes(session, pad.strokes));
-    if (!pad.strokes.length) answer.clear();
-  }
-  function request() {
-    if (!session || waiting) return;
-    waiting = true;
-    queue = queue.then(refresh).catch(() => answer.clear("That drawing could not be read.", true));
-  }
-  const pad = new Pad(document, request);
-
-  answer.clear("Loading the model…");
-  try {
-    session = await loadModel(runtime);
-    request();
-  } catch {
-    answer.clear("The model could not be loaded. Check your connection, then reload.", true);
-  }
+function startStaticPage(runtime) {
+  const loading = loadModel(runtime).catch(() => {
+    throw new Error("The model could not be loaded. Check your connection, then reload.");
+  });
+  let queue = loading; // one call at a time
+  const reader = new Reader(document, (strokes) => {
+    const read = async () => readStrokes(await loading, strokes);
+    return (queue = queue.then(read, read));
+  });
+  loading.catch((error) => reader.answer.clear(error.message, true));
 }

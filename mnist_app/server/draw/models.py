@@ -1,0 +1,62 @@
+"""The models that a visitor can draw for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mnist_app.data.classes import DIGITS
+from mnist_app.data.dataset import Dataset
+from mnist_app.errors import UserError
+from mnist_app.runs import store
+from mnist_app.runs.classifier import Predictor
+from mnist_app.server.draw.lanes import Lane, Result, in_lane
+from mnist_app.server.routes import Call
+
+LIVE = "Your model"
+
+
+@dataclass(frozen=True)
+class Models:
+    live: Predictor | None = None
+
+    def folder(self, call: Call) -> Path | None:
+        """Of the run that the call names. The live model has none."""
+        name = call.detail("run") or (LIVE if self.live else call.site.first_run)
+        return None if self.live and name == LIVE else call.shelf.find(name)
+
+    async def use(self, call: Call, lane: Lane, work: Callable[[Predictor], Result]) -> Result:
+        """Loading a run executes its source, so that happens in the lane too."""
+        folder, live = self.folder(call), self.live
+        if folder is None and live is not None:
+            return await in_lane(lane, LIVE, lambda: work(live))
+        return await in_lane(lane, folder, lambda: work(store.load(folder)))
+
+    def dataset(self, call: Call) -> Dataset:
+        """What the run learnt from. A published run is a copy without its owner's examples."""
+        folder = self.folder(call)
+        if folder is None:
+            if self.live and self.live.classes == DIGITS:
+                return Dataset()
+            raise UserError("The app does not have this model’s data.")
+        data = store.dataset_of(folder)
+        if not data.size("train"):
+            raise UserError("This run was shared without its examples.")
+        return data
+
+    def listing(self, call: Call) -> list[dict[str, Any]]:
+        """Each model's name and classes, the newest first. This executes nothing."""
+        runs, _ = call.shelf.read_all()
+        newest = sorted(runs, key=lambda name: runs[name].created, reverse=True)
+        live = {LIVE: self.live.classes} if self.live else {}
+        return [
+            {"name": name, "classes": classes, "shared": name in call.site.visitors.shared}
+            for name, classes in (live | {name: runs[name].classes for name in newest}).items()
+        ]
+
+    async def describe(self, call: Call) -> dict[str, Any]:
+        def description(model: Predictor) -> dict[str, Any]:
+            warning = model.warning and call.site.wording(model.warning)
+            return {"classes": model.classes, "ink": model.ink, "warning": warning}
+
+        return await self.use(call, "quick", description)

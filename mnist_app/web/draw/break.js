@@ -1,0 +1,74 @@
+// Break it: sliders that distort the model's view, and each compared run's accuracy under them.
+
+function followSliders(tab, comparison) {
+  const sliders = [...tab.root.querySelectorAll(".sliders input")];
+  const curves = new Map(); // by run: {shift, rotate, noise}, or {error}
+  const reread = oneAtATime(() => tab.reader.read());
+
+  function showAmounts() {
+    for (const slider of sliders) {
+      const output = slider.parentElement.querySelector("output");
+      output.value = slider.value + output.dataset.unit;
+    }
+  }
+
+  function plot() {
+    const runs = comparison.runs.filter((run) => curves.has(run));
+    const plotted = runs.filter((run) => !curves.get(run).error);
+    for (const chart of tab.root.querySelectorAll(".charts mnist-chart")) {
+      const points = plotted.map((run) => [run, curves.get(run)[chart.dataset.of]]);
+      chart.figure = accuracyFigure(points, chart.dataset.title, tab.distortion[chart.dataset.of]);
+    }
+    const failed = runs.filter((run) => curves.get(run).error);
+    const remarks = failed.map((run) => `${run}: ${curves.get(run).error}`);
+    if (runs.length < comparison.runs.length) remarks.push("Measuring…");
+    tab.find("#break-panel p").textContent = remarks.join(" ");
+  }
+
+  const measure = oneAtATime(async () => {
+    for (const run of comparison.runs) {
+      if (tab.section !== "break") return;
+      if (curves.has(run) && !curves.get(run).error) continue;
+      const failure = ({ message }) => ({ error: message });
+      curves.set(run, await mnistApp.post("robustness", {}, { run }).catch(failure));
+      plot();
+    }
+    if (tab.section === "break") plot();
+  });
+
+  for (const slider of sliders) {
+    slider.oninput = () => {
+      const moved = sliders.filter(({ valueAsNumber }) => valueAsNumber);
+      tab.distortion = Object.fromEntries(moved.map((one) => [one.name, one.valueAsNumber]));
+      showAmounts();
+      reread();
+    };
+    slider.onchange = plot;
+  }
+  tab.addEventListener("section", () => {
+    sliders.forEach((slider) => (slider.value = 0)); // nothing stays distorted out of sight
+    showAmounts();
+    measure();
+  });
+  comparison.addEventListener("change", measure);
+  mnistApp.on("runs", () => curves.clear()); // a name can now be another run's
+}
+
+function accuracyFigure(runs, title, amount) {
+  const symbols = ["circle", "square", "diamond", "triangle-up", "x", "star", "cross", "pentagon"];
+  const data = runs.map(([name, points], index) => ({
+    name,
+    x: points.map(([x]) => x),
+    y: points.map(([, accuracy]) => accuracy),
+    mode: "lines+markers",
+    marker: { symbol: symbols[index] },
+  }));
+  const slider = { type: "line", x0: amount, x1: amount, y0: 0, y1: 1, yref: "paper" };
+  const layout = {
+    xaxis: { title: { text: title } },
+    yaxis: { title: { text: "Test accuracy" }, tickformat: ".0%", range: [0, 1.03] },
+    shapes: amount ? [{ ...slider, line: { dash: "dot", color: "#94a3b8" } }] : [],
+    showlegend: true,
+  };
+  return { data, layout };
+}
