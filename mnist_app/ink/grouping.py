@@ -2,7 +2,7 @@
 
 Geometry proposes groups of neighbouring pieces, each with a cost that says how unlike one digit
 it is laid out. Whoever has a model adds a cost for how unlike a digit each group looks, and
-`cheapest` picks the groups that cover the line at the lowest total.
+`cheapest` picks the groups that cover the line at the lowest total. Lengths are in heights.
 """
 
 import functools
@@ -11,13 +11,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mnist_app.ink.layout import Piece, merge
+from mnist_app.ink.piece import Piece, merge
 
 MOST_PIECES = 5  # in one digit, after the certain merges
+CRUMB, FLAT_CRUMB = 0.2, 0.28  # a piece lower than this is certainly part of a taller one
 HOPELESS = 8  # a cost that no model's confidence can make up for
 
+# Where each cost begins, and how fast it grows. A digit ...
+SHORT, SHORT_COST = 0.5, 10  # is about as tall as its neighbours,
+WIDE, WIDE_COST = 1.2, 2  # is not much wider than tall,
+GAP, GAP_COST = 0.03, 11  # has no wide gap inside,
+TOUCH, TOUCH_COST = 0.08, 12  # and seldom touches the next one,
+SLACK, OVERLAP_COST = 0.05, 3  # overlaps it
+DROP, DROP_COST = 0.1, 6  # or stands above it.
 
-@dataclass(frozen=True)
+CUT_OVERLAP = 0.3  # how far two digits in one stroke may overlap
+CUT_WIDTH = 0.25  # and how narrow either may be
+
+
+@dataclass(frozen=True, eq=False)
 class Group:
     start: int
     end: int  # it holds the line's pieces[start:end]
@@ -27,7 +39,7 @@ class Group:
 
 def propose(line: list[Piece]) -> list[Group]:
     """Possible digits, ordered by where they end. Each piece on its own is always among them."""
-    pieces = [part for piece in _merge_certain(line) for part in _cut_if_wide(piece)]
+    pieces = [part for piece in merge_certain(line) for part in _cut_if_wide(piece)]
 
     @functools.cache
     def distance(first: int, second: int) -> float:
@@ -37,22 +49,21 @@ def propose(line: list[Piece]) -> list[Group]:
     for end in range(1, len(pieces) + 1):
         for start in range(max(0, end - MOST_PIECES), end):
             ink = merge(pieces[start:end])
-            nearby = pieces[max(0, start - 2) : end + 2]
-            height = max(ink.height, *(piece.height for piece in nearby), 1e-6)
+            nearby = sorted(piece.height for piece in pieces[max(0, start - 2) : end + 2])
+            # The tallest of three or more may be a slash.
+            height = max(ink.height, nearby[-2 if len(nearby) > 2 else -1], 1e-6)
 
-            # A digit is about as tall as its neighbours ...
-            cost = 10 * max(0, 0.5 - ink.height / height)
-            # ... is not much wider than tall, and has no wide gap inside ...
+            cost = SHORT_COST * max(0, SHORT - ink.height / height)
             if end - start > 1:
-                cost += 3 * max(0, ink.width / height - 1.2)
+                cost += WIDE_COST * max(0, ink.width / height - WIDE)
             for cut in range(start + 1, end):
                 gap = min(distance(a, b) for a in range(start, cut) for b in range(cut, end))
-                cost += 11 * max(0, gap / height - 0.03)
-            # ... and seldom touches, overlaps or stands above the next one.
+                cost += GAP_COST * max(0, gap / height - GAP)
             if end < len(pieces):
                 gap = min(distance(a, end) for a in range(start, end))
-                cost += 12 * max(0, 0.08 - gap / height) + 3 * _overlap(ink, pieces[end]) ** 2
-                cost += 6 * max(0, _drop(ink, pieces[end]) - 0.1)
+                cost += TOUCH_COST * max(0, TOUCH - gap / height)
+                cost += OVERLAP_COST * _overlap(ink, pieces[end]) ** 2
+                cost += DROP_COST * max(0, _drop(ink, pieces[end]) - DROP)
 
             if cost < HOPELESS or end - start == 1:
                 groups.append(Group(start, end, ink, cost))
@@ -70,46 +81,45 @@ def cheapest(groups: Sequence[Group], extra_costs: Sequence[float]) -> list[int]
     return best[groups[-1].end][1]
 
 
-def _merge_certain(line: list[Piece]) -> list[Piece]:
+def merge_certain(line: list[Piece]) -> list[Piece]:
     """Attach bars, hats, feet and crumbs to their digit, then order from left to right."""
     tallest = max(piece.height for piece in line)
-    bodies = {p: [p] for p in line if p.height >= (0.35 if p.is_flat else 0.2) * tallest}
+    bodies = {p: [p] for p in line if p.height >= (FLAT_CRUMB if p.is_flat else CRUMB) * tallest}
     for piece in (p for p in line if p not in bodies):
         # A 5's hat may reach over the next digit, so its left half decides.
-        start = _dots(piece.points[piece.points[:, 0] <= np.median(piece.points[:, 0])])
-        bodies[min(bodies, key=start.distance)].append(piece)
-    return [merge(bodies[p]) for p in sorted(bodies, key=lambda p: p.left + p.right)]
+        points = piece.points[piece.points[:, 0] <= piece.x + 1e-3]
+        start = Piece.of(np.stack([points, points], axis=1))
+        nearest = sorted(bodies, key=lambda body: abs(body.x - start.x))[:MOST_PIECES]
+        bodies[min(nearest, key=start.distance)].append(piece)
+    return [merge(bodies[body]) for body in sorted(bodies, key=lambda body: body.x)]
 
 
 def _cut_if_wide(piece: Piece) -> list[Piece]:
-    """Two digits may touch, or share a stroke. Cut where one thin bridge joins the halves."""
-    if not 1.3 * piece.height < piece.width < 2.6 * piece.height:
+    """Two digits may share a stroke. Cut it where the pen moves on from one to the next."""
+    if piece.width <= WIDE * piece.height or piece.height == 0:
         return [piece]
-    x, y = piece.segments[..., 0], piece.segments[..., 1]  # (S, 2)
-    slack = 0.03 * piece.width
+    # The boxes of the ink before and after each joint between segments, in heights.
+    low, high = (edge(piece.segments, axis=1) / piece.height for edge in (np.min, np.max))
+    low_before, high_before = np.minimum.accumulate(low[:-1]), np.maximum.accumulate(high[:-1])
+    low_after = np.minimum.accumulate(low[:0:-1])[::-1]
+    high_after = np.maximum.accumulate(high[:0:-1])[::-1]
 
-    def thickness(place: float) -> float:
-        near = y[(x.min(axis=1) < place + slack) & (x.max(axis=1) > place - slack)]
-        return float(np.ptp(near)) if len(near) else piece.height
-
-    place = min(piece.left + piece.width * np.linspace(0.35, 0.65, 7), key=thickness)
-    is_left = x.mean(axis=1) < place
-    if thickness(place) > 0.4 * piece.height or is_left.all() or not is_left.any():
+    smaller = np.minimum(high_before - low_before, high_after - low_after)
+    overlap = high_before[:, 0] - low_after[:, 0]
+    fits = (smaller > (CUT_WIDTH, SHORT)).all(axis=1) & (overlap < CUT_OVERLAP)
+    if not fits.any():
         return [piece]
-    return [Piece.of(piece.segments[is_left]), Piece.of(piece.segments[~is_left])]
-
-
-def _dots(points: np.ndarray) -> Piece:
-    return Piece.of(np.stack([points, points], axis=1))
+    cut = 1 + np.argmin(np.where(fits, overlap - CUT_WIDTH * smaller[:, 0], np.inf))
+    return [Piece.of(piece.segments[:cut]), Piece.of(piece.segments[cut:])]
 
 
 def _overlap(a: Piece, b: Piece) -> float:
     """The share of the narrower piece that lies above or below the other."""
     shared = min(a.right, b.right) - max(a.left, b.left)
-    slack = 0.05 * max(a.height, b.height) + 1e-6  # an upright line has no width
+    slack = SLACK * max(a.height, b.height) + 1e-6  # an upright line has no width
     return max(0, shared + slack) / (min(a.width, b.width) + slack)
 
 
 def _drop(a: Piece, b: Piece) -> float:
-    """How far the whole of `b` is below `a`, in heights. The loose stem of a 4 hangs like this."""
+    """How far the whole of `b` is below `a`. The loose stem of a 4 hangs like this."""
     return min(b.top - a.top, b.bottom - a.bottom) / max(a.height, b.height, 1e-6)

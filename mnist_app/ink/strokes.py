@@ -10,6 +10,7 @@ Strokes = list[list[list[float]]]
 
 MOST_STROKES = 200
 MOST_POINTS = 20_000
+ENOUGH_POINTS = 3_000  # a longer drawing is thinned to this, which bounds the work
 FARTHEST = 100_000
 
 
@@ -21,7 +22,9 @@ def to_pieces(strokes: object) -> list[np.ndarray]:
         raise UserError(f"The drawing has more than {MOST_STROKES} strokes.")
     if sum(map(len, strokes)) > MOST_POINTS:
         raise UserError(f"The drawing has more than {MOST_POINTS:,} points.")
-    return [join(_points(stroke, number)) for number, stroke in enumerate(strokes, 1) if stroke]
+    paths = [_points(stroke, number) for number, stroke in enumerate(strokes, 1) if stroke]
+    every = -(-sum(map(len, paths)) // ENOUGH_POINTS)
+    return [join(np.concatenate([path[:-1:every], path[-1:]])) for path in paths]
 
 
 def join(points: np.ndarray) -> np.ndarray:
@@ -33,9 +36,16 @@ def join(points: np.ndarray) -> np.ndarray:
 
 def from_segments(segments: np.ndarray) -> Strokes:
     """The reverse of `to_pieces`: the pen lifts wherever a segment starts somewhere new."""
-    lifts = (segments[1:, 0] != segments[:-1, 1]).any(axis=1).nonzero()[0] + 1
-    runs = np.split(segments.astype(float).round(2), lifts)
+    runs = np.split(segments.astype(float).round(2), _lifts(segments))
     return [[run[0, 0].tolist(), *run[:, 1].tolist()] for run in runs]
+
+
+def count_strokes(segments: np.ndarray) -> int:
+    return len(_lifts(segments)) + 1
+
+
+def _lifts(segments: np.ndarray) -> np.ndarray:
+    return (segments[1:, 0] != segments[:-1, 1]).any(axis=1).nonzero()[0] + 1
 
 
 def _points(stroke: list, number: int) -> np.ndarray:

@@ -7,9 +7,13 @@ from torch import Tensor
 
 from mnist_app.errors import UserError
 from mnist_app.ink import pen
+from mnist_app.ink.piece import Piece
 from mnist_app.ink.strokes import to_pieces
 
 COARSE = pen.SIZE + 4  # pixels; a picture no larger than this is too coarse to trace
+FINE_PEN = 1.6  # pixels; keeps the loops of narrow digits open
+UPRIGHT, MOST_LEAN = 0.5, 0.7  # the share of a digit's lean that is taken out, and its limit
+BATCH = 8  # drawings of about the same length that the pen takes together
 
 
 def from_strokes(strokes: object) -> Tensor:
@@ -40,3 +44,21 @@ def from_photo(picture: Image.Image) -> Tensor:
 
 def from_segments(segments: np.ndarray) -> Tensor:
     return pen.draw(torch.from_numpy(segments)[None])[0]
+
+
+def from_each(inks: list[Piece], in_number: bool) -> Tensor:
+    """One image for each piece. In a number, people write narrower and lean more than in MNIST."""
+    drawings = [_more_upright(ink) if in_number else ink.segments for ink in inks]
+    order = sorted(range(len(inks)), key=lambda index: len(drawings[index]))
+    images = torch.empty(len(inks), 1, pen.SIZE, pen.SIZE)
+    for start in range(0, len(order), BATCH):
+        batch = order[start : start + BATCH]
+        shape = drawings[batch[-1]].shape  # the shorter ones repeat, which draws nothing new
+        segments = torch.from_numpy(np.stack([np.resize(drawings[i], shape) for i in batch]))
+        images[batch] = pen.draw(segments, FINE_PEN if in_number else pen.PEN_WIDTH)
+    return images
+
+
+def _more_upright(ink: Piece) -> np.ndarray:
+    shear = UPRIGHT * min(max(ink.lean, -MOST_LEAN), MOST_LEAN)
+    return ink.segments @ np.array([[1, 0], [shear, 1]], dtype=np.float32)

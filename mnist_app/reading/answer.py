@@ -1,81 +1,23 @@
 """Ink and a model in, an answer out."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
-import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
 from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
-from mnist_app.ink import grouping, layout, symbol
-from mnist_app.ink.layout import Piece
-from mnist_app.ink.strokes import Strokes, from_segments, to_pieces
+from mnist_app.ink import symbol
+from mnist_app.ink.piece import Box, Piece, merge
+from mnist_app.ink.strokes import to_pieces
 from mnist_app.reading import doubt
+from mnist_app.reading.number import MOST_DIGITS, read_number
+from mnist_app.reading.result import Digit, Reading
 from mnist_app.runs.classifier import Predictor
 
-MOST_DIGITS = 100
-MODEL_WEIGHT = 6.0  # how much the model's doubt counts against the layout when grouping
-
-Box = tuple[float, float, float, float]  # left, top, right, bottom
-
-
-@dataclass(frozen=True)
-class Digit:
-    """One symbol of the model's own classes."""
-
-    image: Tensor  # (1, 28, 28), as the model got it
-    probabilities: list[float]
-    label: str
-    unsure: bool
-    box: Box
-    line: int = 0
-    at: int = 0  # where its label starts in the answer's text
-    segments: np.ndarray | None = None  # None if it was read from pixels
-
-    @property
-    def guess(self) -> int:
-        return self.probabilities.index(max(self.probabilities))
-
-    @property
-    def strokes(self) -> Strokes:
-        return [] if self.segments is None else from_segments(self.segments)
-
-
-@dataclass(frozen=True)
-class Reading:
-    digits: list[Digit] = field(default_factory=list)  # in reading order
-    lines: list[str] = field(default_factory=list)  # with their marks and spaces
-    unread: list[Box] = field(default_factory=list)  # ink that is neither a digit nor a mark
-    unsure: bool = False
-
-    @property
-    def text(self) -> str | None:
-        """The best guess, with a space between lines of writing, or None without ink."""
-        return " ".join(self.lines) or None
-
-    def as_json(self) -> dict[str, Any]:
-        digits = [
-            {
-                "digit": digit.guess,
-                "label": digit.label,
-                "probabilities": digit.probabilities,
-                "unsure": digit.unsure,
-                "box": [round(edge, 1) for edge in digit.box],
-                "line": digit.line,
-                "at": digit.at,
-            }
-            for digit in self.digits
-        ]
-        return {
-            "text": self.text,
-            "unsure": self.unsure,
-            "digits": digits,
-            "lines": self.lines,
-            "unread": [[round(edge, 1) for edge in box] for box in self.unread],
-        }
+__all__ = ["MOST_DIGITS", "Digit", "Reading"]
 
 
 @dataclass(frozen=True)
@@ -144,38 +86,7 @@ def _read_symbol(image: Tensor, model: Predictor, box: Box, ink: Piece | None = 
 def _read_pieces(pieces: list[Piece], model: Predictor, drawn: bool) -> Reading:
     if not pieces:
         return Reading()
-    if model.classes != DIGITS:
-        ink = layout.merge(pieces)
-        box = (ink.left, ink.top, ink.right, ink.bottom)
-        return _read_symbol(symbol.from_segments(ink.segments), model, box, ink)
-    digits: list[Digit] = []
-    texts: list[str] = []
-    # The pad has room for one line, so what is stacked there is more often one digit.
-    lines = layout.lines(pieces, reach=0.7 if drawn else 0.4)
-    too_many = UserError(f"There are more than {MOST_DIGITS} digits. Try fewer at a time.")
-    if sum(map(len, lines)) > 3 * MOST_DIGITS:  # refuse before any of them is drawn
-        raise too_many
-
-    for number, line in enumerate(lines):
-        groups = grouping.propose(line)
-        images = torch.stack([symbol.from_segments(group.ink.segments) for group in groups])
-        probabilities = predict(model, images)
-        # The square root makes small doubts count: 97% is much worse than 99.9%.
-        costs = MODEL_WEIGHT * (1 - probabilities.amax(dim=1)).sqrt()
-        chosen = grouping.cheapest(groups, costs.tolist())
-        texts.append("")
-        for index in chosen:
-            ink, chances = groups[index].ink, probabilities[index].tolist()
-            strokes = len(from_segments(ink.segments)) if drawn else 1
-            unsure = bool(doubt.is_unsure(max(chances), model.threshold, strokes))
-            if drawn:
-                unsure |= ink.size < doubt.TAP_SIZE
-                unsure |= len(chosen) > 1 and bool(groups[index].cost > doubt.JUMBLED)
-            box = (ink.left, ink.top, ink.right, ink.bottom)
-            label, at = DIGITS[chances.index(max(chances))], len(" ".join(texts))
-            digit = Digit(images[index], chances, label, unsure, box, number, at, ink.segments)
-            digits.append(digit)
-            texts[-1] += label
-    if len(digits) > MOST_DIGITS:
-        raise too_many
-    return Reading(digits, texts, unsure=any(digit.unsure for digit in digits))
+    if model.classes == DIGITS:
+        return read_number(pieces, partial(predict, model), model.threshold, drawn)
+    ink = merge(pieces)
+    return _read_symbol(symbol.from_segments(ink.segments), model, ink.box, ink)

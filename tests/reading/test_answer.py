@@ -1,13 +1,20 @@
+import re
+import sys
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnist_app.reading.answer import read_strokes
+from mnist_app.errors import UserError
+from mnist_app.ink import symbol
+from mnist_app.reading.answer import read_picture, read_strokes
 from mnist_app.reading.inside import look_inside
 from mnist_app.runs import store
+from mnist_app.runs.classifier import Predictor
 from mnist_app.runs.shelf import shipped
-from tests.support import SHAPES, strokes
+from tests.support import SHAPES, picture, strokes
 
 
 @given(st.text(list(SHAPES), min_size=1, max_size=5), st.randoms(use_true_random=False))
@@ -27,7 +34,8 @@ def test_numbers_are_read_in_any_drawing_order(digit_net, text, random):
     )
 )
 def test_any_drawing_gets_an_answer(digit_net, drawing):
-    assert read_strokes(drawing, digit_net).text.replace(" ", "").isdigit()
+    reading = read_strokes(drawing, digit_net)
+    assert [reading.text[digit.at] for digit in reading.digits] == re.findall(r"\d", reading.text)
 
 
 @pytest.mark.parametrize("name", shipped())
@@ -54,8 +62,41 @@ def test_an_empty_pad_has_no_answer(digit_net):
     }
 
 
-def test_a_stray_tap_beside_a_digit_is_ignored(digit_net):
-    assert read_strokes([*strokes("2"), [[500, 20]]], digit_net).text == "2"
+def test_a_digit_gives_back_its_strokes(digit_net):
+    drawing = np.round(strokes("2"), 2).tolist()
+    assert read_strokes([*drawing, *strokes("7", left=200)], digit_net).digits[0].strokes == drawing
+
+
+def model_of(scores, classes=("star", "house"), ink=True):
+    return Predictor(scores, temperature=1, threshold=0.8, classes=classes, ink=ink)
+
+
+def test_other_classes_are_read_one_symbol_a_drawing():
+    model = model_of(lambda images: torch.tensor([[0.0, 5.0]]))
+    for reading in (read_strokes(strokes("4757"), model), read_picture(picture("47 57"), model)):
+        (only,) = reading.as_json()["digits"]
+        assert (reading.text, reading.unsure) == ("house", False)
+        assert (only["digit"], only["label"]) == (1, "house")
+
+
+def test_a_model_of_photographs_gets_the_picture_itself():
+    model = model_of(lambda images: torch.zeros(1, 2), ink=False)
+    (only,) = read_picture(picture("7"), model).digits
+    assert torch.equal(only.image, symbol.from_photo(picture("7")))
+
+
+@pytest.mark.parametrize(
+    ("scores", "cause"),
+    [
+        (lambda images: images.view(5, -1), "RuntimeError: shape"),
+        (lambda images: sys.exit(), "SystemExit"),
+        (lambda images: torch.zeros(1, 2) / 0, "NaN"),
+        (lambda images: torch.zeros(1, 3), r"shape \(1, 3\)"),
+    ],
+)
+def test_a_module_that_fails_on_a_drawing_is_explained(scores, cause):
+    with pytest.raises(UserError, match=cause):
+        read_strokes(strokes("7"), model_of(scores))
 
 
 def test_taps_and_scribbles_are_unsure(digit_net):

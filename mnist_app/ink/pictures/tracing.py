@@ -9,9 +9,10 @@ from skimage.morphology import skeletonize
 
 from mnist_app.errors import UserError
 from mnist_app.ink import pen
-from mnist_app.ink.layout import SPECK, Piece
+from mnist_app.ink.layout import SPECK
 from mnist_app.ink.pictures.paper import FAINTEST, dark_on_light, ink_strength
 from mnist_app.ink.pictures.ruling import without_ruling
+from mnist_app.ink.piece import Piece
 
 SMALLEST = 7  # pixels; nothing smaller can be read as a digit
 MOST_BLOTS = 600
