@@ -70,14 +70,14 @@ def propose(line: list[Piece]) -> list[Group]:
     return groups
 
 
-def cheapest(groups: Sequence[Group], extra_costs: Sequence[float]) -> list[int]:
-    """The indices, from left to right, of the groups that cover the line at the lowest cost."""
-    best: dict[int, tuple[float, list[int]]] = {0: (0, [])}  # by the number of pieces covered
-    for index, group in enumerate(groups):
+def cheapest(groups: Sequence[Group], extra_costs: Sequence[float]) -> list[Group]:
+    """The groups, from left to right, that cover the line at the lowest cost."""
+    best: dict[int, tuple[float, list[Group]]] = {0: (0, [])}  # by the number of pieces covered
+    for group, extra in zip(groups, extra_costs, strict=True):
         before, chosen = best[group.start]
-        cost = before + group.cost + extra_costs[index]
+        cost = before + group.cost + extra
         if group.end not in best or cost < best[group.end][0]:
-            best[group.end] = (cost, [*chosen, index])
+            best[group.end] = (cost, [*chosen, group])
     return best[groups[-1].end][1]
 
 

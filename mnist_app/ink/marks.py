@@ -148,7 +148,7 @@ def _name(stack: list[Piece], bodies: list[Piece]) -> Mark | None:
 
     hangs = level > LOW and band.level(ink.bottom) > BELOW and height > max(COMMA, width / 2)
     if is_between and hangs and ink.lean > -DOT:
-        return Mark(",", ink)
+        return Mark(",", ink, unsure=height < BLOB)  # or a point that the pen dragged
     is_long = width > (DOT if is_between and level > LOW else SPECK)
     if ink.is_flat and is_long and height < max(COMMA, width / 4) and HIGH < level < BELOW + DOT:
         return Mark("-", ink)

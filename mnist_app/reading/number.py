@@ -1,27 +1,22 @@
 """Read pieces of ink as lines of digits and marks. `web/static/` holds a copy in JavaScript."""
 
-from collections.abc import Callable
 from itertools import islice
 
-from torch import Tensor
-
 from mnist_app.errors import UserError
-from mnist_app.ink import grouping, layout, marks, symbol
+from mnist_app.ink import grouping, layout, marks
 from mnist_app.ink.grouping import Group
 from mnist_app.ink.marks import UNREAD, Mark
-from mnist_app.ink.piece import Piece, merge
+from mnist_app.ink.piece import Piece
 from mnist_app.ink.strokes import count_strokes
 from mnist_app.reading import doubt
+from mnist_app.reading.choice import Ask, choose
 from mnist_app.reading.result import Digit, Reading
 from mnist_app.reading.text import Sign, write_out
 
 MOST_DIGITS = 100
 MOST_TRIED = 300  # groups that the model looks at, which bounds the work for any ink
-MODEL_WEIGHT = 8.0  # how much the model's doubt counts against the layout when grouping
 # The pad has room for one line, so what is stacked there is more often one digit.
 PAD_REACH, PICTURE_REACH = 0.7, 0.4
-
-Ask = Callable[[Tensor], Tensor]  # images in, probabilities out
 
 
 def read_number(pieces: list[Piece], ask: Ask, threshold: float, drawn: bool) -> Reading:
@@ -57,41 +52,30 @@ def _affordable(proposals: list[list[Group]]) -> list[list[Group]]:
     return [[group for group in line if group in kept] for line in proposals]
 
 
-def look(inks: list[Piece], ask: Ask, in_number: bool) -> tuple[Tensor, list[list[float]]]:
-    images = symbol.from_each(inks, in_number)
-    return images, ask(images).tolist()
-
-
 def _read_line(
     found: list[Mark], groups: list[Group], ask: Ask, threshold: float, drawn: bool
 ) -> list[Sign]:
-    inks = [group.ink for group in groups]
-    whole = merge([*inks, *(mark.ink for mark in found)])
-    is_long = len(found) + len(groups) > 1 and whole.width > whole.height
-    images, probabilities = look(inks, ask, is_long)
-    confidences = [max(chances) for chances in probabilities]
-    crosses = [is_long and marks.is_cross(ink) for ink in inks]
-    # The square root makes small doubts count: 97% is much worse than 99.9%.
-    costs = [MODEL_WEIGHT * max(0, 1 - confidence) ** 0.5 for confidence in confidences]
-    chosen = grouping.cheapest(groups, [0 if crosses[i] else cost for i, cost in enumerate(costs)])
-    has_digit = any(confidences[i] >= threshold and not crosses[i] for i in chosen)
+    inks = [each.ink for each in (*groups, *found)]
+    width = max(ink.right for ink in inks) - min(ink.left for ink in inks)
+    chosen = choose(groups, ask, len(inks) > 1 and width > max(ink.height for ink in inks))
+    has_digit = any(seen.confidence >= threshold and not seen.is_cross for seen in chosen)
 
     signs = [Sign(mark.text, mark.ink, mark.unsure or mark.text == UNREAD) for mark in found]
-    for index in chosen:
-        ink, confidence = inks[index], confidences[index]
-        slashness = marks.slashness(ink, [inks[i] for i in chosen])
+    for seen in chosen:
+        ink = seen.group.ink
+        slashness = marks.slashness(ink, [other.group.ink for other in chosen])
         unsure = abs(slashness) < marks.SLASH_DOUBT
         if slashness > 0:
             signs.append(Sign("/", ink, unsure))
-        elif has_digit and (crosses[index] or confidence < doubt.NO_DIGIT):
+        elif has_digit and (seen.is_cross or seen.confidence < doubt.NO_DIGIT):
             signs.append(Sign(UNREAD, ink, unsure=True))
         else:
             strokes = count_strokes(ink.segments) if drawn else 1
             factor = doubt.factor(strokes, in_number=len(chosen) + len(found) > 1)
-            unsure |= doubt.is_unsure(confidence, threshold, factor) or ink.size < doubt.TAP_SIZE
-            unsure |= drawn and len(chosen) > 1 and bool(groups[index].cost > doubt.JUMBLED)
-            chances = probabilities[index]
-            label = str(chances.index(confidence))
-            digit = Digit(images[index], chances, label, unsure, ink.box, segments=ink.segments)
+            unsure |= doubt.is_unsure(seen.confidence, threshold, factor)
+            unsure |= ink.size < doubt.TAP_SIZE
+            unsure |= drawn and len(chosen) > 1 and seen.group.cost > doubt.JUMBLED
+            label = str(seen.probabilities.index(seen.confidence))
+            digit = Digit(seen.image, seen.probabilities, label, unsure, ink.box, ink.segments)
             signs.append(Sign(label, ink, unsure, digit))
     return sorted(signs, key=lambda sign: sign.ink.x)

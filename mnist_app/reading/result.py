@@ -19,9 +19,9 @@ class Digit:
     label: str
     unsure: bool
     box: Box
+    segments: np.ndarray | None = None  # None if it was read from pixels
     line: int = 0
     at: int = 0  # where its label starts in the answer's text
-    segments: np.ndarray | None = None  # None if it was read from pixels
 
     @property
     def guess(self) -> int:
