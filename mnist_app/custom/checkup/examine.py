@@ -48,6 +48,9 @@ class Checkup:
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.level == "error"]
 
+    def __str__(self) -> str:
+        return "\n".join(f"{f.level}: {f}" for f in self.findings) or "No problems found."
+
 
 def check(blueprint: Blueprint, classes: int = 10, most_parameters: float = math.inf) -> Checkup:
     source = BlueprintSource(blueprint)

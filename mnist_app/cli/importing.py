@@ -1,0 +1,1 @@
+"""`mnist-app import`: make a run of weights that were trained elsewhere."""

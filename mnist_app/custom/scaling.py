@@ -1,0 +1,74 @@
+"""Find how a trained model's pixels were scaled. Its weights do not say, but its loss does."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mnist_app.data.dataset import Split
+from mnist_app.errors import UserError
+from mnist_app.runs.classifier import SIDE, Classifier, Wiring
+
+PIXELS_TRIED = 2000 * SIDE * SIDE  # so fewer images, if the model wants them enlarged
+FEWEST_IMAGES, AT_ONCE = 100, 100
+BETTER_THAN_GUESSING = 1 / 8  # of the way from chance to no mistakes
+
+
+class Scaling(NamedTuple):
+    """The model gets (pixel - mean) / deviation, for pixels in 0..1."""
+
+    mean: float
+    deviation: float
+
+    @classmethod
+    def of(cls, wiring: Wiring) -> "Scaling":
+        return cls(wiring.mean, wiring.deviation)
+
+    @classmethod
+    def checked(cls, pair: Any) -> "Scaling":
+        """From two numbers, or texts of them, that a person gave."""
+        try:
+            mean, deviation = map(float, pair)
+        except (TypeError, ValueError):
+            mean = deviation = math.nan
+        if not (math.isfinite(mean) and 0 < deviation < math.inf):
+            raise UserError("A scaling is a mean and a deviation above 0, such as 0.1307,0.3081.")
+        return cls(mean, deviation)
+
+    def __str__(self) -> str:
+        return RANGES.get(self, f"mean {self.mean:g} and deviation {self.deviation:g}")
+
+
+RANGES = {Scaling(0.0, 1.0): "0..1", Scaling(0.5, 0.5): "-1..1", Scaling(0.0, 1 / 255): "0..255"}
+USUAL = [*RANGES, Scaling(0.1307, 0.3081)]
+
+
+def best_wiring(module: nn.Module, wiring: Wiring, data: Split, given: Scaling | None) -> Wiring:
+    """The wiring with the lowest loss. A larger image may have been padded, or resized."""
+    data = data[: max(FEWEST_IMAGES, PIXELS_TRIED // wiring.side**2)]
+    choices = [
+        replace(wiring, mean=mean, deviation=deviation, fit=fit)
+        for mean, deviation in ([given] if given else USUAL)
+        for fit in dict.fromkeys([wiring.fit, "resize" if wiring.side != SIDE else wiring.fit])
+    ]
+    return min(choices, key=lambda choice: _loss(scores(module, choice, data), data.labels))
+
+
+@torch.no_grad()
+def scores(module: nn.Module, wiring: Wiring, data: Split) -> Tensor:
+    model = Classifier(module, wiring)
+    return torch.cat([model(images / 255) for images in data.images.split(AT_ONCE)])
+
+
+def is_like_guessing(accuracy: float, classes: int) -> bool:
+    return accuracy < 1 / classes + BETTER_THAN_GUESSING * (1 - 1 / classes)
+
+
+def _loss(scores: Tensor, labels: Tensor) -> float:
+    if scores.min() >= 0 and scores.max() <= 1:  # it ends in a softmax or a sigmoid
+        scores = scores.clamp(min=1e-12).log()
+    loss = F.cross_entropy(scores, labels).item()
+    return loss if math.isfinite(loss) else math.inf

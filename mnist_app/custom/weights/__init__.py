@@ -1,0 +1,1 @@
+"""Make a run of weights that were trained elsewhere."""

@@ -1,0 +1,57 @@
+"""The pad as a notebook widget. It talks through the kernel, so it needs no port or proxy."""
+
+import json
+from typing import Any
+
+from anywidget import AnyWidget
+from torch import nn
+from traitlets import Dict
+
+from mnist_app.custom import live
+from mnist_app.custom.scaling import Scaling
+from mnist_app.errors import UserError
+from mnist_app.paths import PACKAGE
+from mnist_app.reading.answer import read_strokes
+
+WEB = PACKAGE / "web"
+
+
+def _joined(suffix: str) -> str:
+    paths = [*sorted(WEB.glob(f"pad/*{suffix}")), WEB / f"notebook/widget{suffix}"]
+    return "\n".join(path.read_text("utf-8") for path in paths)
+
+
+class Pad(AnyWidget):
+    _esm = f"const PAD = {json.dumps((WEB / 'pad/pad.html').read_text('utf-8'))};\n{_joined('.js')}"
+    _css = _joined(".css")
+    about = Dict().tag(sync=True)
+
+    def __init__(self, model: nn.Module, given: Scaling | None):
+        self.model, self.given = model, given
+        self.predictor, self.weights = live.predictor(model, given), live.fingerprint(model)
+        super().__init__(about=self._about())
+        self.on_msg(self._answer)
+
+    def __repr__(self) -> str:
+        return "A drawing pad. Run this cell to use it."
+
+    def _about(self) -> dict[str, Any]:
+        wiring = self.predictor.classifier.wiring
+        return {"warning": self.predictor.warning, "scaling": str(Scaling.of(wiring))}
+
+    def _answer(self, widget: AnyWidget, message: dict[str, Any], buffers: object) -> None:
+        try:
+            self.send({"id": message["id"], "reading": self._read(message["strokes"])})
+        except UserError as error:
+            self.send({"id": message["id"], "error": str(error)})
+
+    def _read(self, strokes: object) -> dict[str, Any]:
+        if (weights := live.fingerprint(self.model)) != self.weights:  # it has been trained since
+            self.predictor, self.weights = live.predictor(self.model, self.given), weights
+            self.about = self._about()
+        with live.same_random_state():
+            reading = read_strokes(strokes, self.predictor)
+        fields = reading.as_json()
+        for shown, digit in zip(fields["digits"], reading.digits, strict=True):
+            shown["pixels"] = (digit.image * 255).round().byte().flatten().tolist()
+        return fields
