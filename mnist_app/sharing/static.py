@@ -79,7 +79,7 @@ def files(run_folder: Path) -> dict[str, bytes]:
     return {
         "README.md": readme(
             run_folder,
-            short_description="Draw a digit, and a neural network reads it",
+            short_description="Draw, and a neural network reads it",
             sdk="static",
             app_file="index.html",
         ),
