@@ -39,9 +39,10 @@ def draw(model: nn.Module, scaling: tuple[float, float] | None = None) -> None:
 
             display(Pad(model, given))
         else:
+            predictor = live.predictor(model, given)  # first, as Gradio takes seconds to import
             from mnist_app.ui.launch import serve
 
-            serve(live=live.predictor(model, given))
+            serve(live=predictor)
 
 
 def _in_a_notebook() -> bool:

@@ -18,12 +18,14 @@ DATA_HELP = "mnist, fashion, collection:NAME, a .jsonl or .csv file, or a folder
 MODULES = {  # in this package, where each command's function is
     "train": "training",
     "check": "checking",
+    "import": "importing",
     "predict": "running",
     "evaluate": "running",
     "runs": "running",
     "export": "sharing",
     "share": "sharing",
 }
+FUNCTIONS = {"import": "import_weights"}  # the others are named as their commands
 
 
 class Parser(argparse.ArgumentParser):
@@ -43,7 +45,7 @@ def make_parser() -> Parser:
         sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         if name != "serve":
             sub.add_argument("--json", action="store_true", help="print JSON lines only")
-        if name in ("train", "check"):
+        if name in ("train", "check", "import"):
             optional = "?" if name == "train" else None
             sub.add_argument("model", metavar="MODEL", nargs=optional, help=MODEL_HELP)
             sub.add_argument("--data", action="append", default=[], metavar="SET", help=DATA_HELP)
@@ -92,6 +94,13 @@ def make_parser() -> Parser:
             recipe.add_argument(flag, type=str.lower, choices=setting.choices, help=setting.title)
         else:
             recipe.add_argument(flag, metavar="N", help=setting.title)
+
+    importing = command("import", "make a run of weights that were trained elsewhere")
+    importing.add_argument("weights", type=Path, metavar="WEIGHTS", help=".pt, .ckpt or the like")
+    importing.add_argument("--name", help="the run's name (default: the class and a number)")
+    importing.add_argument(
+        "--scaling", metavar="MEAN,DEVIATION", help="of pixels in 0..1 (default: found by trying)"
+    )
 
     predict = command("predict", "read the digits in pictures and stroke files")
     predict.add_argument("files", nargs="+", type=Path, metavar="FILE")
@@ -144,7 +153,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             importlib.import_module("mnist_app.jobs.process").fork_from_here()
         output = Output(sys.stdout, args.json)
         with contextlib.redirect_stdout(sys.stderr):  # a module's own prints are not our output
-            return getattr(module, args.command)(args, output)
+            return getattr(module, FUNCTIONS.get(args.command, args.command))(args, output)
     except UserError as error:
         print(f"mnist-app: {error}", file=sys.stderr)
         return 1

@@ -92,7 +92,9 @@ class _LiveSource:
     """The files or notebook cells that define the model's own `forward` methods."""
 
     def __init__(self, model: nn.Module):
-        own = (type(m).forward for m in model.modules() if not type(m).__module__.startswith("torch"))
+        own = (
+            type(m).forward for m in model.modules() if not type(m).__module__.startswith("torch")
+        )
         self.files = {method.__code__.co_filename for method in own if hasattr(method, "__code__")}
         self.text = "".join(line for file in self.files for line in linecache.getlines(file))
         self.home = Place(type(model).__name__, 0)

@@ -12,8 +12,9 @@ from mnist_app.data.dataset import Split
 from mnist_app.errors import UserError
 from mnist_app.runs.classifier import SIDE, Classifier, Wiring
 
-PIXELS_TRIED = 2000 * SIDE * SIDE  # so fewer images, if the model wants them enlarged
+PIXELS_TRIED = 5000 * SIDE * SIDE  # so fewer images, if the model wants them enlarged
 FEWEST_IMAGES, AT_ONCE = 100, 100
+TEMPERATURES = torch.logspace(-0.7, 1.3, 41).tolist()  # a wider range could hide a factor of 255
 BETTER_THAN_GUESSING = 1 / 8  # of the way from chance to no mistakes
 
 
@@ -68,7 +69,8 @@ def is_like_guessing(accuracy: float, classes: int) -> bool:
 
 
 def _loss(scores: Tensor, labels: Tensor) -> float:
+    """At the best temperature, or larger inputs would win just by making a timid model surer."""
     if scores.min() >= 0 and scores.max() <= 1:  # it ends in a softmax or a sigmoid
         scores = scores.clamp(min=1e-12).log()
-    loss = F.cross_entropy(scores, labels).item()
+    loss = min(F.cross_entropy(scores / t, labels).item() for t in TEMPERATURES)
     return loss if math.isfinite(loss) else math.inf

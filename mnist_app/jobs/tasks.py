@@ -16,6 +16,7 @@ from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Classifier
 
 if TYPE_CHECKING:
+    from mnist_app.custom.weights.adopting import Import
     from mnist_app.runs.shelf import Shelf
     from mnist_app.training.request import TrainRequest
 
@@ -80,6 +81,15 @@ def train(
         raise
     except Exception as error:
         raise UserError(str(examine.explain(blueprint, error))) from error
+
+
+def import_weights(
+    link: Link, request: "Import", shelf: "Shelf", name: str, most_parameters: int
+) -> str:
+    """Reports each warning, and returns the run's name."""
+    from mnist_app.custom.weights import adopting
+
+    return adopting.adopt(request, shelf, name, most_parameters, link.tell)
 
 
 def salvage(link: Link, folder: Path, ending: str) -> None:

@@ -100,7 +100,12 @@ def _modernised(data: bytes) -> tuple[bytes, list[str]]:
     for _ in range(3):  # a magic number, a version, and facts about the machine
         list(pickletools.genops(stream))
     steps = [(op.name, argument, start or 0) for op, argument, start in pickletools.genops(stream)]
-    names, kept, position, mark, last_class = [], [], 0, 0, 0
+    names, words, kept = [], [], []
+    position, mark, last_class = steps[1][2], 0, 0
+
+    def between(first: int, end: int) -> bytes:
+        return data[steps[first][2] : steps[end][2]]
+
     for index, (name, argument, start) in enumerate(steps):
         if name == "MARK":
             mark = index
@@ -108,10 +113,11 @@ def _modernised(data: bytes) -> tuple[bytes, list[str]]:
             names.append(str(argument).replace(" ", ".").replace("__builtin__", "builtins"))
             last_class = 0 if names[-1].endswith("Storage") else index
         elif name == "BINPERSID" and last_class > mark:
-            the_class = data[steps[last_class][2] : steps[last_class + 2][2]]  # and its memo entry
-            kept += [data[position : steps[mark][2]], the_class]
+            kept += [data[position : steps[mark][2]], between(last_class, last_class + 2)]
             position = start + 1
-    return b"".join([*kept, data[position:]]), names
+            if "GET" not in steps[mark + 1][0]:  # the word "module", which later steps refer to
+                words.append(between(mark + 1, last_class))
+    return b"".join([data[: steps[1][2]], *words, *kept, data[position:]]), names
 
 
 def _states(saved: Any, depth: int) -> Iterator[State]:

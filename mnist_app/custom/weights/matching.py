@@ -22,11 +22,15 @@ class Match:
     @property
     def missing(self) -> list[str]:
         filled = {id(self.wanted[name]) for name in self.found}  # tied weights are saved once
-        return [n for n, t in self.wanted.items() if id(t) not in filled and not n.endswith(COUNTERS)]
+        return [
+            n for n, t in self.wanted.items() if id(t) not in filled and not n.endswith(COUNTERS)
+        ]
 
     @property
     def misshapen(self) -> list[str]:
-        return [name for name, saved in self.found.items() if saved.shape != self.wanted[name].shape]
+        return [
+            name for name, saved in self.found.items() if saved.shape != self.wanted[name].shape
+        ]
 
     @property
     def wrong_sizes(self) -> list[tuple[int, int]]:
@@ -78,7 +82,7 @@ def _match(wanted: State, ours: str, state: State, theirs: str) -> Match:
 
 
 def _prefixes(names: Iterable[str]) -> Iterator[str]:
-    """ "", and "model." for "model.fc.bias". A layer's own name is no prefix, unless it is alone."""
+    """None, and "model." for "model.fc.bias". A layer's own name counts only if it is alone."""
     owners = dict.fromkeys(_plain(name).rpartition(".")[0] for name in names)
     paths = [owner.split(".")[: None if len(owners) == 1 else -1] for owner in owners if owner]
     starts = (".".join(path[: count + 1]) + "." for path in paths for count in range(len(path)))
