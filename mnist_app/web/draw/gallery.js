@@ -12,7 +12,9 @@ class Gallery {
     const { find } = this;
     find(".picked select").onchange = ({ target }) => this.#relabel(target.value);
     find(".picked button").onclick = () => this.#relabel(null);
-    find(".shelves").onkeydown = ({ key }) => /^(Delete|Backspace)$/.test(key) && this.#relabel(null);
+    find(".shelves").onkeydown = ({ key }) => {
+      if (key === "Delete" || key === "Backspace") this.#relabel(null);
+    };
     find(".download").onclick = () => this.#download();
     find(".discard").onclick = () => {
       teacher.setNamed([]);

@@ -44,7 +44,8 @@ function acceptPhotos(button, dialog, onPhoto, onRefusal) {
     dialog.returnValue = "";
     dialog.showModal();
   };
-  dialog.onclick = (event) => event.detail > 1 && event.preventDefault(); // meant for Camera
+  // The second click of a double click on Camera is not meant for the dialog.
+  dialog.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
   dialog.onclose = () => {
     if (dialog.returnValue === "take" && video.videoWidth) {
       const frame = new OffscreenCanvas(video.videoWidth, video.videoHeight);
