@@ -1,38 +1,36 @@
 """A visitor who talks to the server over plain HTTP, as the page's scripts do."""
 
-import json
 import secrets
+import time
 
 import httpx
+
+SECTIONS = ["health", "report", "runs", "source"]
 
 
 class Visitor:
     def __init__(self, url):
-        self.token, self.session = secrets.token_hex(16), secrets.token_hex(8)
-        self.http = httpx.Client(base_url=url, timeout=120)
-        self.config = self.http.get("/config").json()
+        self.token = secrets.token_hex(16)
+        self.http = httpx.Client(base_url=url, timeout=120, headers={"X-Token": self.token})
 
     def read(self, strokes, run="DigitNet"):
-        headers = {"X-Run": run, "X-Token": self.token}
-        return self.http.post("/gradio_api/mnist/strokes", json=strokes, headers=headers)
+        return self.http.post("/gradio_api/mnist/strokes", json=strokes, headers={"X-Run": run})
 
-    def events(self, name, **values):
-        """Call a handler, with inputs named by label, and yield each message as text."""
-        handler = next(d for d in self.config["dependencies"] if d["api_name"] == name)
-        props = {component["id"]: component["props"] for component in self.config["components"]}
-        values = {"token": self.token, **values}
-        data = [values.get(props[i].get("label"), props[i].get("value")) for i in handler["inputs"]]
-        call = {"data": data, "fn_index": handler["id"], "session_hash": self.session}
-        if not handler["queue"]:
-            yield self.http.post(f"/gradio_api/run/{name}", json=call).text
-            return
-        self.http.post("/gradio_api/queue/join", json=call).raise_for_status()
-        address = f"/gradio_api/queue/data?session_hash={self.session}"
-        with self.http.stream("GET", address) as stream:
-            for line in filter(None, stream.iter_lines()):
-                yield line
-                if json.loads(line.removeprefix("data:"))["msg"] == "process_completed":
-                    return
+    def press(self, action, **body):
+        return self.http.post(f"/gradio_api/mnist/train/{action}", json=body)
 
-    def call(self, name, **values):
-        return "\n".join(self.events(name, **values))
+    def train(self, **setup):
+        return self.press("start", setup={key: str(value) for key, value in setup.items()})
+
+    def state(self, **view):
+        return self.press("state", **view).raise_for_status().json()
+
+    def wait_for(self, text="", **view):
+        """Follow the Train tab until it shows `text` or, with none, until training is over."""
+        deadline = time.monotonic() + 300
+        while time.monotonic() < deadline:
+            state = self.state(**view)
+            if text in state["html"] if text else not state["busy"]:
+                return state["html"]
+            time.sleep(min(state["pause"], 0.5))
+        raise TimeoutError(state["html"])

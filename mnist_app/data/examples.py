@@ -17,7 +17,7 @@ MOST_EXAMPLES = 200_000
 HELD_BACK: dict[Side, int] = {"test": 8, "validation": 12}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Examples:
     images: Tensor  # (N, 1, 28, 28) bytes, white ink on black
     labels: list[str]

@@ -33,10 +33,10 @@ class Visitors:
             home.touch()
         return Shelf(home / "runs", self.shared)
 
-    def check_room(self, shelf: Shelf) -> None:
+    def check_room(self, shelf: Shelf, more: int = 1) -> None:
         _check_known(shelf)
-        if len(folders_in(shelf.home)) >= RUNS_EACH:
-            raise UserError(f"You can keep {RUNS_EACH} runs here. Delete one under Runs first.")
+        if len(folders_in(shelf.home)) + more > RUNS_EACH:
+            raise UserError(f"You can keep {RUNS_EACH} runs here. Delete some under Runs first.")
         if len(list(self.folder.glob("*/runs/*"))) >= RUNS_IN_ALL:
             raise UserError("This server has no room for more runs. Try again later.")
 

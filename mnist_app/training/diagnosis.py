@@ -95,8 +95,7 @@ def _idle_units(run: Run, recipe: Recipe) -> Diagnosis | None:
         rate = _lower_rate(recipe)
         advice = f"Large steps push units there. Try a learning rate of {rate}."
         return Diagnosis("dead-units", f"{evidence} {advice}", {"lr": rate})
-    other = "LeakyReLU" if is_relu else "ReLU"
-    advice = f"Leave its first weights and biases to PyTorch, add batch norm, or use {other}."
+    advice = "Leave its first weights and biases to PyTorch, or add batch norm after it."
     return Diagnosis("dead-units", f"{evidence} {advice}", {})
 
 

@@ -9,22 +9,19 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import gradio as gr
 import torch
 from starlette.middleware import Middleware
 
 from mnist_app.errors import UserError
 from mnist_app.jobs import process
-from mnist_app.paths import PACKAGE
 from mnist_app.runs.classifier import Predictor
-from mnist_app.server import draw, plotly_script
+from mnist_app.server import draw, plotly_script, train
 from mnist_app.server.guard import Guard, is_loopback
 from mnist_app.server.offer import Offer
 from mnist_app.server.routes import download
 from mnist_app.server.site import Site
-from mnist_app.ui.page import make_page
+from mnist_app.ui.page import look, make_page
 
 
 def serve(
@@ -48,27 +45,23 @@ def serve(
     with tempfile.TemporaryDirectory(prefix="mnist-app-") as scratch:
         site = Site(Path(scratch), Offer(files, data, trainable), public, publish, with_drawings)
         page = make_page(site, live)
+        routes = [
+            *draw.routes(site, live),
+            *train.routes(site),
+            download(site),
+            plotly_script.route(),
+        ]
         _, local_url, share_url = page.launch(
             server_name=f"[{host}]" if ":" in host else host,
             server_port=port,
             share=share,
             prevent_thread_lock=True,
             quiet=True,
-            theme=_theme(),
-            css_paths=[p for f in ("app", "pad", "draw") for p in PACKAGE.glob(f"web/{f}/*.css")],
-            head="".join(
-                f"<script>{(PACKAGE / 'web/app' / name).read_text('utf-8')}</script>"
-                for name in ("app.js", "chart.js")
-            ),
-            favicon_path=PACKAGE / "web/pad/favicon.svg",
-            footer_links=["api", "settings"],
+            **look(),
             enable_monitoring=False,
             run_history=False,
             state_session_capacity=500,
-            app_kwargs={
-                "routes": [*[*draw.routes(site, live), download(site)], plotly_script.route()],
-                "middleware": [Middleware(Guard, public)],
-            },
+            app_kwargs={"routes": routes, "middleware": [Middleware(Guard, public)]},
         )
         gc.freeze()  # or the collector would hold up a drawing to search all of PyTorch and Gradio
         mode = "in public mode " if public else ""
@@ -101,17 +94,3 @@ def _check_address(host: str, port: int | None) -> None:
         raise UserError(
             f"Cannot listen on {address}: {cause}. Try another --port or --host."
         ) from None
-
-
-def _theme() -> gr.themes.Base:
-    # System fonts: the default ones would be fetched from Google.
-    fonts: dict[str, Any] = {
-        "font": ["system-ui", "sans-serif"],
-        "font_mono": ["ui-monospace", "monospace"],
-    }
-    return gr.themes.Default(primary_hue="indigo", neutral_hue="slate", **fonts).set(
-        body_text_color_subdued="*neutral_500",
-        body_text_color_subdued_dark="*neutral_400",
-        checkbox_border_color_dark="*neutral_500",
-        block_title_text_color="*neutral_600",
-    )

@@ -5,135 +5,196 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
-from mnist_app.runs.store import Shelf, blueprint_of
-from tests.support import ROOT, choose, draw, open_tab, server, strokes
+from mnist_app.runs import store
+from mnist_app.runs.shelf import Shelf
+from tests.support import ROOT, draw, open_tab, server, strokes
 
-POINTS = "document.querySelector('#loss-plot .js-plotly-plot')?.data?.[0].x.length"
+pytestmark = pytest.mark.slow
+
+POINTS = "document.querySelector('#loss-plot').data?.[0].x.length"
 
 
 @pytest.fixture
-def page(visit, home, tmp_path):
+def url(home, tmp_path):
     with server(home, shutil.copy(ROOT / "examples/my_net.py", tmp_path)) as process:
-        page = visit(process.url)
-        open_tab(page, "Train")
-        expect(page.get_by_label("dropout", exact=True)).to_have_value("0.25")
-        yield page
+        yield process.url
+
+
+@pytest.fixture
+def page(visit, url):
+    page = visit(url)
+    open_tab(page, "Train")
+    expect(page.get_by_text("The check-up passed")).to_be_visible()
+    return page
+
+
+def field(page, label):
+    return page.locator(".train").get_by_label(label, exact=True)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
 
 
 def shorten(page):
     page.get_by_text("More settings").click()
-    expect(page.get_by_label("Training images")).to_be_visible()
-    for _ in range(5):  # Gradio sets the value again in the frame after it shows the field
-        page.evaluate("new Promise(requestAnimationFrame)")
-    page.get_by_label("Training images").fill("3000")
+    field(page, "Training images").fill("3000")
 
 
-def test_train_see_the_result_draw_export_compare_and_delete(page):
-    choose(page, "Model", "QuickNet")
-    expect(page.get_by_label("hidden_size")).to_have_value("128")
-    expect(page.get_by_label("Handwriting styles")).to_be_checked()
-    page.click("#train-button")
+def test_train_see_the_result_export_draw_compare_and_delete(page):
+    field(page, "Model").select_option("QuickNet")
+    expect(field(page, "hidden_size")).to_have_value("128")
+    page.dblclick("#train-button")
     expect(page.locator("#test-accuracy")).to_contain_text(
         re.compile(r"9[89]\.\d\d%"), timeout=120_000
     )
-    for text in ("weighted avg", "Confusion matrix", "read as"):
+    expect(page.locator(".train .notice")).to_have_count(0)
+    page.get_by_text("Test report").click()
+    for text in ("Precision", "Confusion matrix", "read as"):
         expect(page.locator(".report")).to_contain_text(text)
+    page.get_by_text("Layer health").click()
+    expect(page.locator(".health code")).to_have_text(["conv1", "conv2", "fc1", "fc2"])
 
-    page.get_by_role("button", name="Export").click()
+    press(page, "Export")
     with page.expect_download() as download:
         page.get_by_text("Download QuickNet-1-pytorch.zip").click()
     assert "quick_net.py" in zipfile.ZipFile(download.value.path()).namelist()
 
-    page.get_by_text("Draw with this model").click()
-    expect(page.locator("#run-chooser input")).to_have_value("QuickNet-1")
+    press(page, "Draw with this model")
+    expect(page.locator("#run-chooser")).to_have_value("QuickNet-1")
     with page.expect_request(lambda request: request.headers.get("x-run") == "QuickNet-1"):
         draw(page, strokes("7"))
     expect(page.locator("#answer")).to_have_text("7")
-    page.get_by_text("Compare models").click()
-    expect(page.locator("#compare-panel")).to_contain_text("QuickNet-1")
 
     open_tab(page, "Train")
-    page.get_by_role("button", name="Runs").click()
-    expect(page.locator("#runs-table")).to_contain_text("QuickNet-1")
-    choose(page, "Compare curves", "QuickNet-1")
-    expect(page.locator(".legendtext", has_text="QuickNet-1")).to_have_count(2)
-    choose(page, "Run", "QuickNet-1")
-    page.get_by_text("Delete…").click()
-    page.get_by_text("Delete QuickNet-1 for good").click()
+    field(page, "Compare with").select_option("MyModule")
+    expect(page.locator(".legendtext", has_text="MyModule")).to_have_count(2)
+    with page.expect_download() as download:
+        press(page, "Download as CSV")
+    assert len(download.value.path().read_text().splitlines()) == 3
+    page.get_by_text("Runs", exact=True).click()
+    page.on("dialog", lambda dialog: dialog.accept())
+    press(page, "Delete QuickNet-1")
     expect(page.locator("#runs-table")).not_to_contain_text("QuickNet-1")
-    expect(page.locator("#test-accuracy")).to_be_hidden()
+    expect(page.locator("#status")).to_contain_text("MyModule trained")
 
 
-def test_a_reload_picks_the_run_up_and_stop_keeps_it(page):
-    page.get_by_label("Epochs").fill("40")
+def test_a_reload_keeps_the_tab_the_form_and_the_run_and_any_page_can_stop_it(page, visit, url):
+    field(page, "Model").select_option("Build your own…")
+    field(page, "Hidden sizes").fill("24")
+    field(page, "Epochs").fill("400")
     page.click("#train-button")
     page.wait_for_function(f"{POINTS} > 0")
     page.reload()
-    expect(page.locator(".bars li")).to_have_count(10)
-    draw(page, strokes("2"))
-    expect(page.locator("#answer")).to_have_text("2")
-    open_tab(page, "Train")
     expect(page.locator("#status")).to_contain_text("left")
-    page.wait_for_function(f"{POINTS} > 1")
-    page.click("#stop-button")
-    expect(page.locator("#status")).to_contain_text("Net-1 stopped at")
+    expect(field(page, "Epochs")).to_have_value("400")
+    expect(page.locator("#layers")).to_contain_text("37,656")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+
+    tabs = [page.context.new_page() for _ in range(6)]  # a browser opens six connections to a host
+    for tab in tabs:
+        tab.goto(url)
+        open_tab(tab, "Train")
+        expect(tab.locator("#stop-button")).to_be_enabled()
+    tabs[-1].click("#stop-button")
+    expect(page.locator("#status")).to_contain_text("BuiltNet-1 stopped at")
     expect(page.locator("#train-button")).to_be_enabled()
-    assert Shelf().read_all()[0]["Net-1"].stopped
+    trained = store.blueprint_of(Shelf().find("BuiltNet-1")).files
+    assert trained == {"built_net.py": download.value.path().read_text()}
 
 
-def test_a_run_that_ends_behind_the_draw_tab_is_plotted_whole(page):
-    page.get_by_label("Epochs").fill("1")
-    page.click("#train-button")
-    open_tab(page, "Draw")
-    expect(page.locator("#status")).to_contain_text("Net-1 trained", timeout=120_000)
+def test_late_replies_move_nothing_and_leave_stop_working(visit, url):
+    held, page = [], visit(url)
+    page.route("**/train/*", lambda route: held.append(route))
     open_tab(page, "Train")
-    page.wait_for_function(f"""{POINTS} == 120 && document.querySelector('#loss-plot svg.main-svg')
-        .clientWidth <= document.querySelector('#loss-plot').clientWidth""")
+    place = page.locator("#train-button").bounding_box()
+    field(page, "Epochs").fill("400")
+    field(page, "channels").fill("8")
+    page.click("#train-button")
+    expect(page.locator("#stop-button")).to_be_enabled()
+    page.wait_for_timeout(600)
+    page.unroute("**/train/*")  # which lets the held requests go on
+    expect(page.locator("#status")).to_contain_text("Training Net-1")
+    field(page, "Model").select_option("Build your own…")
+    expect(field(page, "Hidden sizes")).to_be_visible()
+    assert held and page.locator("#train-button").bounding_box() == place
+    page.click("#stop-button")
+    expect(page.locator("#status")).to_contain_text("Net-1 stopped")
+    assert store.read(Shelf().find("Net-1")).arguments["channels"] == "8"
 
 
-def test_looking_at_the_list_of_models_keeps_the_settings(page):
-    page.get_by_label("Epochs").fill("1")
+def test_another_runs_result_never_stands_under_the_live_curves(page):
+    field(page, "Epochs").fill("400")
+    page.click("#train-button")
+    page.get_by_text("Runs", exact=True).click()
+    press(page, "MyModule")
+    expect(page.locator(".result")).to_contain_text("MyModule: MyModule on MNIST")
+    curve = store.read(Shelf().find("MyModule")).curves.training
+    page.wait_for_function(f"{POINTS} == {len(curve)}")
+
+    held = []
+    page.route("**/train/export", lambda route: held.append(route))
+    press(page, "Export")
+    press(page, "NeuralNetwork")
+    expect(page.locator(".result")).to_contain_text("NeuralNetwork on MNIST")
+    with page.expect_response("**/train/export"):
+        held[0].continue_()
+    expect(page.get_by_text("Download MyModule")).to_have_count(0)
+    press(page, "Back to the training")
+    expect(page.locator("#test-accuracy")).to_have_count(0)
+    page.click("#stop-button")
+    expect(page.locator(".result")).to_contain_text("Net-1")
+
+
+def test_a_mistake_keeps_the_name_and_a_diagnosis_leads_to_a_better_run(page):
     shorten(page)
-    page.locator("#model-chooser input").click()
-    page.locator("header h1").click()
+    field(page, "Run name").fill("mine")
+    field(page, "Learning rate").fill("fast")
     page.click("#train-button")
+    expect(page.locator(".train .notice:visible")).to_have_text(
+        "Error: Learning rate must be a number."
+    )
+    field(page, "Learning rate").fill("1000")
+    field(page, "Learning rate").press("Enter")
+    expect(page.locator(".diagnosis")).to_contain_text("Diverged in mine")
+    page.wait_for_function(f"{POINTS} > 1")
+    expect(field(page, "Run name")).to_have_value("")
+    press(page, "Try that")
     expect(page.locator("#status")).to_contain_text("Net-1 trained")
-    expect(page.get_by_label("Epochs")).to_have_value("1")
-    expect(page.get_by_label("Training images")).to_have_value("3000")
-
-
-def test_bad_settings_and_divergence_are_explained(page):
-    page.get_by_label("Learning rate").fill("")
-    page.click("#train-button")
-    expect(page.locator(".notice")).to_contain_text("Learning rate needs a value")
-    page.get_by_label("Learning rate").fill("1000")
-    page.click("#train-button")
-    expect(page.locator("#status")).to_contain_text("lower learning rate")
-    expect(page.locator("#train-button")).to_be_enabled()
+    assert store.read(Shelf().find("Net-1")).test_accuracy > 0.8
 
 
 def test_saving_the_file_updates_the_check_up_and_the_next_run(page, tmp_path):
     file = tmp_path / "my_net.py"
     source = file.read_text()
-    file.write_text(source.replace("* 4 * 4, 10", "* 5 * 5, 10"))
-    expect(page.locator(".notice")).to_contain_text("line 13: This layer expects 800 inputs")
-    page.get_by_label("dropout", exact=True).fill("0.1")
+    (tmp_path / "sizes.py").write_text("SIDE = 6")
+    file.write_text("from sizes import SIDE\n" + source.replace("* 4 * 4, 10", "* SIDE * 4, 10"))
+    expect(page.locator(".train .notice")).to_contain_text("line 14: This layer expects 768 inputs")
+    field(page, "dropout").fill("0.1")
     shorten(page)
+    (tmp_path / "sizes.py").write_text("SIDE = 4")
+    expect(page.get_by_text("The check-up passed")).to_be_visible()
+    expect(page.locator(".train .notice")).to_have_count(0)
     file.write_text(source.replace("channels=16", "channels=4"))
     page.click("#train-button")
     expect(page.locator("#status")).to_contain_text("Net-1 trained")
-    assert Shelf().read_all()[0]["Net-1"].arguments == {"channels": "4", "dropout": "0.1"}
+    assert store.read(Shelf().find("Net-1")).arguments == {"channels": "4", "dropout": "0.1"}
 
 
-def test_the_builder_trains_exactly_the_source_that_it_offers(page):
-    choose(page, "Model", "Build your own…")
-    expect(page.locator("table", has_text="Output")).to_contain_text("100,416")
-    page.get_by_label("Hidden sizes").fill("24")  # as a paste does, with no key pressed
-    expect(page.locator("table", has_text="Output")).to_contain_text("37,656")
-    with page.expect_download() as download:
-        page.get_by_text("Download built_net.py").click()
-    shorten(page)
+def test_a_link_sets_up_a_series_starts_nothing_and_can_be_copied(page, url):
+    query = "model=MyModule&epochs=1&train_size=3000&vary=arg.hidden_size&values=2%2C30"
+    page.goto(f"{url}/?{query}")
+    expect(field(page, "Over these values")).to_have_value("2,30")
+    expect(page.locator("#status")).to_contain_text("Press Train")
+    press(page, "Copy a link to this set-up")
+    expect(page.locator("#link a")).to_have_attribute("href", f"{url}/?{query}")
     page.click("#train-button")
-    expect(page.locator("#status")).to_contain_text("BuiltNet-1 trained")
-    trained = blueprint_of(Shelf().find("BuiltNet-1")).files
-    assert trained == {"built_net.py": download.value.path().read_text()}
+    expect(page.locator("#comparison tr", has_text="hidden_size")).to_have_text(
+        re.compile(r"2\s*30")
+    )
+    expect(page.locator("#loss-plot .legendtext")).to_have_text(["hidden_size 2", "hidden_size 30"])
+    press(page, "MyModule-2")
+    press(page, "Use these settings")
+    expect(field(page, "hidden_size")).to_have_value("30")
+    expect(field(page, "Vary")).to_have_value("")

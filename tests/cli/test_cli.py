@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from mnist_app.cli.grammar import main
+from tests.runs.making import drawing_file
 from tests.support import ROOT, picture, strokes
 
 
@@ -20,6 +21,7 @@ def test_help_imports_no_torch():
     assert "train" in result.stdout and "torch" not in result.stderr
 
 
+@pytest.mark.slow
 def test_a_learners_module_trains_and_outlives_its_file(cli, tmp_path):
     file = shutil.copy(ROOT / "examples/my_net.py", tmp_path)
     assert cli("check", f"{file}:Net").json == [{"findings": []}]
@@ -33,6 +35,7 @@ def test_a_learners_module_trains_and_outlives_its_file(cli, tmp_path):
     assert "Net-1" in [run["run"] for run in cli("runs").json]
 
 
+@pytest.mark.slow
 def test_check_prints_only_json_and_exits_1_on_an_error(cli, tmp_path):
     source = (ROOT / "examples/my_net.py").read_text()
     noisy = source.replace("x = x.flatten(1)", "print(x.shape)")
@@ -43,6 +46,7 @@ def test_check_prints_only_json_and_exits_1_on_an_error(cli, tmp_path):
         assert (result.returncode, finding["level"], finding["line"]) == (1, "error", number)
 
 
+@pytest.mark.slow
 def test_one_bad_file_does_not_lose_the_others(cli, tmp_path):
     picture("42").save(tmp_path / "a.png")
     (tmp_path / "b.png").write_text("no picture")
@@ -54,17 +58,42 @@ def test_one_bad_file_does_not_lose_the_others(cli, tmp_path):
     assert "c.jsonl:3" in result.stderr
 
 
+@pytest.mark.slow
 def test_evaluate_scores_stroke_files_and_folders(cli, tmp_path):
     tap = json.dumps({"label": None, "strokes": [[[1, 1]]]})
     (tmp_path / "set.jsonl").write_text("\n".join([line("7", 7), line("25"), line("4", "9"), tap]))
     (score,) = cli("evaluate", tmp_path / "set.jsonl").json
-    assert (score["count"], score["accuracy"], score["unsure"]) == (4, 0.5, 0.25)
+    assert (score["count"], score["accuracy"], score["unsure"]) == (4, 0.75, 0.25)
 
     (tmp_path / "set/20 7").mkdir(parents=True)
     (tmp_path / "set/20 7/.DS_Store").touch()
     picture("20 7").save(tmp_path / "set/20 7/a.jpg")
     (score,) = cli("evaluate", tmp_path / "set").json
     assert (score["count"], score["accuracy"]) == (1, 1)
+
+
+@pytest.mark.slow
+def test_vary_trains_each_value_even_after_one_diverges(cli):
+    short = ("--epochs", 1, "--train-size", 3000)
+    wild, tame = cli("train", "MyModule", *short, "--vary", "lr=100,0.1").json
+    assert [found["kind"] for found in wild["diagnoses"]] == ["diverged"]
+    assert (tame["run"], tame["recipe"]["lr"], tame["diagnoses"]) == ("MyModule-2", 0.1, [])
+    sized = cli("train", "MyModule", *short, "--vary", "hidden_size=2,30", "--name", "size").json
+    found = [(run["run"], run["arguments"]["hidden_size"]) for run in sized]
+    assert found == [("size-1", "2"), ("size-2", "30")]
+
+
+@pytest.mark.slow
+def test_own_classes_go_from_a_file_to_a_run_to_its_child(cli, tmp_path):
+    shapes = drawing_file(tmp_path / "shapes.jsonl", each=8)
+    (run,) = cli("train", "QuickNet", "--data", shapes, "--epochs", 80, "--name", "shapes").json
+    assert (run["classes"], run["test_count"]) == (["heart", "house", "star"], 3)
+    others = drawing_file(tmp_path / "others.jsonl", first_seed=50)
+    assert cli("evaluate", others, "--run", "shapes").json[0]["accuracy"] == 1
+    [digit] = cli("predict", others, "--run", "shapes").json[0]["digits"]
+    assert (digit["label"], digit["digit"], len(digit["probabilities"])) == ("star", 2, 3)
+    (child,) = cli("train", "--from", "shapes", "--data", others, "--epochs", 2).json
+    assert child["parent"] == "shapes" and list(child["data"]) == ["shapes.jsonl", "others.jsonl"]
 
 
 @pytest.mark.parametrize(
@@ -76,6 +105,16 @@ def test_evaluate_scores_stroke_files_and_folders(cli, tmp_path):
         ("train MyModule --name ../up", "path"),
         ("train MyModule --name DigitNet", "taken"),
         ("train MyModule --arg hidden_size", "NAME=VALUE"),
+        ("train", "Name a model"),
+        ("train MyModule --from DigitNet", "Name a model"),
+        ("train --from DigitNet --arg channels=4", "channels cannot change"),
+        ("train MyModule --train-size 60000", "55000"),
+        ("train MyModule --data absent", "absent is no data set"),
+        ("train MyModule --vary lr", "NAME=A,B,C"),
+        ("train MyModule --vary lr=0.1,fast", "Learning rate"),
+        ("train MyModule --vary seed=1,2,3,4,5,6,7", "up to 6"),
+        ("train MyModule --vary depth=1,2", "depth"),
+        ("evaluate --shift nan", "Shift"),
         ("evaluate --run absent", "no run"),
         ("evaluate absent.jsonl", "does not exist"),
         ("serve absent.py", "absent.py"),
@@ -87,6 +126,7 @@ def test_a_mistake_gets_one_line(capsys, words, cause):
     assert output.out == "" and output.err.count("\n") == 1 and cause in output.err
 
 
+@pytest.mark.slow
 def test_a_taken_port_is_named(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["--port", str(taken.getsockname()[1])]) == 1

@@ -2,27 +2,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnist_app.custom.builder import ACTIVATIONS, POOLINGS, Design
+from mnist_app.custom.builder import CHOICES, Design
 from mnist_app.custom.checkup.examine import check
 from mnist_app.errors import UserError
 
 sizes = st.lists(st.integers(2, 12), max_size=4).map(lambda numbers: ", ".join(map(str, numbers)))
-choices = st.sampled_from
+choices = {name: st.sampled_from(options) for name, options in CHOICES.items()}
+designs = st.builds(Design, sizes, sizes, dropout=st.sampled_from(["0", "0.3"]), **choices)
 
 
-@given(
-    st.builds(
-        Design,
-        sizes,
-        sizes,
-        choices(ACTIVATIONS),
-        choices(list(POOLINGS)),
-        st.booleans(),
-        choices([0, 0.3]),
-    )
-)
-def test_every_design_passes_the_check_up(design):
-    assert check(design.blueprint()).findings == []
+@pytest.mark.slow
+@given(designs, st.integers(2, 100))
+def test_every_design_passes_the_check_up(design, classes):
+    checkup = check(design.blueprint(classes), classes)
+    is_a_lesson = design.activation == "none" or design.init != "default"
+    assert not (checkup.errors if is_a_lesson else checkup.findings)
 
 
 @pytest.mark.parametrize(
@@ -31,8 +25,8 @@ def test_every_design_passes_the_check_up(design):
         ({"channels": "8); import os #"}, "Convolution channels"),
         ({"hidden": "0"}, "Hidden sizes"),
         ({"activation": "ReLU(), print"}, "Activation"),
-        ({"pooling": ["max"]}, "Pooling"),
-        ({"dropout": float("nan")}, "Dropout"),
+        ({"pooling": "maxi"}, "Pooling"),
+        ({"dropout": "nan"}, "Dropout"),
         ({"channels": "256", "pooling": "none", "hidden": "2048"}, "limit"),
     ],
 )

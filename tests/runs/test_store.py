@@ -17,8 +17,7 @@ ORIGINAL = shipped()["MyModule"]
 
 
 def save(shelf, name):
-    module = store.load(ORIGINAL).classifier.module
-    return shelf.save(name, store.read(ORIGINAL), store.blueprint_of(ORIGINAL), module)
+    return shelf.add(name, store.contents(ORIGINAL)).name
 
 
 @pytest.fixture
@@ -43,8 +42,15 @@ def test_a_saved_run_loads_and_can_be_deleted(shelf):
 def test_a_taken_or_path_like_name_is_refused(shelf, name):
     with pytest.raises(UserError, match=r"taken|path"):
         shelf.check_new_name(name)
-    with pytest.raises(UserError, match="no run"):
-        shelf.find(name + "?")
+
+
+def test_a_path_finds_nothing_even_where_there_is_a_run(shelf):
+    outside = shutil.copytree(ORIGINAL, shelf.home.parent / "outside")
+    for name in ("../outside", str(outside), "first/source", "first/../first", "..", ".", ""):
+        assert (shelf.home / name).is_dir()
+        for use in (shelf.find, shelf.delete):
+            with pytest.raises(UserError, match="no run"):
+                use(name)
 
 
 def test_a_name_taken_during_training_loses_neither_run(shelf):
@@ -52,7 +58,7 @@ def test_a_name_taken_during_training_loses_neither_run(shelf):
 
 
 def test_damaged_and_newer_runs_leave_the_others_listed(shelf):
-    for name, text in {"broken": "{", "newer": json.dumps({"format": 2})}.items():
+    for name, text in {"broken": "{", "newer": json.dumps({"format": 3})}.items():
         shutil.copytree(ORIGINAL, shelf.home / name)
         (shelf.home / name / store.RECORD).write_text(text)
     good, bad = shelf.read_all()
@@ -64,6 +70,20 @@ def test_listing_executes_nothing_and_loading_names_the_damage(shelf):
     assert "first" in shelf.read_all()[0]
     with pytest.raises(UserError, match="damaged"):
         store.load(shelf.find("first"))
+
+
+def test_a_run_that_no_longer_gives_its_recorded_answers_says_so(shelf):
+    assert store.load(ORIGINAL).warning is None
+    source = shelf.home / "first/source/my_module.py"
+    source.write_text(source.read_text().replace("nn.ReLU()", "nn.Tanh()"))
+    assert store.load(shelf.find("first")).warning == store.CHANGED
+
+
+def test_a_record_beyond_the_forms_limits_still_opens(shelf):
+    record = json.loads((shelf.home / "first" / store.RECORD).read_text())
+    record["recipe"] |= {"epochs": 10**6, "optimizer": "retired"}
+    (shelf.home / "first" / store.RECORD).write_text(json.dumps(record))
+    assert "1000000 ep, retired" in store.read(shelf.find("first")).recipe.summary()
 
 
 def test_a_full_disk_is_named_and_the_run_is_rescued(shelf, monkeypatch, tmp_path):
@@ -81,9 +101,10 @@ def test_a_full_disk_is_named_and_the_run_is_rescued(shelf, monkeypatch, tmp_pat
     assert store.read(next(tmp_path.glob("mnist-app-run-*"))).model == "MyModule"
 
 
+@pytest.mark.slow
 def test_a_kill_while_saving_leaves_no_half_run(shelf):
     script = (
-        "import os; from tests.runs.test_store import store, save;"
+        "import os; from tests.runs.test_store import Shelf, save;"
         "os.fsync = lambda _: os._exit(9); save(Shelf(), 'x')"
     )
     assert (

@@ -1,17 +1,21 @@
-import re
+import hashlib
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
+from mnist_app.runs import store
 from mnist_app.runs.shelf import shipped
 from tests.client import Visitor
 from tests.support import server, strokes
 
-SHORT = {"Training images": 300}
-ENDLESS = {"Epochs": 1000}
+pytestmark = pytest.mark.slow
+
+SHORT = {"train_size": 300}
+ENDLESS = {"epochs": 1000}
 
 
 @pytest.fixture(scope="module")
@@ -57,42 +61,69 @@ def test_files_urls_and_oversized_bodies_are_refused(public):
 
 def test_visitors_see_shared_runs_and_their_own_only(public):
     ada, bob = Visitor(public), Visitor(public)
-    assert "adas-run trained" in ada.call("train", **SHORT, **{"Run name": "adas-run"})
-    assert "adas-run" in ada.call("list_runs") and ada.read(strokes("0"), "adas-run").is_success
+    ada.train(**SHORT, name="adas-run").raise_for_status()
+    assert "adas-run trained" in ada.wait_for()
+    assert ada.read(strokes("0"), "adas-run").is_success
 
-    listing = bob.call("list_runs")
-    assert "shown" in listing and "adas-run" not in listing and 'hidden"' not in listing
-    for name in ("adas-run", "hidden", "../hidden"):
+    listing = bob.state(open=["runs"], shown=["adas-run"])["html"]
+    assert "run-shown" in listing and "adas-run" not in listing and "run-hidden" not in listing
+    adas_folder = f"../../{hashlib.sha256(ada.token.encode()).hexdigest()}/runs/adas-run"
+    bob.train(**SHORT).raise_for_status()  # so that his own folder exists, and the path leads on
+    bob.wait_for()
+    for name in ("adas-run", "hidden", adas_folder):
         assert "no run named" in bob.read(strokes("0"), name).text
-        assert "no run named" in bob.call("export", run=name)
-        assert '"success":false' in bob.call("delete", Run=name)
-    assert "cannot be deleted" in bob.call("delete", Run="shown")
+        for action in ("export", "delete", "settings"):
+            assert "no run named" in bob.press(action, run=name).text
+        for setup in ({"from": name}, {"model": f"run:{name}"}, {"data": f"run:{name}"}):
+            assert "no run named" in bob.train(**setup).text
+    assert "cannot be deleted" in bob.press("delete", run="shown").text
 
-    link = re.search(r"/gradio_api/mnist/download/[\w-]{32}", ada.call("export", run="adas-run"))[0]
+    link = (
+        "/gradio_api/mnist/" + ada.press("export", run="adas-run", format="pytorch").json()["path"]
+    )
     assert ada.http.get(link).content.startswith(b"PK")
     assert ada.http.get(link[:-1]).status_code == 404
 
 
 def test_the_queue_is_visible_and_only_its_owner_stops_a_run(public):
     ada, bob, eve = (Visitor(public) for _ in range(3))
-    adas = ada.events("train", **ENDLESS)
-    assert any("Training on" in message for message in adas)
-    bobs = bob.events("train", **SHORT)
-    assert any("behind 1 other" in message for message in bobs)
-    eve.call("stop")
-    assert "Press Train" in eve.call("watch")
-    assert any("left" in message for message in adas)
-    ada.call("stop")
-    assert "QuickNet-1 stopped" in "".join(adas) and "QuickNet-1 trained" in "".join(bobs)
+    ada.train(**ENDLESS)
+    ada.wait_for("this server stops it in")
+    bob.train(**SHORT)
+    bob.wait_for("behind 1 other")
+    eve.press("stop")
+    assert "Press Train" in eve.state()["html"] and "Training QuickNet-1" in ada.state()["html"]
+    ada.press("stop")
+    assert "QuickNet-1 stopped" in ada.wait_for() and "QuickNet-1 trained" in bob.wait_for()
 
 
-def test_a_visitors_model_size_is_limited(public):
-    design = {"Model": "Build your own…", "Hidden sizes": "2000"}
-    assert "the limit is 2,000,000" in Visitor(public).call("train", **design)
+@pytest.mark.parametrize(
+    ("design", "cause"),
+    [
+        ({"hidden": "2000"}, "the limit is 2,000,000"),
+        ({"channels": "256, 256, 256, 64", "pooling": "none", "hidden": ""}, "120 seconds"),
+    ],
+)
+def test_a_model_that_cannot_fit_is_refused_before_it_queues(public, design, cause):
+    visitor = Visitor(public)
+    refusal = visitor.train(model="builder", **{f"build.{k}": v for k, v in design.items()})
+    assert cause in refusal.text and not visitor.state()["busy"]
+
+
+def test_thirty_presses_at_once_all_join_the_queue(public):
+    visitors = [Visitor(public) for _ in range(30)]
+    with ThreadPoolExecutor(30) as threads:
+        replies = list(threads.map(lambda one: one.train(model="MyModule", **ENDLESS), visitors))
+    assert {reply.status_code for reply in replies} == {200}
+    for visitor in visitors:
+        visitor.press("stop")
+    assert all("It was stopped early." in visitor.wait_for() for visitor in visitors)
 
 
 def test_a_run_in_training_survives_shutting_the_server_down(home):
     with server(home) as process:
-        assert any("left" in message for message in Visitor(process.url).events("train", **ENDLESS))
-    with server(home) as process:
-        assert "stopped early" in Visitor(process.url).call("list_runs")
+        visitor = Visitor(process.url)
+        visitor.train(**ENDLESS)
+        visitor.wait_for(" left")
+    run = store.read(home / "runs/QuickNet-1")
+    assert run.scored and "the server shut down" in run.ending

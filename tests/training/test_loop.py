@@ -1,59 +1,70 @@
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from torch import nn
 
 from mnist_app.errors import UserError
 from mnist_app.models import NeuralNetwork
 from mnist_app.runs.recipe import Recipe
-from mnist_app.training.loop import fit, shuffled_batches
+from mnist_app.training.loop import fit
 
 POINTS = torch.tensor([[-1.2, 3.1], [-0.9, 2.9], [-0.5, 2.6], [2.3, -1.1], [2.7, -1.5]])
 CLASSES = torch.tensor([0, 0, 0, 1, 1])
-RECIPE = Recipe(optimizer="sgd", schedule="constant", lr=0.5, batch_size=2, epochs=3)
+BATCHES = [(POINTS[::2], CLASSES[::2]), (POINTS[1::2], CLASSES[1::2])]
+RECIPE = Recipe().changed(optimizer="sgd", schedule="constant", lr=0.5, epochs=3)
 
 
 def test_a_small_network_learns_five_points():
     torch.manual_seed(123)
     model = NeuralNetwork(2, 2)
     assert sum(weight.numel() for weight in model.parameters()) == 752
-    list(fit(model, POINTS, CLASSES, RECIPE))
+    assert [step.done for step in fit(model, BATCHES, RECIPE)] == [1, 2, 3, 4, 5, 6]
     assert model(POINTS).argmax(dim=1).tolist() == CLASSES.tolist()
     assert model(torch.tensor([[-0.8, 2.8], [2.6, -1.6]])).argmax(dim=1).tolist() == [0, 1]
 
 
-def test_a_last_batch_of_one_does_not_break_batch_norm():
-    steps = list(fit(nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2)), POINTS, CLASSES, RECIPE))
-    assert [len(step.batch) for step in steps] == [2, 3] * 3
-    assert steps[-1].done == steps[-1].total
-
-
-@given(st.integers(2, 300), st.integers(2, 70))
-def test_batches_hold_every_example_once(count, batch_size):
-    batches = shuffled_batches(count, batch_size)
-    assert sorted(torch.cat(batches).tolist()) == list(range(count))
-    assert min(map(len, batches)) >= 2
-
-
-def test_a_diverging_loss_suggests_a_lower_rate():
+def test_a_diverging_loss_ends_the_loop():
     torch.manual_seed(0)
-    with pytest.raises(UserError, match="lower learning rate"):
-        list(
-            fit(NeuralNetwork(2, 2), POINTS * 100, 1 - CLASSES, RECIPE.changed(lr=1000, epochs=20))
-        )
+    batches = [(POINTS * 100, 1 - CLASSES)]
+    *sound, last = fit(NeuralNetwork(2, 2), batches, RECIPE.changed(lr=1000, epochs=20))
+    assert last.diverged and last.done < 20 and not any(step.diverged for step in sound)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "momentum", "adam", "adamw"])
+def test_weight_decay_shrinks_the_weights(optimizer):
+    def size_after(decay):
+        torch.manual_seed(0)
+        model = NeuralNetwork(2, 2)
+        list(fit(model, BATCHES, RECIPE.changed(optimizer=optimizer, lr=0.01, weight_decay=decay)))
+        return model.layers[2].weight.norm()
+
+    assert size_after(5) < 0.9 * size_after(0)
+
+
+def test_only_adamw_has_weight_decay_unasked():
+    assert (Recipe().weight_decay, Recipe().changed(optimizer="adam").weight_decay) == (0.01, 0)
+    assert RECIPE.changed(optimizer="adamw").weight_decay == 0.01
+    assert RECIPE.changed(optimizer="adamw", weight_decay="0.5").weight_decay == 0.5
+
+
+def test_frozen_batch_norm_keeps_its_statistics():
+    model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))
+    list(fit(model, BATCHES, RECIPE.changed(freeze_norm=True)))
+    assert model[1].running_mean.tolist() == [0, 0]
+    list(fit(model, BATCHES, RECIPE))
+    assert model[1].running_mean.tolist() != [0, 0]
 
 
 @pytest.mark.parametrize(
     ("setting", "cause"),
     [
-        ({"lr": float("nan")}, "Learning rate"),
-        ({"lr": 0}, "Learning rate"),
+        ({"lr": float("nan")}, "Learning rate must be a number"),
+        ({"lr": 0}, "Learning rate must be at least"),
         ({"epochs": None}, "Epochs needs a value"),
-        ({"epochs": 1.5}, "Epochs"),
+        ({"epochs": 1.5}, "Epochs must be a whole number"),
         ({"batch_size": 1}, "Batch size"),
         ({"optimizer": ["sgd"]}, "Optimiser"),
-        ({"train_size": 60_000}, "55000"),
+        ({"optimizer": "lion"}, "one of: sgd"),
+        ({"weight_decay": -1}, "Weight decay"),
     ],
 )
 def test_a_bad_setting_is_named(setting, cause):

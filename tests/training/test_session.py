@@ -1,55 +1,112 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
-from mnist_app.custom.source.catalog import Model
-from mnist_app.runs.recipe import default_recipe
+from mnist_app import hardware
+from mnist_app.data import sources
+from mnist_app.errors import UserError
+from mnist_app.reading import evaluation
+from mnist_app.reading.answer import read_strokes
+from mnist_app.runs import store, wording
+from mnist_app.runs.shelf import Shelf
+from mnist_app.training import session, tuning
 from mnist_app.training.calibration import calibrate
-from mnist_app.training.session import train
-from tests.support import ROOT
+from tests.runs.making import OUTLINES, carry_out, drawing_file, request_for, trained, wobbly
 
-IMAGE = (1, 28, 28)
+pytestmark = pytest.mark.slow
 
-
-def quick_net(carry_on=lambda progress: True, **settings):
-    recipe = default_recipe("QuickNet").changed(**settings)
-    return train(Model.named("QuickNet").blueprint(), IMAGE, recipe, carry_on)
+FORGETFUL = """\
+import torch
+from torch import nn
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.w = torch.randn(784, 256) / 28
+        self.fc = nn.Linear(256, 10)
+    def forward(self, x):
+        return self.fc((x.view(-1, 784) @ self.w).relu())
+"""
 
 
 def test_the_default_run_reaches_about_99_percent():
-    run, _ = quick_net()
+    run = trained("QuickNet")
     assert run.test_accuracy >= 0.988  # processors round differently, which acts like a new seed
-    assert sum(map(sum, run.confusion)) == run.report["macro avg"]["support"] == 10_000
+    assert sum(map(sum, run.confusion)) == run.test_count == 10_000
     assert sum(run.confusion[digit][digit] for digit in range(10)) / 10_000 == run.test_accuracy
     assert all(mistake.label != mistake.guess for mistake in run.mistakes)
+    assert (run.diagnoses, run.notes, run.stopped) == ([], [], False)
+    assert [layer.name for layer in run.health] == ["conv1", "conv2", "fc1", "fc2"]
 
 
 def test_my_module_matches_its_published_accuracy():
-    blueprint, recipe = Model.named("MyModule").blueprint(), default_recipe("MyModule")
-    scores = [train(blueprint, (784,), recipe.changed(seed=s))[0].test_accuracy for s in range(3)]
-    assert sum(scores) / 3 == pytest.approx(0.9353, abs=0.01)
+    runs = [trained("MyModule", seed=seed) for seed in range(3)]
+    assert sum(run.test_accuracy for run in runs) / 3 == pytest.approx(0.9353, abs=0.01)
+    assert not any(run.diagnoses for run in runs)
 
 
 def test_the_same_seed_gives_the_same_run():
     small = {"train_size": 600, "epochs": 2, "augment": True}
-    (first, a), (again, b), (other, _) = (quick_net(seed=seed, **small) for seed in (1, 1, 2))
-    assert first.curves == again.curves != other.curves
-    assert all(map(torch.equal, a.state_dict().values(), b.state_dict().values()))
+    first, again, other = (carry_out(request_for("QuickNet", seed=s, **small)) for s in (1, 1, 2))
+    assert store.read(first).curves == store.read(again).curves != store.read(other).curves
+    assert (first / store.WEIGHTS).read_bytes() == (again / store.WEIGHTS).read_bytes()
 
 
-def test_stopping_keeps_the_model_so_far():
-    run, _ = quick_net(lambda progress: progress.fraction < 0.001, epochs=100, styles=False)
-    assert run.stopped and run.curves.validation[-1].epoch < 5 and run.test_accuracy > 0.3
+def test_stopping_keeps_the_model_so_far_and_the_reason():
+    request = request_for("QuickNet", epochs=100, styles=False)
+    run = store.read(carry_out(request, lambda now: "Enough." if now.fraction > 0.001 else None))
+    assert run.ending == "Enough." and run.curves.validation[-1].epoch < 5
+    assert run.test_accuracy > 0.3
 
 
-def test_few_images_overfit():
-    run, _ = quick_net(train_size=100, epochs=30, styles=False)
-    assert run.curves.training[-1].accuracy == 1 and run.validation_accuracy < 0.92
+def test_the_weights_are_on_the_shelf_before_scoring_begins():
+    def look(progress):
+        if progress.stage == "Scoring":
+            seen.append(store.load(Shelf().find(progress.kept_as)).warning)
+
+    seen = []
+    folder = carry_out(request_for("MyModule", train_size=100), look)
+    assert "unfinished" in seen[0] and store.load(folder).warning is None
 
 
-def test_a_module_that_flattens_with_view_trains():
-    blueprint = Model(ROOT / "tests/custom/specimens.py", "Tutorial").blueprint()
-    run, _ = train(blueprint, IMAGE, default_recipe("").changed(train_size=3000))
-    assert run.test_accuracy > 0.7
+def test_what_is_scored_is_what_is_saved(tmp_path):
+    (tmp_path / "net.py").write_text(FORGETFUL)
+    folder = carry_out(request_for(f"{tmp_path}/net.py:Net", train_size=5000))
+    run, data = store.read(folder), store.dataset_of(folder)
+    again = evaluation.score_split(data.test, data.classes, store.load(folder))
+    assert run.curves.validation[-2].accuracy > 0.6 and session.NOT_ALL_SAVED in run.notes
+    assert run.test_accuracy == pytest.approx(again.as_json()["accuracy"], abs=3e-4)
+    assert run.test_accuracy < 0.3
+
+
+def test_five_drawings_of_each_shape_are_enough_and_get_no_score(tmp_path):
+    dataset = sources.load([str(drawing_file(tmp_path / "shapes.jsonl"))])
+    folder = carry_out(request_for("QuickNet", dataset))
+    run, model = store.read(folder), store.load(folder)
+    assert run.classes == ("heart", "house", "star") and run.recipe.train_size == 15
+    assert run.test_accuracy is None and not run.calibrated and not run.diagnoses
+    assert "all were needed for training" in wording.score(run)
+    for name, outline in OUTLINES.items():
+        assert {read_strokes(wobbly([outline], 100 + n), model).text for n in range(5)} == {name}
+
+
+def test_a_gpu_that_fails_gives_way_to_the_cpu_unless_it_was_asked_for(monkeypatch):
+    monkeypatch.setattr(hardware, "best_device", lambda: "cuda:99")
+    request = request_for("MyModule", train_size=100)
+    run = store.read(carry_out(request))
+    assert run.device == "cpu" and "because cuda:99 failed" in run.notes[0]
+    with pytest.raises(UserError, match="--device cpu"):
+        carry_out(replace(request, device="cuda:99"))
+
+
+def test_channels_last_stays_off_apples_gpu():
+    class OnApple(torch.Tensor):
+        device = torch.device("mps")
+
+    for images, expected in ((torch.zeros(2, 3, 5, 5), True), (OnApple(2, 3, 5, 5), False)):
+        layer = torch.nn.Conv2d(3, 4, 3)
+        tuning.prefer_channels_last(layer, images)
+        assert layer.weight.is_contiguous(memory_format=torch.channels_last) == expected
 
 
 def test_calibration_recovers_a_known_temperature():

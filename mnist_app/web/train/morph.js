@@ -1,0 +1,41 @@
+// Make `old`'s children like `fresh`'s, changing only what differs, so that focus, the caret,
+// scrolling and open sections all survive. Elements marked `data-own` belong to the page's script.
+
+function morph(old, fresh) {
+  let place = old.firstChild;
+  for (const wanted of [...fresh.childNodes]) {
+    const isAlike = (node) => node.nodeName === wanted.nodeName && node.id === wanted.id;
+    let match = place;
+    while (wanted.id && match && !isAlike(match)) match = match.nextSibling;
+    if (match && isAlike(match)) {
+      while (place !== match) place = removeAndAdvance(place);
+      place = match.nextSibling;
+      update(match, wanted);
+    } else {
+      old.insertBefore(wanted, place);
+    }
+  }
+  while (place) place = removeAndAdvance(place);
+}
+
+function removeAndAdvance(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+function update(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.matches("mnist-chart, [data-own]") && fresh.matches("mnist-chart, [data-own]")) return;
+  const { value, checked } = fresh;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
+    fresh.hasAttribute(name) ? old.setAttribute(name, fresh.getAttribute(name)) : old.removeAttribute(name);
+  }
+  morph(old, fresh);
+  if (old.matches("input, select") && old.value !== value) old.value = value;
+  if (old.type === "checkbox") old.checked = checked;
+}

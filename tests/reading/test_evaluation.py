@@ -1,0 +1,45 @@
+import json
+
+import pytest
+import torch
+
+from mnist_app.data.dataset import Dataset
+from mnist_app.errors import UserError
+from mnist_app.reading import evaluation
+from mnist_app.reading.distortion import Distortion
+from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
+from tests.support import strokes
+
+
+def test_a_doubted_doodle_is_right_and_a_confident_misreading_is_counted(tmp_path, digit_net):
+    drawings = [("7", strokes("7")), (None, [[[1, 1]]]), ("9", strokes("4")), (None, strokes("2"))]
+    lines = [json.dumps({"label": label, "strokes": ink}) for label, ink in drawings]
+    (tmp_path / "set.jsonl").write_text("\n".join(lines))
+    score = evaluation.score_set(tmp_path / "set.jsonl", digit_net, pytest.fail).as_json()
+    assert (score["accuracy"], score["sure_and_wrong"]) == (0.5, 0.5)
+
+
+def test_distortions_move_pixels_as_they_say():
+    images = torch.rand(2, 1, 28, 28)
+    assert torch.equal(Distortion().apply(images), images)
+    assert Distortion(shift=4).apply(images)[..., 4:].allclose(images[..., :-4], atol=1e-4)
+    assert Distortion(rotate=90).apply(images).allclose(images.rot90(-1, (2, 3)), atol=1e-4)
+    noisy = Distortion(noise=0.1).apply(torch.full((9, 1, 28, 28), 0.5))
+    assert noisy.std() == pytest.approx(0.1, rel=0.05)
+
+
+@pytest.mark.parametrize("value", [float("nan"), 15, "4", None, True])
+def test_a_bad_distortion_is_refused(value):
+    with pytest.raises(UserError, match="Shift must be"):
+        Distortion(shift=value)
+
+
+def test_convolutions_stand_a_shift_better():
+    flat, convolutional = (shipped()[name] for name in ("NeuralNetwork", "Convolutional"))
+    assert dict(evaluation.robustness(flat)["shift"])[4] < 0.45
+    assert dict(evaluation.robustness(convolutional)["shift"])[4] > 0.65
+
+    mnist, shifted = Dataset(), evaluation.distorted(store.load(flat), Distortion(shift=4))
+    assert evaluation.score_split(mnist.test, mnist.classes, shifted).as_json()["accuracy"] < 0.45
+    assert evaluation.score_split(mnist.test, mnist.classes, store.load(flat)).right > 9600
