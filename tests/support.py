@@ -127,9 +127,9 @@ def chromium():
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=fake_camera)
 
 
-def draw(page, drawing, lift=True):
+def draw(page, drawing, lift=True, within=None):
     """Draw strokes, given in pad pixels, with the mouse."""
-    canvas = page.locator("#pad canvas")
+    canvas = (within or page).locator("#pad canvas")
     canvas.scroll_into_view_if_needed()
     box = canvas.bounding_box()
     scale = box["width"] / 600

@@ -19,7 +19,7 @@ def visit(browser):
     """Open a page as a new visitor. A script error or a request to another host fails the test."""
     contexts, problems = [], []
 
-    def visit(url, prepare=lambda page: None, **options):
+    def visit(url, prepare=lambda page: None, query="", **options):
         def refuse(route):
             problems.append(route.request.url)
             route.abort()
@@ -29,7 +29,7 @@ def visit(browser):
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error))
         prepare(page)
-        page.goto(url)
+        page.goto(url + query)
         expect(page.locator(".bars li")).to_have_count(10)
         return page
 
