@@ -4,11 +4,13 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import nn
 
 from mnist_app.custom import live
 from mnist_app.custom.checkup.examine import Checkup
 from mnist_app.custom.scaling import Scaling
+from mnist_app.runs.classifier import Predictor
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,17 @@ def draw(model: nn.Module, scaling: tuple[float, float] | None = None) -> None:
 
             display(Pad(model, given))
         else:
-            predictor = live.predictor(model, given)  # first, as Gradio takes seconds to import
-            from mnist_app.ui.launch import serve
+            _serve(live.predictor(model, given))
 
-            serve(live=predictor)
+
+def _serve(predictor: Predictor) -> None:
+    from mnist_app.ui.launch import serve
+
+    threads = torch.get_num_threads()
+    try:
+        serve(live=predictor)
+    finally:  # the server keeps to one, and the script may go on to train
+        torch.set_num_threads(threads)
 
 
 def _in_a_notebook() -> bool:

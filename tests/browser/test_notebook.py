@@ -1,0 +1,58 @@
+"""`mnist_app.draw(model)`, in real JupyterLab and from a script."""
+
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import jupyter
+from tests.support import ROOT, draw, server, strokes
+
+pytestmark = pytest.mark.slow
+
+PIXELS = "canvas => [...canvas.getContext('2d').getImageData(0, 0, 28, 28).data]"
+SCRIPT = """
+import torch, mnist_app
+from mnist_app.runs import shelf, store
+
+model = store.load(shelf.shipped()["MyModule"]).classifier.module.train()
+torch.set_num_threads(2)
+mnist_app.draw(model)
+print("then", model.training, torch.get_num_threads())
+"""
+
+
+def test_the_example_notebook_in_jupyterlab(browser, tmp_path):
+    with jupyter.jupyterlab(tmp_path) as url, browser.new_context() as context:
+        page = context.new_page()
+        page.set_viewport_size({"width": 1280, "height": 1600})
+        jupyter.open_notebook(page, url)
+        expect(jupyter.run_cell(page, 0).locator(".jp-OutputArea")).to_have_text(
+            "No problems found."
+        )
+
+        pad = jupyter.run_cell(page, 1)
+        expect(pad.locator(".caution")).to_contain_text("untrained")
+        draw(page, strokes("2"))
+        expect(pad.locator("#answer")).not_to_be_empty()
+        expect(pad.locator(".bars li")).to_have_count(10)
+        pad.get_by_role("button", name="Clear").click()
+
+        expect(jupyter.run_cell(page, 2)).to_contain_text("last loss: 0.")
+        draw(page, strokes("20"))
+        expect(pad.locator("#answer")).to_have_text("20")
+        expect(pad.locator(".caution")).to_be_hidden()
+        expect(pad.locator(".scaling")).to_contain_text("Pixels are scaled to")
+        assert max(pad.locator(".seen").evaluate(PIXELS)[::4]) > 200  # its red channel
+
+
+def test_a_script_serves_its_model_until_ctrl_c(visit, tmp_path):
+    (tmp_path / "train.py").write_text(SCRIPT)
+    options = {"PYTHONPATH": str(ROOT), "BROWSER": "true"}  # `true` opens no window
+    with server(tmp_path, command=[str(tmp_path / "train.py")], **options) as script:
+        page = visit(script.url)
+        draw(page, strokes("2"))
+        expect(page.locator("#answer")).to_have_text("2")
+        expect(page.locator("#run-chooser")).to_have_value("Your model")
+        script.send_signal(signal.SIGINT)
+        assert script.stdout.read().split()[-3:] == ["then", "True", "2"]
