@@ -1,61 +1,168 @@
-"""The server's memory, and many visitors at once."""
+"""A class on one public server, and the server's memory.
 
+With MNIST_APP_BASELINE naming a checkout of cb776f0, that is measured in the same way.
+"""
+
+import contextlib
+import http.client
+import json
+import math
+import os
 import random
+import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import quantiles
+from urllib.parse import urlsplit
 
 import psutil
 
 from tests import support
 from tests.client import Visitor
 
-VISITORS, PER_SECOND, SECONDS = 30, 2, 60
+VISITORS, PER_SECOND, SECONDS = 100, 2, 30
+BYSTANDERS, HEAVY_VISITORS, PHOTOS, STALLED = 10, 4, 30, 4
+# Each checkout's own test client starts a training, and then follows it as a page would.
+TRAINER = """
+import sys
+from tests.client import Visitor
+visitor = Visitor(sys.argv[1])
+if hasattr(visitor, "events"):
+    updates = visitor.events("train", Epochs=1000)
+    print(next(True for update in updates if "left" in update), flush=True)
+    all(updates)
+else:
+    visitor.train(model="QuickNet", epochs=100).raise_for_status()
+    print(bool(visitor.wait_for("left")), flush=True)
+    visitor.wait_for()
+"""
+
+
+def connect(url):
+    """The standard library's client, since httpx would use more of the cores than the server."""
+    return contextlib.closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=300))
+
+
+def ask(connection, route, body):
+    """The answer, or {} if it was refused."""
+    connection.request("POST", f"/gradio_api/mnist/{route}", body, {"X-Run": "DigitNet"})
+    response = connection.getresponse()
+    reply = response.read()
+    return json.loads(reply) if response.status == 200 else {}
+
+
+def keep_drawing(url, number, seconds, per_second):
+    """Returns each answer's delay, and whether it was the answer to this visitor's drawing."""
+    chance, results = random.Random(number), []
+    started = time.perf_counter() + chance.random() / per_second
+    with connect(url) as connection:
+        for turn in range(seconds * per_second):
+            due = started + turn / per_second
+            time.sleep(max(0, due - time.perf_counter()))
+            digit, left = chance.choice(list(support.SHAPES)), 30 * number
+            answer = ask(connection, "strokes", json.dumps(support.strokes(digit, left=left)))
+            is_mine = answer.get("text") == digit and 0 <= answer["digits"][0]["box"][0] - left < 20
+            results.append((time.perf_counter() - due, is_mine))
+    return results
+
+
+def drawing(url, visitors, seconds):
+    with ThreadPoolExecutor(visitors) as pool:
+        each = pool.map(lambda n: keep_drawing(url, n, seconds, PER_SECOND), range(visitors))
+        delays, right = zip(*(pair for results in each for pair in results), strict=True)
+    median, late = (1000 * quantiles(delays, n=100)[place] for place in (49, 94))
+    return f"median {median:.0f} ms, 95% within {late:.0f} ms, {right.count(False)} errors"
+
+
+@contextlib.contextmanager
+def flooding(url, visitors, strokes):
+    """Visitors who send a drawing again as soon as it is answered. Yields their answers."""
+    answers, done, body = [], threading.Event(), json.dumps(strokes)
+
+    def flood():
+        with connect(url) as connection:
+            while not done.is_set():
+                answers.append(bool(ask(connection, "strokes", body)))
+
+    with ThreadPoolExecutor(visitors) as pool:
+        floods = [pool.submit(flood) for _ in range(visitors)]
+        try:
+            yield answers
+        finally:
+            done.set()
+        for one in floods:
+            one.result()
+
+
+def worst_drawing():
+    """200 loops of 100 points each, in close pairs, so that the most groups must be tried."""
+    loop = [(math.cos(turn / 15), math.sin(turn / 15)) for turn in range(100)]
+    lefts = (70 * (number // 2) + 12 * (number % 2) for number in range(200))
+    return [[[round(left + 15 * x, 1), round(50 * y, 1)] for x, y in loop] for left in lefts]
+
+
+def photos(url, count):
+    photo = support.encode(support.picture("52").resize((4000, 3000)), "JPEG")
+
+    def send(_):
+        with connect(url) as connection, contextlib.suppress(ConnectionError):
+            return ask(connection, "picture", photo).get("text") == "52"
+        return False
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(count) as pool:
+        answered = sum(pool.map(send, range(count)))
+    return f"{answered} of {count} answered in {time.perf_counter() - started:.1f} s"
+
+
+def photo_beside_stalled_uploads(url):
+    address = urlsplit(url)
+    head = "POST /gradio_api/mnist/picture HTTP/1.1\r\nHost: x\r\nContent-Length: 1000000\r\n\r\n"
+    with contextlib.ExitStack() as stack:
+        for _ in range(STALLED):
+            upload = stack.enter_context(socket.create_connection((address.hostname, address.port)))
+            upload.sendall(head.encode() + bytes(1000))
+        time.sleep(0.5)
+        return photos(url, 1)
+
+
+@contextlib.contextmanager
+def training(url, checkout):
+    command, environment = [sys.executable, "-c", TRAINER, url], {**os.environ, "PYTHONPATH": "."}
+    with subprocess.Popen(command, cwd=checkout, env=environment, stdout=subprocess.PIPE) as page:
+        try:
+            assert page.stdout.readline(), "the training did not start"
+            yield
+            assert page.poll() is None, "the training ended early"
+        finally:
+            page.terminate()
+
+
+def a_class(home, checkout):
+    with support.server(home, "--public", cwd=checkout, PYTHONPATH=str(checkout)) as server:
+        url = server.url
+        photos(url, 1)  # loads the model and the picture libraries
+        yield f"{PHOTOS} photos at once", photos(url, PHOTOS)
+        yield f"A photo beside {STALLED} stalled uploads", photo_beside_stalled_uploads(url)
+        with flooding(url, HEAVY_VISITORS, worst_drawing()) as answers:
+            others = drawing(url, BYSTANDERS, SECONDS // 2)
+        yield (
+            f"Others, while {HEAVY_VISITORS} send the worst drawing",
+            f"{others}; {sum(answers)} of {len(answers)} worst ones read",
+        )
+        with training(url, checkout):
+            with flooding(url, VISITORS // 5, support.strokes("7")) as answers:
+                time.sleep(SECONDS / 6)
+                rate = sum(answers) / (SECONDS / 6)
+            yield "Saturates at", f"{rate:.0f} answers a second, {rate / PER_SECOND:.0f} visitors"
+            yield f"{VISITORS} visitors draw while one trains", drawing(url, VISITORS, SECONDS)
 
 
 def megabytes(process):
     return psutil.Process(process.pid).memory_info().rss / 1e6
-
-
-def keep_drawing(visitor, number):
-    """Returns each answer's seconds, and whether it was the answer to this visitor's drawing."""
-    chance, results = random.Random(number), []
-    started = time.perf_counter() + chance.random() / PER_SECOND
-    for turn in range(SECONDS * PER_SECOND):
-        due = started + turn / PER_SECOND
-        time.sleep(max(0, due - time.perf_counter()))
-        digit, left = chance.choice(list(support.SHAPES)), 10 * number
-        response = visitor.read(support.strokes(digit, left=left))
-        answer = response.json() if response.is_success else {}
-        is_mine = answer.get("text") == digit and 0 <= answer["digits"][0]["box"][0] - left < 20
-        results.append((time.perf_counter() - due, is_mine))
-    return results
-
-
-def crowd(home):
-    with support.server(home, "--public") as server, ThreadPoolExecutor(VISITORS + 1) as pool:
-        trainer, *visitors = (Visitor(server.url) for _ in range(VISITORS + 1))
-        training = trainer.events("train", Epochs=1000)
-        next(message for message in training if "left" in message)
-        watching = pool.submit(lambda: all(training))
-        drawing = [pool.submit(keep_drawing, v, number) for number, v in enumerate(visitors)]
-        time.sleep(10)
-        early = megabytes(server)
-        seconds, right = zip(*(pair for one in drawing for pair in one.result()), strict=True)
-        late, still_training = megabytes(server), not watching.done()
-        trainer.call("stop")
-    percentiles = quantiles(seconds, n=100)
-    yield (
-        f"{VISITORS} visitors, median and 95th percentile",
-        f"{percentiles[49] * 1e3:.0f} ms, {percentiles[94] * 1e3:.0f} ms",
-    )
-    yield (
-        "Errors or crossed answers",
-        f"{right.count(False)} of {len(right)}; training throughout: {still_training}",
-    )
-    yield "Memory after 10 s and at the end", f"{early:.0f} MB, {late:.0f} MB"
 
 
 def long_use(home):
@@ -64,7 +171,8 @@ def long_use(home):
     with support.server(home) as server:
         visitor, sizes = Visitor(server.url), []
         for number in range(1, 21):
-            assert "trained" in visitor.call("train", **{"Training images": 5000})
+            visitor.train(model="QuickNet", train_size=5000).raise_for_status()
+            visitor.wait_for()
             for count in range(500):
                 visitor.read(support.strokes("7"), f"QuickNet-{number}").raise_for_status()
                 if number == 1 and count == 0:
@@ -82,5 +190,8 @@ def long_use(home):
 
 
 def run(home):
-    yield from crowd(home)
+    yield from a_class(home, support.ROOT)
+    if baseline := os.environ.get("MNIST_APP_BASELINE"):
+        for measure, result in a_class(home, os.path.realpath(baseline)):
+            yield f"Baseline: {measure}", result
     yield from long_use(home)

@@ -53,7 +53,7 @@ class Inside:
     filters: Tensor | None  # (N, H, W): the first layer's weights, if they form pictures
 
 
-class Path(TorchFunctionMode):
+class Recorder(TorchFunctionMode):
     """Notes the steps of a forward pass.
 
     It sees operations rather than layers, so `F.relu(x)` counts as `nn.ReLU()` does. Unlike
@@ -91,10 +91,10 @@ class Path(TorchFunctionMode):
 
 def look_inside(model: Predictor, image: Tensor) -> Inside:
     """`image` is (1, 28, 28)."""
-    with torch.no_grad(), Path(model) as path:
+    with torch.no_grad(), Recorder(model) as seen:
         scores = model.classifier(image[None])[0].float()
     batch = 1 + model.classifier.wiring.spare
-    steps = [replace(step, output=_first(step.output, batch)) for step in path.steps]
+    steps = [replace(step, output=_first(step.output, batch)) for step in seen.steps]
     evidence = _evidence(model, image, int(scores.argmax()))
     return Inside(steps, scores, evidence, _filters(steps, model.classifier.wiring.side))
 
@@ -102,9 +102,9 @@ def look_inside(model: Predictor, image: Tensor) -> Inside:
 @torch.no_grad()
 def features(model: Predictor, images: Tensor) -> Tensor:
     """(N, F) unit vectors: what the model has made of each image just before it decides."""
-    with Path(model) as path:
+    with Recorder(model) as seen:
         scores = model.classifier(images)
-    vectors = path.features
+    vectors = seen.features
     if vectors is None or len(vectors) != len(images) + model.classifier.wiring.spare:
         vectors = scores
     vectors = vectors[: len(images)].reshape(len(images), -1).float()
