@@ -1,7 +1,5 @@
 """Small runs of every kind that an export must follow."""
 
-import json
-
 from mnist_app.data import sources
 from mnist_app.data.dataset import Dataset
 from mnist_app.runs import store
@@ -11,6 +9,7 @@ from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.training import session
 from mnist_app.training.request import TrainRequest
+from tests.runs.making import drawing_file
 from tests.support import strokes
 
 NAMES = ["<b>{{ 7*7 }}</b>", '"""; [a](b) \\', "星/../$x"]
@@ -64,14 +63,10 @@ def trained(folder, blueprint, wiring, recipe, dataset=None, parent=None):
     return shelf.find(session.train(request, wiring, shelf, "My run"))
 
 
-def drawings(folder, shapes, each):
-    """`shapes` maps a label to the digit that stands for it. No two drawings are alike."""
-    with (folder / "drawings.jsonl").open("w") as file:
-        for label, digit in shapes.items():
-            for n in range(each):
-                slanted = [[[x + y * n / 60, y] for x, y in stroke] for stroke in strokes(digit)]
-                print(json.dumps({"label": label, "strokes": slanted}), file=file)
-    return str(folder / "drawings.jsonl")
+def drawings(folder, digits, each):
+    """`digits` maps a label to the digit that stands for it."""
+    shapes = {label: strokes(digit) for label, digit in digits.items()}
+    return str(drawing_file(folder / "drawings.jsonl", shapes, each))
 
 
 def two_files(folder, line="pass"):
