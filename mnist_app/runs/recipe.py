@@ -27,7 +27,7 @@ SETTINGS = {
     "train_size": Setting("Training images", 10),
     "seed": Setting("Seed", 0, 2**32 - 1),
     "label_smoothing": Setting("Label smoothing", 0, 0.5),
-    "style_share": Setting("Generated per real image", 0, 1),
+    "style_share": Setting("Generated share", 0, 1),
     "styles": Setting("Handwriting styles"),
     "augment": Setting("Augmentation"),
     "freeze_norm": Setting("Freeze batch norm"),

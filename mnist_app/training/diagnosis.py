@@ -17,11 +17,15 @@ FEWEST_TO_JUDGE = 100  # validation images
 
 
 def diagnose(run: Run) -> list[Diagnosis]:
-    """One fault brings on those after it in this list, so only the first is named."""
     if not run.recipe or not run.curves.training:
         return []
-    faults = (_diverged, _identical_units, _vanishing, _idle_units, _rate_too_low, _overfitting)
-    return [found for fault in faults if (found := fault(run, run.recipe))][:1]
+    # Each of these faults brings on those after it, so only the first is named.
+    faults = (_identical_units, _vanishing, _idle_units, _rate_too_low, _overfitting)
+    first = [found for fault in faults if (found := fault(run, run.recipe))][:1]
+    blow_up = _diverged(run, run.recipe)
+    if blow_up and not run.diverged:  # the loss came down again, but it may have killed units
+        return [blow_up, *(found for found in first if found.kind == "dead-units")]
+    return [blow_up] if blow_up else first
 
 
 def _diverged(run: Run, recipe: Recipe) -> Diagnosis | None:

@@ -1,3 +1,4 @@
+import functools
 import os
 import signal
 import subprocess
@@ -73,7 +74,7 @@ def test_a_misbehaving_module_ends_only_its_job(tmp_path, line, limits, cause):
 
 def test_a_huge_model_is_refused_before_it_is_allocated():
     blueprint = Model.named("DigitNet").blueprint({"channels": "4096"})
-    with pytest.raises(UserError, match="limit is 200,000,000"):
+    with pytest.raises(UserError, match="200,000,000"):
         Job(tasks.check, blueprint, 10, Limits().parameters).run()
 
 
@@ -136,10 +137,15 @@ def test_no_error_stops_the_queue(tmp_path, monkeypatch):
 
 
 def test_a_series_takes_turns_with_other_people_and_stop_ends_all_of_it(tmp_path):
+    def wait_for_a_turn(name, on_report):
+        order.append(name)
+        turn.acquire()
+        return name
+
     def series(*names):
         trainings = [training(name=name) for name in names]
         for one in trainings:
-            one.job.run = lambda note, name=one.name: order.append(name) or (turn.acquire() and name)
+            one.job.run = functools.partial(wait_for_a_turn, one.name)
         return Series(trainings)
 
     queue, order, turn = Queue(), [], threading.Semaphore(0)

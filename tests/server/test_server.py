@@ -100,7 +100,7 @@ def test_the_queue_is_visible_and_only_its_owner_stops_a_run(public):
 @pytest.mark.parametrize(
     ("design", "cause"),
     [
-        ({"hidden": "2000"}, "the limit is 2,000,000"),
+        ({"hidden": "2000"}, "2,000,000"),
         ({"channels": "256, 256, 256, 64", "pooling": "none", "hidden": ""}, "120 seconds"),
     ],
 )

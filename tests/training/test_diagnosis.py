@@ -69,8 +69,9 @@ def test_dead_units_behind_a_functional_activation(tmp_path, activation):
 def test_units_killed_by_a_high_rate():
     settings = {**SHORT, "lr": 0.1, "schedule": "constant"}
     sick = trained("NeuralNetwork", **settings)
-    advice = diagnosis(sick, "dead-units", "`layers.").settings
-    assert_cured(sick, trained("NeuralNetwork", **settings | advice))
+    found = sick.diagnoses[-1]
+    assert found.kind == "dead-units" and "`layers." in found.message
+    assert_cured(sick, trained("NeuralNetwork", **settings | found.settings))
 
 
 @pytest.mark.parametrize("init", ["zeros", "constant"])

@@ -100,7 +100,7 @@ def _check_fits(call: Call, request: TrainRequest) -> None:
         raise UserError(str(finding))
     if found.operations > MOST_PUBLIC_OPERATIONS:
         raise UserError(
-            f"This model takes {found.operations / 1e6:,.0f} million operations an image, and could "
-            f"not be trained and scored in this server's {call.site.limits.seconds:.0f} seconds. "
-            f"The limit is {MOST_PUBLIC_OPERATIONS // 10**6} million: use pooling or smaller layers."
+            f"This model takes {found.operations / 1e6:,.0f} million operations an image, too many "
+            f"to train and score in this server's {call.site.limits.seconds:.0f} seconds. The "
+            f"limit is {MOST_PUBLIC_OPERATIONS // 10**6} million: use pooling or smaller layers."
         )

@@ -35,7 +35,8 @@ function show(state) {
   }
   root.querySelectorAll("mnist-chart").forEach((chart, index) => (chart.figure = state.figures[index]));
   root.querySelectorAll("details").forEach((one) => (one.open ||= view.open.includes(one.dataset.section)));
-  find("#refusal").hidden = find("#refusal").textContent === find("#problems > .notice")?.textContent;
+  const problem = find("#problems > .notice");
+  if (problem) problem.hidden = problem.textContent === find("#refusal").textContent;
   if (String(state.saved) !== String(last.saved)) app.emit("runs");
   if (usedName && state.saved.length && !state.busy) {
     if (view.setup.name === usedName) delete view.setup.name; // it is taken now
@@ -57,7 +58,7 @@ function refuse(message) {
     notice.append(Object.assign(document.createElement(index % 2 ? "code" : "span"), { textContent: text }));
   });
   find("#refusal").replaceChildren(notice);
-  find("#refusal").hidden = false;
+  notice.scrollIntoView({ block: "nearest" });
 }
 
 // Send something that changes the server's state, and then show that state.
