@@ -55,7 +55,7 @@ class Importer:
         if file not in self.files:
             file, parent = name.replace(".", "/") + "/__init__.py", name
         hooks = {**vars(builtins), "__import__": self.import_statement}
-        vars(module).update(__builtins__=hooks, __package__=parent)
+        vars(module).update(__builtins__=hooks, __package__=parent, __file__=file)
         tree = OneDevice(self.device).visit(parse(self.files.get(file, "")))
         code = compile(ast.fix_missing_locations(tree), TRACEBACK_PREFIX + file, "exec")
         with _RUNNING:  # @dataclass looks its module up in sys.modules

@@ -412,3 +412,10 @@ class SavedOrSteadyState(Flat):
     def forward(self, x):
         self.calls += 1
         return super().forward(x.flatten(1)[:, self.order] * self.ramp)
+
+
+class LastStepCounts(Flat):
+    def forward(self, x):
+        for step in range(1, 3):
+            hidden = torch.tanh(self.fc1(x.flatten(1) * step))
+        return self.fc2(hidden)

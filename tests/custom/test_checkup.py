@@ -16,7 +16,11 @@ LINES = SPECIMENS.read_text().split("\n")
 CLASSES = [node for node in ast.parse("\n".join(LINES)).body if isinstance(node, ast.ClassDef)]
 
 
-@pytest.mark.parametrize("node", CLASSES, ids=lambda node: node.name)
+def case(node):
+    return pytest.param(node, id=node.name, marks=[pytest.mark.slow] * (node.name == "Resnet"))
+
+
+@pytest.mark.parametrize("node", [case(node) for node in CLASSES])
 def test_findings_are_those_marked_in_the_specimen(node):
     expected = [
         (mark[1], number, mark[2])

@@ -297,3 +297,30 @@ def test_a_broken_cell_with_the_model_is_not_skipped(write):
 
 def test_a_suffix_may_be_in_capitals(write):
     assert passing(f"{write(HEAD + NET + 'Net(1, 7)', 'NET.PY')}:Net").fc1.out_features == 7
+
+
+def test_a_broken_neighbour_matters_only_if_the_model_needs_it(write):
+    write("print 'from Python 2'", "helpers.py")
+    passing(write(f"{HEAD}{NET}from helpers import load\ndata = load()\nNet(1, 7)"))
+    for text in ("from helpers import Net\nNet()", f"from helpers import nn\n{NET}Net(1, 7)"):
+        with pytest.raises(SourceError, match=r"helpers\.py, line 1"):
+            Model(write(text), "Net").blueprint()
+
+
+def test_sizes_and_a_device_that_take_work_get_their_usual_values(write):
+    text = """\
+        x, y = work()
+        input_dim = x.shape[1]
+        device = work()
+        num_classes = 5 + 5
+        model = nn.Sequential(nn.Linear(input_dim, num_classes, device=device))"""
+    (note,) = check(Model(write(HEAD + textwrap.dedent(text)), "model").blueprint()).findings
+    assert (note.level, note.place.line) == ("note", 5) and "`input_dim = 784`" in note.message
+
+
+def test_a_tutorials_device_passes_on_a_machine_with_a_gpu(write, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    choice = 'device = torch.device("cuda" if torch.cuda.is_available() else "cpu")\n'
+    net = NET.replace("self.conv(x)", "self.conv(x + torch.zeros(1).to(device))")
+    module = passing(write(f"{HEAD}{choice}{net}model = Net(1, 7).to(device)"))
+    assert module(torch.zeros(1, 1, 28, 28)).is_cpu

@@ -1,7 +1,12 @@
+import gc
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 
 from mnist_app.runs.blueprint import Blueprint
+from mnist_app.runs.importer import parse
 
 RECURRENT = """\
 import torch
@@ -61,3 +66,18 @@ def test_the_number_of_classes_is_filled_in(name):
 def test_other_sizes_are_not_taken_for_the_number_of_classes(arguments):
     blueprint = Blueprint("Net", "net", {}, arguments)
     assert blueprint.for_classes(24) is blueprint
+
+
+def test_parses_take_turns():
+    """The collector can let another thread in halfway through one, which raised SystemError."""
+
+    def let_others_in(phase, info):
+        time.sleep(1e-4)
+
+    texts = ["x = " + "[1, " * depth + "]" * depth + "\ny = [0]" * 300 for depth in range(5, 65)]
+    gc.callbacks.append(let_others_in)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            assert [len(tree.body) for tree in pool.map(parse, texts)] == [301] * len(texts)
+    finally:
+        gc.callbacks.remove(let_others_in)

@@ -68,10 +68,15 @@ def never_learnt(subject: Subject, idle: dict[str, Tensor]) -> Iterator[Explanat
 
 
 def discarded_activations(trial: Trial) -> Iterator[Explanation]:
+    """Those whose input goes on in their place. A loop may keep only its last result."""
     used = trial.used | set(trial.outputs.values())
-    for call in trial.calls:
-        if call.name in ACTIVATIONS and call.output not in used:
-            yield call.place, DISCARDED.format(call.name)
+    activations = [call for call in trial.calls if call.name in ACTIVATIONS]
+    kept = {call.place for call in activations if call.output in used}
+    for index, call in enumerate(trial.calls):
+        if call.name in ACTIVATIONS and call.place not in kept:
+            later = {tensor for other in trial.calls[index + 1 :] for tensor in other.tensors}
+            if call.tensors[0] in later:
+                yield call.place, DISCARDED.format(call.name)
 
 
 def squashed_output(trial: Trial) -> Iterator[Explanation]:

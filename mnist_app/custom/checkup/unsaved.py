@@ -62,7 +62,16 @@ def _state(layer: nn.Module) -> dict[str, Any]:
 
 def _fingerprint(value: Any) -> Any:
     if isinstance(value, Tensor):
-        return value.detach().to_dense().cpu().flatten().view(torch.uint8).numpy().tobytes()
+        return (
+            value.detach()
+            .to_dense()
+            .cpu()
+            .flatten()
+            .contiguous()
+            .view(torch.uint8)
+            .numpy()
+            .tobytes()
+        )
     if isinstance(value, list | tuple):
         return [_fingerprint(item) for item in value]
     if isinstance(value, dict):

@@ -2,22 +2,14 @@
 
 import ast
 import contextlib
-import re
 from dataclasses import dataclass
 
 from mnist_app.custom.source import kinds, names
 from mnist_app.custom.source.constants import value_of
 from mnist_app.custom.source.extract import can_keep
 from mnist_app.custom.source.scope import Meaning, Scope
-from mnist_app.runs.blueprint import CLASSES, OBJECT_ARGUMENTS, OUTPUTS, Place, is_named
-
-# Arguments that the data decides, for when the script reads them from its data or gives none.
-USUAL_VALUES = {
-    CLASSES: "10",
-    OUTPUTS: "10",
-    re.compile(r"(n|num)?(in|input|image|img)(channels?|chans?|ch)"): "1",
-    re.compile(r"(n|num|d|dim)?(in|inputs?|features)(dims?|size|features)?"): "784",
-}
+from mnist_app.custom.source.usual import usual_value
+from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Place
 
 
 @dataclass(frozen=True)
@@ -64,17 +56,15 @@ def arguments_of(end: Scope, name: str) -> Arguments:
         elif value := value or _literal(defaults.get(argument), defined):
             literals[argument] = value
         elif argument not in defaults:
-            usual = (text for kind, text in USUAL_VALUES.items() if is_named(kind, argument))
-            literals[argument] = next(usual, "")
+            literals[argument] = usual_value(argument)
     return Arguments(literals, bool(objects), _holding(objects, scope) if objects else scope, place)
 
 
 def _signature(meaning: Meaning) -> tuple[ast.FunctionDef | None, Scope | None]:
     """The function that takes the arguments, and where it is defined."""
-    node = meaning.node
-    if isinstance(node, ast.FunctionDef):
-        return node, meaning.scope
-    if isinstance(node, ast.ClassDef) and (method := kinds.methods(node).get("__init__")):
+    if isinstance(meaning.node, ast.FunctionDef):
+        return meaning.node, meaning.scope
+    if method := kinds.method(meaning, "__init__"):
         return method, meaning.scope
     return next(filter(all, map(_signature, kinds.bases(meaning))), (None, None))
 
@@ -88,11 +78,14 @@ def _literal(node: ast.expr | None, scope: Scope) -> str:
 
 def _unpacked(call: ast.Call, scope: Scope) -> ast.Call:
     """`Net(784, hidden=64)`, from `Net(*sizes, **config)`."""
-    args, keywords = [], [keyword for keyword in call.keywords if keyword.arg]
+    args: list[ast.expr] = []
+    keywords = [keyword for keyword in call.keywords if keyword.arg]
     with contextlib.suppress(ValueError, TypeError):
         for node in call.args:
-            is_starred = isinstance(node, ast.Starred)
-            args += map(ast.Constant, value_of(node.value, scope)) if is_starred else [node]  # type: ignore[attr-defined]
+            if isinstance(node, ast.Starred):
+                args += map(ast.Constant, value_of(node.value, scope))
+            else:
+                args.append(node)
     with contextlib.suppress(ValueError, TypeError):
         for config in (value_of(k.value, scope) for k in call.keywords if not k.arg):
             keywords += [ast.keyword(key, ast.Constant(config[key])) for key in config]

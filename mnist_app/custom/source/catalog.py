@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mnist_app.custom.source import arguments, calls, chooser, kinds, notes, variables
 from mnist_app.custom.source.extract import Extract
-from mnist_app.custom.source.scope import Project, Scope
+from mnist_app.custom.source.scope import Meaning, Project, Scope
 from mnist_app.custom.source.script import SUFFIXES, SourceError
 from mnist_app.custom.source.statements import Line
 from mnist_app.errors import UserError
@@ -40,10 +40,7 @@ class Model:
             )
         path = Path(name).expanduser()
         found, end = models_in(path), _script(path)
-        meanings = {model: end.resolve(model.class_name) for model in found}
-        plain = [
-            m for m, of in meanings.items() if kinds.is_module_class(of) > kinds.is_lightning(of)
-        ]
+        plain = [model for model in found if _is_plain_class(end.resolve(model.class_name))]
         if len(plain or found) > 1:
             choices = " or ".join(f"{name}:{model.class_name}" for model in found)
             raise UserError(f"Name the model: {choices}.")
@@ -69,6 +66,7 @@ class Model:
             return False
         if name.isidentifier() and isinstance(end.resolve(name).node, ast.FunctionDef):
             return True
+        end.project.check_files()
         found = ", ".join(chooser.model_names(end)) or "none"
         raise UserError(f"{self.path.name} has no model named {name}. Its models: {found}.")
 
@@ -98,8 +96,8 @@ class Model:
         return _assemble(self.class_name, extract, ending, values, self._left_out(end))
 
     def _of_variable(self, end: Scope) -> Blueprint:
-        scope, assignment = variables.assigned_models(end)[self.class_name]
-        made = scope.entering(assignment)
+        assignment = variables.assigned_models(end)[self.class_name]
+        made = assignment.scope.entering(assignment.node)
         variable = variables.variable(made, self.class_name)
         extract = Extract(variable.scope)
         for name in variable.parts:
@@ -126,8 +124,10 @@ class Model:
 
 
 def models_in(path: Path) -> list[Model]:
-    names = chooser.model_names(_script(path))
+    end = _script(path)
+    names = chooser.model_names(end)
     if not names:
+        end.project.check_files()
         raise UserError(
             f"{path.name} has no model: no class that inherits from nn.Module, no variable such "
             "as `model = nn.Sequential(...)`, and no function that returns one."
@@ -139,6 +139,10 @@ def _script(path: Path) -> Scope:
     is_notebook = path.suffix.lower() == ".ipynb"
     project = Project(path, "notebook" if is_notebook else re.sub(r"^(?=\d)|\W", "_", path.stem))
     return project.scope(project.main)
+
+
+def _is_plain_class(meaning: Meaning) -> bool:
+    return kinds.is_module_class(meaning) and not kinds.is_lightning(meaning)
 
 
 def _function(name: str, body: Sequence[Line], returned: str, place: Place) -> list[Line]:
@@ -160,5 +164,5 @@ def _assemble(
         {file: "".join(f"{text}\n" for text, _ in rows) for file, rows in lines.items()},
         values,
         {file: [place for _, place in rows] for file, rows in lines.items()},
-        [*said, *notes.other_data(extract.built_at)],
+        [*said, *notes.assumed(extract.assumed), *notes.other_data(extract.built_at)],
     )

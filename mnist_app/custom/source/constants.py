@@ -16,6 +16,7 @@ OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.FloorDiv: operator.floordiv,
     ast.Pow: lambda base, power: base ** min(power, 64),
 }
+FUNCTIONS: dict[str, Callable[..., Any]] = {"dict": dict, "int": int, "len": len}
 
 
 def value_of(node: ast.expr | None, scope: Scope) -> Any:
@@ -34,6 +35,9 @@ def value_of(node: ast.expr | None, scope: Scope) -> Any:
             case ast.Dict(keys, items):
                 pairs = zip(keys, items, strict=True)
                 return {value_of(key, scope): value_of(item, scope) for key, item in pairs}
+            case ast.Call(ast.Name(name), items, keywords) if name in FUNCTIONS:
+                named = {str(keyword.arg): value_of(keyword.value, scope) for keyword in keywords}
+                return FUNCTIONS[name](*(value_of(item, scope) for item in items), **named)
         return ast.literal_eval(node or ast.Pass())
     except (LookupError, TypeError, ArithmeticError, RecursionError) as error:
         raise ValueError from error

@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from mnist_app.custom.source import names
+from mnist_app.custom.source import kinds, names
 from mnist_app.custom.source.harmless import is_harmless
 from mnist_app.custom.source.scope import Meaning, Scope, imported
 from mnist_app.custom.source.script import SourceError
 from mnist_app.custom.source.statements import Line, Statement
+from mnist_app.custom.source.usual import usual_value
 
 # Methods that Python or PyTorch calls, though the learner's code never names them.
 CALLED_BY_OTHERS = re.compile(
@@ -23,9 +24,10 @@ CALLED_BY_OTHERS = re.compile(
 class Extract:
     """Collects statements, following each name that they read back to its sources."""
 
-    def __init__(self, built_at: Scope):
+    def __init__(self, built_at: Scope, assuming: bool = True):
         """`built_at` is where the script makes the model; later statements came too late."""
-        self.built_at = built_at
+        self.built_at, self.assuming = built_at, assuming
+        self.assumed: dict[Statement, str] = {}  # those that take work, and what stands in for each
         self.scopes = {built_at.file: built_at}  # every file that is needed
         self.kept: dict[Statement, set[str]] = {}  # and the references that each was kept for
         self.mentioned: set[str] = set()  # every name and attribute in what is kept
@@ -69,8 +71,17 @@ class Extract:
             attribute = source.statement.attribute
             if attribute and (source.statement.is_flag or not is_harmless(source)):
                 self.unread.setdefault(attribute, []).append(source)
+            elif self._can_assume(name, source):
+                self.assumed[source.statement] = f"{name} = {usual_value(name)}"
+                self.kept[source.statement] = {name}
             else:
                 self._keep(source, reference)
+
+    def _can_assume(self, name: str, source: Scope) -> bool:
+        """Whether it is like `num_classes = len(dataset.classes)`."""
+        is_plain = name in dict(kinds.assignments(source.statement.node))
+        is_known = self.assuming and is_plain and bool(usual_value(name))
+        return is_known and not can_keep(name, source.after)
 
     def _keep(self, scope: Scope, reference: str) -> None:
         statement, name = scope.statement, reference.partition(".")[0]
@@ -112,6 +123,7 @@ class Extract:
     def _follow(self, target: str, scope: Scope) -> None:
         """If an imported name lives in one of the learner's files, go on collecting there."""
         files = list(scope.project.files_on_the_way(target))
+        scope.project.check_files([end.file for end, _ in files])
         self.scopes = {end.file: end for end, _ in files} | self.scopes
         for end, reference in files[-1:]:
             # A module that is passed around whole could be asked for any of its definitions.
@@ -136,6 +148,8 @@ class Extract:
 
     def _trimmed(self, statement: Statement) -> Statement:
         """`import os, torch.onnx` shrinks to what is used."""
+        if statement in self.assumed:
+            return statement.rewritten(self.assumed[statement])
         if not isinstance(statement.node, names.IMPORTS):
             return statement
         node, references = copy.copy(statement.node), self.kept.get(statement, set())
@@ -152,7 +166,7 @@ class Extract:
 def can_keep(reference: str, scope: Scope) -> bool:
     """Whether a name gets its value without any work."""
     try:
-        Extract(scope).add(reference, scope)
+        Extract(scope, assuming=False).add(reference, scope)
     except SourceError:
         return False
     return True

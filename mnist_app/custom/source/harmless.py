@@ -24,7 +24,7 @@ FUNCTIONS = re.compile(
 METHODS = re.compile(
     r"copy|clone|float|format|get|items|join|keys|lower|upper|startswith|endswith|find|repeat"
     r"|reshape|split|to|cpu|cuda|unsqueeze|values|view|size|permutation|manual_seed|__init__"
-    r"|(named_)?(modules|children|parameters)|" + names.ALTERS_OWNER.pattern
+    r"|train|eval|(named_)?(modules|children|parameters)|" + names.ALTERS_OWNER.pattern
 )
 
 
@@ -44,7 +44,7 @@ def _only_plain_calls(node: ast.AST, scope: Scope, seen: set[ast.AST]) -> bool:
 def _is_plain(call: ast.Call, scope: Scope, seen: set[ast.AST]) -> bool:
     meaning = scope.resolve(names.dotted(call.func))
     node = meaning.node
-    if FUNCTIONS.fullmatch(meaning.name) or kinds.is_model(call, scope) or node in seen:
+    if FUNCTIONS.fullmatch(meaning.name) or kinds.makes_models(meaning) or node in seen:
         return True
     if meaning.scope and isinstance(node, names.DEFINITIONS) and "." not in meaning.name:
         seen.add(node)

@@ -26,27 +26,29 @@ def bare(node: ast.expr) -> ast.expr:
     return node
 
 
-def is_model(node: ast.expr, scope: Scope, seen: frozenset[ast.AST] = frozenset()) -> bool:
-    """Whether this expression makes a new model."""
+def maker(node: ast.expr, scope: Scope) -> Meaning:
+    """The class or function whose call gives this expression its value."""
     match bare(node):
         case ast.Call(ast.Attribute(inner, "apply")):
-            return is_model(inner, scope, seen)
+            return maker(inner, scope)
         case ast.Call(function):
-            meaning = scope.resolve(names.dotted(function))
-            is_ready_made = bool(READY_MADE.fullmatch(meaning.name))
-            return is_ready_made or is_module_class(meaning) or returns_a_model(meaning, seen)
-    return False
+            return scope.resolve(names.dotted(function))
+    return Meaning("")
+
+
+def makes_models(meaning: Meaning, seen: frozenset[ast.AST] = frozenset()) -> bool:
+    is_ready_made = bool(READY_MADE.fullmatch(meaning.name))
+    return is_ready_made or is_module_class(meaning) or returns_a_model(meaning, seen)
 
 
 def is_module_class(meaning: Meaning) -> bool:
-    node = meaning.node
-    if not isinstance(node, ast.ClassDef) or "." in meaning.name:
+    if not isinstance(meaning.node, ast.ClassDef) or "." in meaning.name:
         return False
     parents = bases(meaning)
     if any(MODULE_BASE.fullmatch(base.name) or is_module_class(base) for base in parents):
         return True
     from_a_library = any("." in base.name and "autograd" not in base.name for base in parents)
-    return from_a_library and "forward" in methods(node)
+    return from_a_library and method(meaning, "forward") is not None
 
 
 def is_lightning(meaning: Meaning) -> bool:
@@ -61,7 +63,8 @@ def returns_a_model(meaning: Meaning, seen: frozenset[ast.AST] = frozenset()) ->
     returned = [bare(part.value) for part in parts if isinstance(part, ast.Return) and part.value]
     variables = set(map(names.dotted, returned))
     assigned = [value for part in parts for name, value in assignments(part) if name in variables]
-    return any(is_model(value, meaning.scope.end, seen | {node}) for value in returned + assigned)
+    makers = (maker(value, meaning.scope.end) for value in returned + assigned)
+    return any(makes_models(found, seen | {node}) for found in makers)
 
 
 def assignments(node: ast.AST) -> list[tuple[str, ast.expr]]:
@@ -77,5 +80,6 @@ def bases(meaning: Meaning) -> list[Meaning]:
     return []
 
 
-def methods(node: ast.ClassDef) -> dict[str, ast.FunctionDef]:
-    return {part.name: part for part in node.body if isinstance(part, ast.FunctionDef)}
+def method(meaning: Meaning, name: str) -> ast.FunctionDef | None:
+    body = meaning.node.body if isinstance(meaning.node, ast.ClassDef) else []
+    return next((m for m in body if isinstance(m, ast.FunctionDef) and m.name == name), None)

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from mnist_app.custom.source.scope import Scope
 from mnist_app.custom.source.statements import Statement
@@ -17,6 +17,12 @@ OTHER_DATA = re.compile(
 def left_out(statements: Iterable[Statement], advice: str) -> list[Note]:
     message = f"This line changes the model after it is made, and is left out. {advice}"
     return [(statement.place, message) for statement in statements]
+
+
+def assumed(lines: Mapping[Statement, str]) -> list[Note]:
+    message = "This line may do more than set a constant, so `{}` stands in for it."
+    sizes = {statement: text for statement, text in lines.items() if text[-1].isdigit()}
+    return [(statement.place, message.format(text)) for statement, text in sizes.items()]
 
 
 def other_data(end: Scope) -> list[Note]:

@@ -3,7 +3,7 @@
 import ast
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from mnist_app.custom.source import flags, names
 from mnist_app.custom.source.script import read_cells
 from mnist_app.custom.source.statements import Statement, absolute, statements_in
+from mnist_app.errors import UserError
 
 OUTER_FOLDERS = 3  # how far above a script its project's own packages are looked for
 SETS_AFRESH = (*names.DEFINITIONS, ast.Assign, ast.AnnAssign)
@@ -28,6 +29,8 @@ class Project:
             if cell.writes:
                 self.cells.setdefault(cell.writes, []).append(cell)
         self.scopes: dict[str, Scope] = {}
+        self.sought: set[str] = set()
+        self.unreadable: dict[str, UserError] = {}  # no matter, unless the model needs them
 
     def scope(self, file: str) -> "Scope":
         """The end of a file."""
@@ -46,15 +49,28 @@ class Project:
             for file in filter(self._has, (f"{stem}.py", f"{stem}/__init__.py")):
                 yield self.scope(file), ".".join(parts[count:])
 
+    def check_files(self, files: Collection[str] | None = None) -> None:
+        """Raise the error of any of these files, or of any file met so far, that has one."""
+        for file, error in self.unreadable.items():
+            if files is None or file in files:
+                raise error
+
     def _has(self, file: str) -> bool:
+        if file not in self.cells and file not in self.sought:
+            self.sought.add(file)
+            for path in [path for path in self._places_for(file) if path.is_file()][:1]:
+                try:
+                    self.cells[file] = read_cells(path, file)
+                except UserError as error:
+                    self.cells[file], self.unreadable[file] = [], error
+        return file in self.cells
+
+    def _places_for(self, file: str) -> list[Path]:
         top = file.partition("/")[0].removesuffix(".py")
         folders = list(self.path.absolute().parents)[: 1 + OUTER_FOLDERS]
         if top in sys.stdlib_module_names or Path(sysconfig.get_path("purelib"), top).is_dir():
             folders = folders[:1]  # only a file right beside the script can hide a library
-        for path in (folder / inner / file for folder in folders for inner in ("", "src")):
-            if file not in self.cells and path.is_file():
-                self.cells[file] = read_cells(path, file)
-        return file in self.cells
+        return [folder / inner / file for folder in folders for inner in ("", "src")]
 
 
 class Meaning(NamedTuple):
@@ -123,7 +139,7 @@ class Scope:
                     meaning = files[-1][0].resolve(files[-1][1], seen | {target})
                     if binder or meaning != Meaning(files[-1][1]):
                         return meaning
-                elif binder or target.startswith("torch.nn."):
+                elif binder or (target.startswith("torch.nn.") and name[:1].isupper()):
                     return Meaning(target)
         return Meaning(reference)
 

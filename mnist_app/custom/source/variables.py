@@ -8,10 +8,17 @@ from dataclasses import dataclass, replace
 from mnist_app.custom.source import kinds, names
 from mnist_app.custom.source.extract import can_keep
 from mnist_app.custom.source.harmless import is_harmless
-from mnist_app.custom.source.scope import Scope
+from mnist_app.custom.source.scope import Meaning, Scope
 from mnist_app.custom.source.statements import Statement
 
 TRAINS = re.compile(r"backward|fit(_\w+)?|train(ing)?(_?(model|net|loop|epoch|ch\d+))?")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    node: ast.AST
+    scope: Scope  # at the outermost statement that holds it
+    maker: Meaning
 
 
 @dataclass(frozen=True)
@@ -22,17 +29,19 @@ class Variable:
     left_out: list[Statement]  # changes that take work
 
 
-def assigned_models(end: Scope) -> dict[str, tuple[Scope, ast.Assign | ast.AnnAssign]]:
-    """Each name's last assignment of a new model. Those outside any function come first."""
-    outside, inside = {}, {}
+def assigned_models(end: Scope) -> dict[str, Assignment]:
+    """Each name's last assignment of a new model. One outside any function counts first."""
+    outside: dict[str, Assignment] = {}
+    inside: dict[str, Assignment] = {}
     for scope in end.positions():
         node = scope.statement.node
         in_function = isinstance(node, ast.FunctionDef)
         for part in names.body_parts(node) if in_function else names.own_parts(node):
             for name, value in kinds.assignments(part):
-                if kinds.is_model(value, end if in_function else scope):
-                    (inside if in_function else outside)[name] = scope, part
-    return outside | {name: found for name, found in inside.items() if name not in outside}  # type: ignore[return-value]
+                maker = kinds.maker(value, end if in_function else scope)
+                if kinds.makes_models(maker):
+                    (inside if in_function else outside)[name] = Assignment(part, scope, maker)
+    return inside | outside
 
 
 def variable(made: Scope, name: str) -> Variable:

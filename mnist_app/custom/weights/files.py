@@ -31,11 +31,11 @@ SAVE_PROPERLY = 'Save just the weights: `torch.save(model.state_dict(), "weights
 RECORDS = re.compile(
     r"torch\.(nn|optim|_C\._nn)\..+|torch\.(relu|tanh|sigmoid)|argparse\.Namespace"
     r"|types\.SimpleNamespace|collections\.defaultdict|builtins\.(dict|list|int|float)"
-    r"|(pytorch_)?lightning[\w.]*\.AttributeDict"
+    r"|(pytorch_)?lightning(_fabric)?\..+"
 )
 IGNORED = re.compile(
     r"numpy\.(dtype|ndarray|_?core\.multiarray\.(scalar|_reconstruct))|pathlib[\w.]*\.\w*Path"
-    r"|datetime\.\w+|torch\.torch_version\.TorchVersion"
+    r"|datetime\.\w+|functools\.partial|torch\.torch_version\.TorchVersion"
 )
 
 
