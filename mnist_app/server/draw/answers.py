@@ -15,7 +15,7 @@ from mnist_app.reading.answer import Reading, Traced
 from mnist_app.reading.distortion import Distortion
 from mnist_app.runs.classifier import Predictor
 from mnist_app.server.draw.images import data_url
-from mnist_app.server.draw.lanes import Lane
+from mnist_app.server.draw.lanes import Kind
 from mnist_app.server.draw.models import Models
 from mnist_app.server.routes import Call
 
@@ -58,7 +58,7 @@ class Answers:
         return await self._read(call, "large", lambda model: answer.read_traced(traced, model))
 
     async def _read(
-        self, call: Call, lane: Lane, read: Callable[[Predictor], Reading]
+        self, call: Call, lane: Kind, read: Callable[[Predictor], Reading]
     ) -> dict[str, Any]:
         distortion = _distortion(call)
         return await self.models.use(
@@ -66,7 +66,7 @@ class Answers:
         )
 
 
-def lane_for(strokes_json: bytes) -> Lane:
+def lane_for(strokes_json: bytes) -> Kind:
     """Judged without parsing, which for a large drawing is itself slow."""
     if len(strokes_json) > ORDINARY_BYTES:
         return "large"

@@ -10,7 +10,7 @@ from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.runs.classifier import Predictor
-from mnist_app.server.draw.lanes import Lane, Result, in_lane
+from mnist_app.server.draw.lanes import Kind, Result, in_lane
 from mnist_app.server.routes import Call
 
 LIVE = "Your model"
@@ -25,7 +25,7 @@ class Models:
         name = call.detail("run") or (LIVE if self.live else call.site.first_run)
         return None if self.live and name == LIVE else call.shelf.find(name)
 
-    async def use(self, call: Call, lane: Lane, work: Callable[[Predictor], Result]) -> Result:
+    async def use(self, call: Call, lane: Kind, work: Callable[[Predictor], Result]) -> Result:
         """Loading a run executes its source, so that happens in the lane too."""
         folder, live = self.folder(call), self.live
         if folder is None and live is not None:
