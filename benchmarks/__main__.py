@@ -4,9 +4,15 @@ import os
 import sys
 import tempfile
 
-from benchmarks import crowd, page, scaling, training
+from benchmarks import crowd, notebook, page, scaling, training
 
-BENCHMARKS = {"training": training, "page": page, "crowd": crowd, "scaling": scaling}
+BENCHMARKS = {
+    "training": training,
+    "page": page,
+    "crowd": crowd,
+    "scaling": scaling,
+    "notebook": notebook,
+}
 
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as home:

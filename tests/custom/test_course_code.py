@@ -85,6 +85,18 @@ SCRIPTS = {
             args = options()
             args.loader = work()
             Net(args)""",
+    "global flags": """
+        class Net(nn.Sequential):
+            def __init__(self):
+                super().__init__(nn.Linear(784, args.n), nn.ReLU(), nn.Linear(args.n, 10))
+                self[0].bias.data.zero_()
+        def main():
+            global args
+            parser = work()
+            parser.add_argument("-n", default=7)
+            parser.add_argument("--data", default="/home/secret")
+            args = parser.parse_args()
+            Net()""",
     "through a factory": f"{NET}def make(n): return Net(1, n)\nmodel = make(7)",
     "unpacked": f"{NET}sizes, config = [1], {{'hidden': 7}}\nNet(*sizes, **config)",
     "sizes from the data": """
@@ -230,6 +242,16 @@ def test_initialisation_runs_for_a_variable_and_is_noted_for_a_class(write, line
     (note,) = check(Model(path, "Net").blueprint()).findings
     assert (note.level, note.place.line) == ("note", text.count("\n") + 1)
     assert "left out" in note.message and "net.py:model" in note.message
+
+
+@pytest.mark.parametrize(
+    "lines",
+    ["def make(): return Net(1, 7)\nnet = make()\nnet.apply(f)", "net = Net(1, 7).apply(f)"],
+)
+def test_initialisation_is_noted_however_the_class_is_called(write, lines):
+    path = write(HEAD + NET + lines)
+    (note,) = check(Model(path, "Net").blueprint()).findings
+    assert note.place.line == len(path.read_text().splitlines()) and "net.py:net" in note.message
 
 
 def test_a_layer_initialised_through_its_own_variable_keeps_that(write):

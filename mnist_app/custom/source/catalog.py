@@ -3,18 +3,17 @@
 import ast
 import inspect
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from mnist_app.custom.source import arguments, calls, chooser, kinds, notes, variables
+from mnist_app.custom.source import arguments, calls, chooser, kinds, notes, variables, writing
 from mnist_app.custom.source.extract import Extract
 from mnist_app.custom.source.scope import Meaning, Project, Scope
 from mnist_app.custom.source.script import SUFFIXES, SourceError
-from mnist_app.custom.source.statements import Line
 from mnist_app.errors import UserError
 from mnist_app.models import MODELS
-from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Blueprint, Place
+from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Blueprint
 
 LARGEST_SIZE = 4096  # of a built-in model's arguments
 
@@ -88,39 +87,26 @@ class Model:
         extract.add(self.class_name, call.scope)
         if call.has_objects:
             extract.add(OBJECT_ARGUMENTS, call.scope)
-        if body := extract.lines(end.file, local=True):
-            ending = _function("object_arguments", body, OBJECT_ARGUMENTS, call.place)
-            ending += [
-                (text, call.place) for text in ("", "", f"{OBJECT_ARGUMENTS} = object_arguments()")
-            ]
-        return _assemble(self.class_name, extract, ending, values, self._left_out(end))
+            ending = writing.local_objects(extract, call.place)
+        said = [
+            notes.left_out(line, f"Move it into the model, or choose `{self.path.name}:{name}`.")
+            for name, line in variables.changes_to_instances(end, self.class_name)
+        ]
+        return writing.blueprint(self.class_name, extract, ending, values, said)
 
     def _of_variable(self, end: Scope) -> Blueprint:
-        assignment = variables.assigned_models(end)[self.class_name]
-        made = assignment.scope.entering(assignment.node)
-        variable = variables.variable(made, self.class_name)
+        variable = variables.variable(variables.assigned_models(end)[self.class_name])
         extract = Extract(variable.scope)
         for name in variable.parts:
             extract.add(name, variable.scope)
-        function, body = f"get_{self.class_name}", extract.lines(end.file, local=True)
+        function = f"get_{self.class_name}"
         while end.sources(function):
             function += "_"
-        ending = _function(function, body, self.class_name, made.statement.place)
-        advice = "It may do more than set weights, so it is not run."
-        return _assemble(function, extract, ending, {}, notes.left_out(variable.left_out, advice))
-
-    def _left_out(self, end: Scope) -> list[notes.Note]:
-        """What the script does to its own instance, such as `model.apply(init)`."""
-        found = calls.own_call(end, self.class_name)
-        for name, value in kinds.assignments(found[0].statement.node) if found else ():
-            if found and found[1] in ast.walk(value):
-                variable = variables.variable(found[0], name)
-                changes = [*variable.changes, *variable.left_out]
-                if kinds.bare(value) is not found[1] and ".apply(" in ast.unparse(value):
-                    changes.insert(0, found[0].statement)
-                advice = f"Move it into the model, or name the variable: `{self.path.name}:{name}`."
-                return notes.left_out(changes, advice)
-        return []
+        ending = writing.function(function, extract, self.class_name, variable.made.place)
+        said = [
+            notes.left_out(line, "It may do more than set weights.") for line in variable.left_out
+        ]
+        return writing.blueprint(function, extract, ending, {}, said)
 
 
 def models_in(path: Path) -> list[Model]:
@@ -143,26 +129,3 @@ def _script(path: Path) -> Scope:
 
 def _is_plain_class(meaning: Meaning) -> bool:
     return kinds.is_module_class(meaning) and not kinds.is_lightning(meaning)
-
-
-def _function(name: str, body: Sequence[Line], returned: str, place: Place) -> list[Line]:
-    """Variables that the script kept in a function, such as `main`, stay in one."""
-    indented = [(text and f"    {text}", where) for text, where in body]
-    header = [(text, place) for text in ("", "", f"def {name}():")]
-    return [*header, *indented, (f"    return {returned}", place)]
-
-
-def _assemble(
-    name: str, extract: Extract, ending: list[Line], values: dict[str, str], said: list[notes.Note]
-) -> Blueprint:
-    main = extract.built_at.file
-    lines = {main: extract.lines(main) + ending}
-    lines |= {file: extract.lines(file) for file in extract.scopes if file != main}
-    return Blueprint(
-        name,
-        main.removesuffix(".py"),
-        {file: "".join(f"{text}\n" for text, _ in rows) for file, rows in lines.items()},
-        values,
-        {file: [place for _, place in rows] for file, rows in lines.items()},
-        [*said, *notes.assumed(extract.assumed), *notes.other_data(extract.built_at)],
-    )

@@ -11,7 +11,7 @@ from mnist_app.custom.source import kinds, names
 from mnist_app.custom.source.harmless import is_harmless
 from mnist_app.custom.source.scope import Meaning, Scope, imported
 from mnist_app.custom.source.script import SourceError
-from mnist_app.custom.source.statements import Line, Statement
+from mnist_app.custom.source.statements import Statement
 from mnist_app.custom.source.usual import usual_value
 
 # Methods that Python or PyTorch calls, though the learner's code never names them.
@@ -19,6 +19,7 @@ CALLED_BY_OTHERS = re.compile(
     r"__\w+__|\w*(forward|state_dict|extra_state)\w*|backward|setup_context|right_inverse"
     r"|reset_parameters|_apply|_make_layer"
 )
+ANY_METHOD = "*"  # is mentioned by `getattr(self, name)`
 
 
 class Extract:
@@ -48,19 +49,6 @@ class Extract:
                 for source in self.unread.pop((owner, name)):
                     self._keep(source, owner)
 
-    def lines(self, file: str, local: bool = False) -> list[Line]:
-        statements = [
-            statement
-            for statement in self.scopes[file].statements
-            if statement.local == local
-            and (statement in self.kept or getattr(statement.node, "module", "") == "__future__")
-        ]
-        lines: list[Line] = []
-        for previous, statement in zip([None, *statements], statements, strict=False):
-            lines += [("", statement.place)] * _blank_lines(previous, statement)
-            lines += self._trimmed(statement).lines(without=self.uncalled)
-        return lines
-
     def _need(self, reference: str, scope: Scope) -> None:
         name = reference.partition(".")[0]
         sources = scope.sources(name)
@@ -80,8 +68,9 @@ class Extract:
     def _can_assume(self, name: str, source: Scope) -> bool:
         """Whether it is like `num_classes = len(dataset.classes)`."""
         is_plain = name in dict(kinds.assignments(source.statement.node))
-        is_known = self.assuming and is_plain and bool(usual_value(name))
-        return is_known and not can_keep(name, source.after)
+        # A bare `classes` or `features` is more often a list than a number.
+        is_known = bool(usual_value(name)) and ("_" in name or name.lower() == "device")
+        return self.assuming and is_plain and is_known and not can_keep(name, source.after)
 
     def _keep(self, scope: Scope, reference: str) -> None:
         statement, name = scope.statement, reference.partition(".")[0]
@@ -135,32 +124,14 @@ class Extract:
         """Where a function looks up its global names."""
         if scope.file != self.built_at.file:
             return scope.end
-        if scope.statement.local or not self.built_at.statements[-1].local:
-            return self.built_at
-        return next(s for s in self.built_at.positions() if s.statement.local)
+        return self.built_at if scope.statement.local else self.built_at.without_locals()
 
     def _is_called(self, method: ast.FunctionDef) -> bool:
         sets_mode = method.name == "train" and any(a.arg == "mode" for a in method.args.args)
-        by_name = {method.name, "getattr(self"} & self.mentioned
+        by_name = {method.name, ANY_METHOD} & self.mentioned
         # The check-up must see a misspelt `forward` to point it out.
         misspelt = get_close_matches(method.name.lower().strip("_"), ["forward", "init"], 1, 0.7)
         return bool(by_name or sets_mode or misspelt or CALLED_BY_OTHERS.fullmatch(method.name))
-
-    def _trimmed(self, statement: Statement) -> Statement:
-        """`import os, torch.onnx` shrinks to what is used."""
-        if statement in self.assumed:
-            return statement.rewritten(self.assumed[statement])
-        if not isinstance(statement.node, names.IMPORTS):
-            return statement
-        node, references = copy.copy(statement.node), self.kept.get(statement, set())
-        node.names = []
-        for alias in statement.node.names:
-            name = names.bound_name(alias)
-            uses = [r for r in references if r.partition(".")[0] == name]
-            is_whole = alias.asname or any(r == name or r.startswith(alias.name) for r in uses)
-            if uses or name == "*" or not references:
-                node.names.append(alias if is_whole or not uses else ast.alias(name))
-        return statement.rewritten(ast.unparse(node))
 
 
 def can_keep(reference: str, scope: Scope) -> bool:
@@ -185,19 +156,9 @@ def _star_sources(reference: str, scope: Scope) -> list[Scope]:
 def _mentions(node: ast.AST) -> Iterator[str]:
     for part in ast.walk(node):
         match part:
+            case ast.Attribute(ast.Attribute(attr="weight" | "bias")):
+                pass  # `weight.data` has nothing to do with a `--data` flag
             case ast.Name(word) | ast.Attribute(attr=word) | ast.Constant(str(word)):
                 yield word
             case ast.Call(ast.Name("getattr"), [ast.Name("self"), *_]):
-                yield "getattr(self"  # which could be any method
-
-
-def _blank_lines(previous: Statement | None, statement: Statement) -> int:
-    if previous is None:
-        return 0
-    if isinstance(previous.node, names.DEFINITIONS) or isinstance(
-        statement.node, names.DEFINITIONS
-    ):
-        return 2
-    return int(
-        isinstance(previous.node, names.IMPORTS) != isinstance(statement.node, names.IMPORTS)
-    )
+                yield ANY_METHOD

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from mnist_app.custom.source.scope import Scope
 from mnist_app.custom.source.statements import Statement
@@ -14,9 +14,8 @@ OTHER_DATA = re.compile(
 )
 
 
-def left_out(statements: Iterable[Statement], advice: str) -> list[Note]:
-    message = f"This line changes the model after it is made, and is left out. {advice}"
-    return [(statement.place, message) for statement in statements]
+def left_out(statement: Statement, advice: str) -> Note:
+    return statement.place, f"This changes the model after it is made, and is left out. {advice}"
 
 
 def assumed(lines: Mapping[Statement, str]) -> list[Note]:

@@ -106,6 +106,11 @@ class Scope:
     def positions(self, start: int = 0) -> list["Scope"]:
         return [replace(self, position=index) for index in range(start, len(self.statements))]
 
+    def without_locals(self) -> "Scope":
+        position = sum(not statement.local for statement in self.statements[: self.position])
+        statements = tuple(statement for statement in self.statements if not statement.local)
+        return replace(self, statements=statements, position=position)
+
     def putting(self, statements: Sequence[Statement]) -> "Scope":
         """With these in place of the statement here."""
         before, after = self.statements[: self.position], self.statements[self.position + 1 :]
@@ -155,6 +160,8 @@ class Scope:
         is_local = statement.local or isinstance(node, ast.FunctionDef)
         package = ".".join(self.file.split("/")[:-1])
         body = [Statement(absolute(part, package), statement.cell, is_local) for part in node.body]
+        shared = {name for part in node.body if isinstance(part, ast.Global) for name in part.names}
+        body = [replace(part, local=False) if part.binds & shared else part for part in body]
         header = replace(statement, local=is_local)
         given = [header.rewritten(f"{name} = {text}") for name, text in self._given().items()]
         body = list(flags.with_defaults([*given, *body], self.project.cells[self.file]))

@@ -16,36 +16,54 @@ TRAINS = re.compile(r"backward|fit(_\w+)?|train(ing)?(_?(model|net|loop|epoch|ch
 
 @dataclass(frozen=True)
 class Assignment:
+    name: str
     node: ast.AST
     scope: Scope  # at the outermost statement that holds it
     maker: Meaning
+    local: bool
 
 
 @dataclass(frozen=True)
 class Variable:
+    made: Statement
     scope: Scope  # just after the last change that can be run
     parts: list[str]  # its own name, and those of the layers that it was made from
     changes: list[Statement]  # such as `model.apply(init)`
     left_out: list[Statement]  # changes that take work
 
 
-def assigned_models(end: Scope) -> dict[str, Assignment]:
-    """Each name's last assignment of a new model. One outside any function counts first."""
-    outside: dict[str, Assignment] = {}
-    inside: dict[str, Assignment] = {}
+def assignments(end: Scope) -> Iterator[Assignment]:
+    """Every assignment of a new model, in the order written."""
     for scope in end.positions():
         node = scope.statement.node
-        in_function = isinstance(node, ast.FunctionDef)
-        for part in names.body_parts(node) if in_function else names.own_parts(node):
+        local = isinstance(node, ast.FunctionDef)
+        for part in names.body_parts(node) if local else names.own_parts(node):
             for name, value in kinds.assignments(part):
-                maker = kinds.maker(value, end if in_function else scope)
+                maker = kinds.maker(value, end if local else scope)
                 if kinds.makes_models(maker):
-                    (inside if in_function else outside)[name] = Assignment(part, scope, maker)
-    return inside | outside
+                    yield Assignment(name, part, scope, maker, local)
 
 
-def variable(made: Scope, name: str) -> Variable:
+def assigned_models(end: Scope) -> dict[str, Assignment]:
+    """Each name's last assignment. One outside any function counts before those inside."""
+    return {found.name: found for found in sorted(assignments(end), key=lambda a: not a.local)}
+
+
+def changes_to_instances(end: Scope, name: str) -> Iterator[tuple[str, Statement]]:
+    """What the script does to each variable that it makes from a class or function."""
+    for found in assignments(end):
+        through = (
+            names.reads(found.maker.node) if isinstance(found.maker.node, ast.FunctionDef) else []
+        )
+        if found.maker.node is end.resolve(name).node or (name, True) in through:
+            result = variable(found)
+            applied = [result.made] if ".apply(" in ast.unparse(found.node) else []
+            yield from ((found.name, s) for s in applied + result.changes + result.left_out)
+
+
+def variable(assignment: Assignment) -> Variable:
     """Follow a model from the statement that makes it."""
+    name, made = assignment.name, assignment.scope.entering(assignment.node)
     statement = _without_moves(made.statement)
     reads = (made.resolve(read.reference) for read in statement.reads)
     layers = [part.name for part in reads if part.node and _assigns_a_call(part.node)]
@@ -64,7 +82,7 @@ def variable(made: Scope, name: str) -> Variable:
                 left_out.append(later)
         elif not later.binds.intersection(parts):  # as `model = model.to(device)` does
             scope = extended.end
-    return Variable(scope, parts, changes, left_out)
+    return Variable(statement, scope, parts, changes, left_out)
 
 
 def _before_training(made: Scope) -> Iterator[Statement]:
