@@ -119,7 +119,8 @@ def make_parser() -> Parser:
 
     export = command("export", "write a run to a folder, for use without this app")
     export.add_argument("folder", type=Path, metavar="DIR")
-    export.add_argument("--format", required=True, choices=FORMATS)
+    formats = "; ".join(f"{kind}: {entry.summary}" for kind, entry in FORMATS.items())
+    export.add_argument("--format", required=True, choices=FORMATS, help=formats)
 
     share = command("share", "publish a run as a Space on Hugging Face")
     share.add_argument("space", metavar="USER/NAME")

@@ -1,7 +1,7 @@
 """A folder with a folder of pictures for each label, perhaps inside `train/` and `test/`."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +27,9 @@ class Entry(NamedTuple):
     side: Side | None
 
 
-def read(path: Path, on_progress: Callable[[float], object] = lambda fraction: None) -> Examples:
+def read(path: Path) -> Examples:
+    from tqdm import tqdm  # these two would slow the start of every training
+
     from mnist_app.ink.pictures.files import open_picture
 
     try:
@@ -38,14 +40,14 @@ def read(path: Path, on_progress: Callable[[float], object] = lambda fraction: N
         raise UserError(f"{path} has more than {MOST_EXAMPLES:,} pictures.")
 
     images = torch.empty(len(entries), 1, pen.SIZE, pen.SIZE, dtype=torch.uint8)
-    for index, (file, _, _) in enumerate(entries):
+    with_bar = tqdm(entries, "Reading pictures", leave=False, delay=2, disable=None)
+    for index, (file, _, _) in enumerate(with_bar):
         try:
             images[index] = to_bytes(symbol.from_picture(open_picture(file.read_bytes())))
         except OSError as error:
             raise UserError(f"{file} cannot be read: {error.strerror}.") from None
         except UserError as error:
             raise UserError(f"{file}: {error}") from None
-        on_progress((index + 1) / len(entries))
 
     sides = [entry.side for entry in entries]
     if "test" not in sides:  # then some must be held back, even from `train/`

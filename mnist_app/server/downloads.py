@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from mnist_app.jobs.process import Job, Limits
 KEEP_MINUTES = 10
 MOST_EACH = 4  # a visitor's next link replaces their own oldest, never someone else's
 MOST_KEPT = 150
+PATIENCE = 120  # the ONNX exporter can spend long inside a module's `forward`
 AT_ONCE = 2  # so that one slow export leaves a way past it
 MOST_WAITING = 16  # each holds one of the server's threads
 
@@ -28,8 +30,9 @@ class Link(NamedTuple):
 
 
 class Downloads:
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, limits: Limits):
         self.folder = folder
+        self.limits = replace(limits, patience=PATIENCE)
         self.links: dict[str, Link] = {}  # by key, oldest first
         self.exporting: set[str] = set()  # owners
         self.workers = threading.Semaphore(AT_ONCE)
@@ -41,7 +44,7 @@ class Downloads:
         self.forget_old()
         with self._turn(owner), tempfile.TemporaryDirectory() as scratch:
             arguments = (run_folder, Path(scratch), kind, with_drawings)
-            Job(tasks.export, *arguments, limits=Limits(patience=120)).run()
+            Job(tasks.export, *arguments, limits=self.limits).run()
             name = self.folder / key / f"{run_folder.name}-{kind}"
             try:
                 archive = Path(shutil.make_archive(str(name), "zip", scratch))

@@ -38,7 +38,7 @@ class Site:
         self.visitors = Visitors(scratch / "visitors", shipped() | published)
         self.queue = Queue(UNWATCHED_SECONDS) if public else Queue()
         self.checks = Checks(self.limits)
-        self.downloads = Downloads(scratch / "downloads")
+        self.downloads = Downloads(scratch / "downloads", self.limits)
 
     def shelf(self, token: object) -> Shelf:
         return self.visitors.shelf(token) if self.public else self.owners_shelf

@@ -149,7 +149,7 @@ def _explain(error: Exception, space: str, static: bool) -> str:
             403: f"You may not write to {space}. Check the user name and your token.{free}",
         }.get(status, f"Hugging Face answered with error {status}. Try again later.")
     if isinstance(error, ValueError) and isinstance(error.__cause__, HfHubHTTPError):
-        reasons = " ".join(str(error).split())[:300]  # from the reply alone
+        reasons = " ".join(str(error).replace(str(get_token()), "…").split())[:300]
         return f"Hugging Face rejected the Space's README, so nothing was uploaded: {reasons}"
     if isinstance(error, httpx.TimeoutException | multiprocessing.TimeoutError):
         return f"Hugging Face did not answer in time. {AGAIN}"

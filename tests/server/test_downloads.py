@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from mnist_app.errors import UserError
+from mnist_app.jobs.process import Limits
 from mnist_app.server import downloads as module
 from mnist_app.server.downloads import MOST_EACH, Downloads
 
@@ -15,7 +16,7 @@ QUICK, SLOW = Path("quick"), Path("slow")
 @pytest.fixture
 def downloads(tmp_path, monkeypatch):
     """With a stand-in for the export job, which for SLOW lasts until `finish` is set."""
-    downloads = Downloads(tmp_path / "downloads")
+    downloads = Downloads(tmp_path / "downloads", Limits())
     downloads.begun, downloads.finish = threading.Event(), threading.Event()
 
     class Job:

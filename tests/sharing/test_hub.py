@@ -1,6 +1,7 @@
 """The real huggingface_hub client, against a mock of the Hub."""
 
 import hashlib
+import json
 import subprocess
 import sys
 
@@ -15,6 +16,7 @@ from tests.sharing import mock_hub
 from tests.sharing.mock_hub import NAME, SPACE, TOKEN
 
 COMMIT = f"{SPACE}/commit/main"
+BAD_README = json.dumps({"errors": [{"message": f"no such SDK for {TOKEN}"}]})
 LOGIN_PAGE = "<html>Log in to the Wi-Fi</html>"
 
 
@@ -110,7 +112,7 @@ def test_a_dropped_connection_can_simply_be_retried(hub, share, path, failure):
         ("/api/whoami-v2", (401, "{}"), "hf auth login"),
         ("/api/repos/create", (402, "{}"), "--static"),
         ("/api/repos/create", (403, "{}"), "--static"),
-        ("/api/validate-yaml", (400, '{"errors": [{"message": "no such SDK"}]}'), "README.*SDK"),
+        ("/api/validate-yaml", (400, BAD_README), "README.*SDK"),
         ("/api/validate-yaml", (502, LOGIN_PAGE), "proxy"),
         ("/api/whoami-v2", (200, LOGIN_PAGE), "proxy"),
         (SPACE, (200, "[]"), "proxy"),
