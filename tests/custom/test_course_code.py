@@ -97,6 +97,11 @@ SCRIPTS = {
             parser.add_argument("--data", default="/home/secret")
             args = parser.parse_args()
             Net()""",
+    "shared initialiser": f"""
+        def init_weights(layer): pass
+        init_weights(work())
+        model = nn.Sequential({LAYERS})
+        init_weights(model)""",
     "through a factory": f"{NET}def make(n): return Net(1, n)\nmodel = make(7)",
     "unpacked": f"{NET}sizes, config = [1], {{'hidden': 7}}\nNet(*sizes, **config)",
     "sizes from the data": """

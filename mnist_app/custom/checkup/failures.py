@@ -12,6 +12,7 @@ NO_SUPER = (
     "nn.Module has not been set up, so it cannot hold layers. "
     "Make `super().__init__()` the first line of `__init__`."
 )
+WHOLE_SIZES = "Sizes must be whole numbers: divide with `//`, not `/`."
 USUAL_IMPORTS = {
     "torch": "import torch",
     "nn": "from torch import nn",
@@ -28,7 +29,8 @@ USUAL_SLIPS = {
     ),
     "is not a Module subclass": "Make each layer with brackets: `nn.ReLU()`, not `nn.ReLU`.",
     "must be Tensor, not ReLU": "`nn.ReLU(x)` only makes a layer. Write `F.relu(x)`.",
-    "must be tuple of ints": "Sizes must be whole numbers: divide with `//`, not `/`.",
+    "must be tuple of ints": WHOLE_SIZES,
+    "empty() received an invalid combination": WHOLE_SIZES,  # in older releases of PyTorch
     "tuple indices must be": "An LSTM or GRU returns a pair. Write `out, _ = self.lstm(x)`.",
 }
 

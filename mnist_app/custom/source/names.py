@@ -99,12 +99,11 @@ def changes(node: ast.AST) -> set[str]:
         match part:
             case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
                 changed.add(root(part))
-            case ast.Expr(ast.Call(function, [first, *_])) if ALTERS_ARGUMENT.fullmatch(
-                dotted(function)
-            ):
-                changed |= {root(first), root(function)}
-            case ast.Expr(ast.Call(ast.Attribute(owner, name))) if ALTERS_OWNER.fullmatch(name):
-                changed.add(root(owner))
+            case ast.Expr(ast.Call(function, arguments)):
+                if ALTERS_OWNER.fullmatch(getattr(function, "attr", "")):
+                    changed.add(root(function))
+                if ALTERS_ARGUMENT.fullmatch(dotted(function)):
+                    changed.update(map(root, arguments[:1]))
     for part in own_parts(node):  # `for layer in model.modules():` alters the model through `layer`
         if isinstance(part, ast.For) and binds(part.target) & changed:
             changed |= {read.reference.partition(".")[0] for read in reads(part.iter)}
