@@ -4,12 +4,13 @@ import os
 import sys
 import tempfile
 
-from benchmarks import crowd, notebook, page, scaling, training
+from benchmarks import crowd, notebook, page, queueing, scaling, training
 
 BENCHMARKS = {
     "training": training,
     "page": page,
     "crowd": crowd,
+    "queueing": queueing,
     "scaling": scaling,
     "notebook": notebook,
 }

@@ -11,9 +11,11 @@ from torch.utils.data import DataLoader, Subset
 from torchvision import datasets, transforms
 
 from mnist_app.data import mnist
+from mnist_app.data.dataset import Dataset
 from mnist_app.models import MyModule
 from mnist_app.paths import bundled
-from mnist_app.runs.recipe import TRAIN_SIZE
+
+TRAIN_SIZE = Dataset().size("train")
 
 
 def published_recipe(seed, tuned=False):

@@ -10,6 +10,7 @@ from statistics import median
 
 import httpx
 
+from benchmarks.queueing import follow
 from benchmarks.training import ours
 from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.server import routes
@@ -33,11 +34,11 @@ STOPWATCH = """([event, target, ready]) => { window.lap = new Promise((resolve) 
 IDLE_SERVER = """
 import json, sys
 from mnist_app.cli import grammar
-from mnist_app.server import routes
+from mnist_app.server.draw.answers import Answers
 answer = json.loads(sys.argv.pop(1))
-def strokes(*_):
+async def strokes(*_):
     return answer
-routes.strokes = strokes
+Answers.strokes = strokes
 grammar.main()
 """
 
@@ -102,7 +103,7 @@ def live_training(page, visitor):
 
     ways = {
         "plain": lambda: ours("QuickNet"),
-        "fed": lambda: visitor.call("train"),
+        "fed": lambda: follow(visitor),
         "drawn on the same machine": in_chromium,
     }
     seconds = {name: [] for name in ways}
@@ -130,7 +131,8 @@ def stop(page):
 
 def run(home):
     yield "Start to a page that answers", start_up(home)
-    answer = routes.strokes(json.dumps(support.strokes("2")), None, shipped()["DigitNet"])
+    with support.server(home) as server:
+        answer = Visitor(server.url).read(support.strokes("2")).json()
     with support.chromium() as browser:
         with support.server(home, command=["-c", IDLE_SERVER, json.dumps(answer)]) as server:
             page = visit(browser, server.url)

@@ -15,6 +15,8 @@ import torch
 from PIL import Image, ImageOps
 
 from mnist_app.custom.source.catalog import Model
+from mnist_app.data import sources
+from mnist_app.data.dataset import Dataset
 from mnist_app.ink.pictures.files import open_picture
 from mnist_app.jobs import tasks
 from mnist_app.jobs.process import Job, Limits
@@ -22,11 +24,14 @@ from mnist_app.reading import answer, evaluation
 from mnist_app.runs import store
 from mnist_app.runs.record import Curves
 from mnist_app.runs.shelf import Shelf, shipped
-from mnist_app.server import train_views
+from mnist_app.server.routes import Call
+from mnist_app.server.site import Site
+from mnist_app.server.train import figures
+from mnist_app.server.train.state import state
 from mnist_app.training.curves import TrainingCurve
 from mnist_app.training.loop import Step
-from mnist_app.ui import plots
 from tests import support
+from tests.runs.making import drawing_file
 
 
 def cost(job):
@@ -65,19 +70,33 @@ def lines_in_a_file(count, home):
 
 def steps_in_a_curve(count, home):
     def job():
-        curve = TrainingCurve(torch.arange(64) % 10, epochs=1)
+        curve = TrainingCurve(count, epochs=1)
         for done in range(1, count + 1):
-            curve.add(Step(done, count, torch.arange(64), torch.rand(64, 10)))
-        plots.one_run(Curves(training=curve.points()))
+            curve.add(Step(done, torch.rand(64, 10), torch.arange(64) % 10))
+        figures.one_run(Curves(training=curve.points()))
 
     return job
 
 
 def saved_runs(count, home):
-    shelf = Shelf(Path(home) / f"{count} runs", shared={})
+    site = Site(Path(home))
+    site.owners_shelf = Shelf(Path(home) / f"{count} runs", shared={})
     for number in range(count):
-        shutil.copytree(shipped()["MyModule"], shelf.home / str(number))
-    return lambda: train_views.runs_table(shelf.read_all()[0], [])
+        shutil.copytree(shipped()["MyModule"], site.owners_shelf.home / str(number))
+    return lambda: state(Call(site, b'{"open": ["runs"]}', {}))
+
+
+def drawings_to_train_on(count, home):
+    path = drawing_file(Path(home) / "drawings.jsonl", each=count // 3)
+    return lambda: sources.load([str(path)]).train
+
+
+def rows_of_a_csv(count, home):
+    split = (Dataset().train + Dataset().train)[:count]
+    rows = np.column_stack([split.labels, split.images.flatten(1)])
+    rows[:, 1:4] = np.arange(count)[:, None] // [1, 256, 256**2] % 256  # no two alike
+    np.savetxt(Path(home) / "rows.csv", rows, "%d", ",")
+    return lambda: sources.load([f"{home}/rows.csv"]).train
 
 
 def read_photo(path):
@@ -106,6 +125,8 @@ def run(home):
         lines_in_a_file: 1000,
         steps_in_a_curve: 8600,
         saved_runs: 20,
+        drawings_to_train_on: 3000,
+        rows_of_a_csv: 11_000,
     }
     for make, count in usual.items():
         make(count // 10, home)()
@@ -116,6 +137,6 @@ def run(home):
     ]:
         yield f"{size[0] * size[1] // 10**6}-megapixel {kind}", photo(size, kind, home)
     for name in ("QuickNet", f"{support.ROOT}/tests/custom/specimens.py:Resnet"):
-        job = Job(tasks.check, Model.named(name).blueprint(), Limits().parameters)
+        job = Job(tasks.check, Model.named(name).blueprint(), 10, Limits().parameters)
         job.run()
         yield f"Check-up of {name.rpartition(':')[2]}", cost(job.run).partition(", ")[0]

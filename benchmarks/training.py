@@ -1,47 +1,33 @@
 """Training speed beside the baselines. They take turns, so that noise hits all of them alike."""
 
+import json
+import subprocess
+import sys
 import time
 from collections import defaultdict
-from statistics import mean
+from statistics import mean, median
+from unittest import mock
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import baselines
 from mnist_app import hardware
-from mnist_app.custom.source.catalog import Model
-from mnist_app.jobs import tasks
-from mnist_app.jobs.process import Job, Limits
-from mnist_app.models import QuickNet
+from mnist_app.jobs.training import plan
 from mnist_app.runs import store
-from mnist_app.runs.recipe import TRAIN_SIZE, default_recipe
 from mnist_app.runs.shelf import Shelf
+from mnist_app.training.defaults import default_recipe
+from mnist_app.training.health import Health
+from tests.runs.making import request_for, trained
 
 
 def ours(name, **settings):
-    """Train as the command line does. Returns `train_seconds` and the test accuracy."""
-    shelf, recipe = Shelf(), default_recipe(name).changed(**settings)
-    arguments = (Model.named(name).blueprint(), recipe, shelf, name + "-0", Limits().parameters)
-    run = store.read(shelf.find(Job(tasks.train, *arguments).run()))
+    """Train as the page does. Returns `train_seconds` and the test accuracy."""
+    [training] = plan({"": request_for(name, **settings)}, Shelf())
+    run = store.read(Shelf().find(training.job.run()))
     return run.train_seconds, run.test_accuracy
 
 
-def arithmetic_seconds():
-    """QuickNet's multiplications for one epoch, at the rate of large matrix products."""
-    with FlopCounterMode(display=False) as counter:
-        QuickNet()(torch.rand(100, 1, 28, 28)).sum().backward()
-    matrix, times = torch.rand(2048, 2048), []
-    for _ in range(5):
-        started = time.perf_counter()
-        matrix @ matrix
-        times.append(time.perf_counter() - started)
-    rate = 2 * 2048**3 / min(times)
-    return counter.get_total_flops() * TRAIN_SIZE / 100 / rate, rate
-
-
-def run(home):
-    torch.set_num_threads(hardware.cpu_count())
-    torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports much of PyTorch
+def quick_net():
     results = defaultdict(list)
     for seed in range(5):
         results["Published recipe"].append(baselines.published_recipe(seed))
@@ -52,17 +38,62 @@ def run(home):
     for name, pairs in results.items():
         seconds, accuracy = map(mean, zip(*pairs, strict=True))
         yield name, f"{seconds:.2f} s, {published / seconds:.2f}× faster, {accuracy:.2%}"
-    limit, rate = arithmetic_seconds()
-    yield "QuickNet's arithmetic alone", f"{limit:.2f} s at {rate / 1e9:.0f} GFLOP/s"
 
+
+def my_module(home):
     rounds = [
         (baselines.dataloader_epoch(home), baselines.bare_epoch(), *ours("MyModule", seed=seed))
         for seed in range(3)
     ]
     usual, bare, seconds, accuracy = map(mean, zip(*rounds, strict=True))
     epoch = seconds / default_recipe("MyModule").epochs
-    yield "MyModule epoch", f"{epoch:.3f} s against {usual:.2f} s, {usual / epoch:.1f}× faster"
-    yield "Its steps alone, on ready batches", f"{bare:.3f} s, {usual / bare:.1f}× faster"
-    yield "MyModule, mean of 3 seeds", f"{accuracy:.2%}"
-    slower = [ours("MyModule", seed=seed, lr=0.005, epochs=20)[1] for seed in range(3)]
-    yield "MyModule at rate 0.005 for 20 epochs", f"{mean(slower):.2%}"
+    yield "MyModule epoch with a DataLoader", f"{usual:.2f} s"
+    yield "Its steps alone, on ready batches", f"{bare:.3f} s"
+    yield "In the app", f"{epoch:.3f} s, {epoch / bare:.2f}× the steps alone, {accuracy:.2%}"
+
+
+def watching():
+    """The time spent in `Health`, as a share of the run's."""
+
+    def timed(method):
+        def call(*arguments):
+            started = time.perf_counter()
+            method(*arguments)
+            laps.append(time.perf_counter() - started)
+
+        return call
+
+    methods = {
+        name: timed(getattr(Health, name)) for name in ("__init__", "before_step", "after_step")
+    }
+    for model in ("QuickNet", "MyModule", "Convolutional"):
+        laps = []
+        with mock.patch.multiple(Health, **methods):
+            seconds = trained(model).train_seconds
+        yield f"Watching {model}'s layers", f"{sum(laps) / seconds:.1%}"
+
+
+def commands():
+    def timed(*words):
+        started = time.perf_counter()
+        result = subprocess.run([sys.executable, *words], capture_output=True, check=True)
+        return time.perf_counter() - started, result.stdout
+
+    laps = []
+    for _ in range(7):
+        bare, _ = timed("-c", "import torch")
+        check, _ = timed("-m", "mnist_app", "check", "QuickNet")
+        train, output = timed("-m", "mnist_app", "train", "QuickNet", "--json")
+        laps.append((bare, check, train, bare + json.loads(output)["train_seconds"]))
+    bare, check, train, least = map(median, zip(*laps, strict=True))
+    yield "The check command", f"{check:.2f} s against {bare:.2f} s, {check / bare:.2f}×"
+    yield "The train command", f"{train:.2f} s against {least:.2f} s, {train / least:.2f}×"
+
+
+def run(home):
+    torch.set_num_threads(hardware.cpu_count())
+    torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports much of PyTorch
+    yield from quick_net()
+    yield from my_module(home)
+    yield from watching()
+    yield from commands()
