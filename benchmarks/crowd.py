@@ -98,10 +98,15 @@ def flooding(url, visitors, strokes):
 
 
 def worst_drawing():
-    """200 loops of 100 points each, in close pairs, so that the most groups must be tried."""
-    loop = [(math.cos(turn / 15), math.sin(turn / 15)) for turn in range(100)]
-    lefts = (70 * (number // 2) + 12 * (number % 2) for number in range(200))
-    return [[[round(left + 15 * x, 1), round(50 * y, 1)] for x, y in loop] for left in lefts]
+    """100 zeros, each in two halves of 100 points: every limit is reached, and none passed."""
+    half = [
+        (3 + 20 * math.sin(math.pi * i / 99), 50 * math.cos(math.pi * i / 99)) for i in range(100)
+    ]
+    return [
+        [[round(70 * zero + side * x, 1), round(y, 1)] for x, y in half]
+        for zero in range(100)
+        for side in (-1, 1)
+    ]
 
 
 def photos(url, count):

@@ -93,6 +93,10 @@ class Collections:
             raise UserError(f"That was not saved: {cause}. The collection is unharmed.") from None
         return undo[::-1]
 
+    def check_room(self, size: int) -> None:
+        if self.room is not None and size > self.room:
+            raise UserError(f"You can keep only {self.room / 1e6:g} MB of drawings on this server.")
+
     def _file(self, name: object) -> Path:
         if not (isinstance(name, str) and NAME.fullmatch(name)):
             raise UserError(
@@ -126,12 +130,7 @@ class Collections:
             )
         if len({entry.label for entry in entries} - {None}) > MOST_CLASSES:
             raise UserError(f"A collection holds up to {MOST_CLASSES} classes.")
-        used = sum(self._file(name).stat().st_size for name in self.names())
-        if self.room is not None and used + growth > self.room:
-            raise UserError(
-                f"You can keep {self.room / 1e6:g} MB of drawings here. "
-                "Download a collection, and delete it."
-            )
+        self.check_room(growth + sum(self._file(name).stat().st_size for name in self.names()))
 
 
 def _apply(change: Change, entries: dict[str, Entry]) -> Change | None:

@@ -20,7 +20,7 @@ def routes(site: Site, live: Predictor | None = None) -> list[Route]:
         post(site, "picture", answers.picture),
         post(site, "traced", answers.traced),
         post(site, "models", models.listing),
-        post(site, "model", models.describe),
+        post(site, "warning", models.warning),
         post(site, "sample", lab.sample),
         post(site, "inside", lab.inside),
         post(site, "alike", lab.alike),

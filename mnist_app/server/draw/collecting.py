@@ -1,19 +1,24 @@
 """Show, change, upload and download a visitor's collections."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from starlette.concurrency import run_in_threadpool
 
 from mnist_app.data.classes import MOST_CLASSES, class_name, in_order
 from mnist_app.data.collections import MOST_DRAWINGS, Change, Entry, key_of
 from mnist_app.errors import UserError
 from mnist_app.ink.drawing_files import drawings_in
 from mnist_app.ink.strokes import to_pieces
+from mnist_app.server.draw.lanes import Result, in_lane
 from mnist_app.server.routes import Call
 
 THUMBNAILS = 12  # of each class, the newest; "Show all" raises that for one class
 MOST_THUMBNAILS = 1000
 THUMBNAIL_POINTS = 80
+LARGE_BYTES = 100_000
+SLACK = 2  # how much larger than its drawings, as we store them, a request may be
 MOST_PROBLEMS = 3  # named, of an upload's bad lines
 
 
@@ -40,8 +45,29 @@ def show(call: Call) -> dict[str, Any]:
     }
 
 
-def change(call: Call) -> dict[str, Any]:
+async def change(call: Call) -> dict[str, Any]:
     """Make a list of `changes`, or `empty` the collection."""
+    return await _in_turn(call, _change)
+
+
+async def upload(call: Call) -> dict[str, Any]:
+    """Add a file's drawings. A bad line is reported, and costs only itself."""
+    return await _in_turn(call, _upload)
+
+
+def download(call: Call) -> str:
+    return call.collections.path(call.detail("collection")).read_text("utf-8", "replace")
+
+
+async def _in_turn(call: Call, work: Callable[[Call], Result]) -> Result:
+    """Parsed JSON takes many times its size in memory, so large requests go one at a time."""
+    call.collections.check_room(len(call.body) // SLACK)
+    if len(call.body) > LARGE_BYTES:
+        return await in_lane("dataset", "collections", lambda: work(call))
+    return await run_in_threadpool(work, call)
+
+
+def _change(call: Call) -> dict[str, Any]:
     if call.json.get("empty"):
         keys = call.collections.entries(call.detail("collection"))
         return _save(call, [Change(key, None) for key in keys])
@@ -51,8 +77,7 @@ def change(call: Call) -> dict[str, Any]:
     return _save(call, [_checked(fields) for fields in changes])
 
 
-def upload(call: Call) -> dict[str, Any]:
-    """Add a file's drawings. A bad line is reported, and costs only itself."""
+def _upload(call: Call) -> dict[str, Any]:
     changes, problems = [], []
     for count, drawing in enumerate(drawings_in(call.body), 1):
         if count > MOST_DRAWINGS:
@@ -65,10 +90,6 @@ def upload(call: Call) -> dict[str, Any]:
             problems.append(f"Line {drawing.line}: {error}")
     found = {"read": len(changes), "bad": len(problems), "problems": problems[:MOST_PROBLEMS]}
     return _save(call, changes) | found
-
-
-def download(call: Call) -> str:
-    return call.collections.path(call.detail("collection")).read_text("utf-8", "replace")
 
 
 def _save(call: Call, changes: list[Change]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import ctypes
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
@@ -21,6 +22,9 @@ HUNG_SECONDS = {"quick": 15, "large": 30, "inside": 30, "dataset": 120}
 TURN_SECONDS = 2  # slow work waits this long for other runs' work of its kind
 REST_SECONDS = 30  # a lane that hung refuses work for this long
 IDLE_SECONDS = 300
+# A drawing lets go of Python's lock at each of its tensor operations. Beside a busy thread, it
+# waits this long to get it back; the default of 5 ms would add up to a tenth of a second.
+SWITCH_SECONDS = 0.0005
 HUNG = "The module did not answer in time. Look for an endless loop, or try again in a minute."
 
 Kind = Literal["quick", "large", "inside", "dataset"]
@@ -56,6 +60,7 @@ class _Lane:
     """A thread that does one job after another. Only the server's loop calls its methods."""
 
     def __init__(self, kind: Kind):
+        sys.setswitchinterval(SWITCH_SECONDS)
         self.kind = kind
         self.jobs: SimpleQueue[tuple[Callable[[], Any], Future] | None] = SimpleQueue()
         self.deadline = math.inf  # of the job in hand

@@ -10,6 +10,7 @@ from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.runs.classifier import Predictor
+from mnist_app.runs.record import Run
 from mnist_app.server.draw.lanes import Kind, Result, in_lane
 from mnist_app.server.routes import Call
 
@@ -28,9 +29,10 @@ class Models:
     async def use(self, call: Call, lane: Kind, work: Callable[[Predictor], Result]) -> Result:
         """Loading a run executes its source, so that happens in the lane too."""
         folder, live = self.folder(call), self.live
-        if folder is None and live is not None:
-            return await in_lane(lane, LIVE, lambda: work(live))
-        return await in_lane(lane, folder, lambda: work(store.load(folder)))
+        if folder is not None:
+            return await in_lane(lane, folder, lambda: work(store.load(folder)))
+        assert live is not None
+        return await in_lane(lane, LIVE, lambda: work(live))
 
     def dataset(self, call: Call) -> Dataset:
         """What the run learnt from. A published run is a copy without its owner's examples."""
@@ -45,18 +47,16 @@ class Models:
         return data
 
     def listing(self, call: Call) -> list[dict[str, Any]]:
-        """Each model's name and classes, the newest first. This executes nothing."""
+        """What each model reads, the newest first. This executes nothing."""
         runs, _ = call.shelf.read_all()
-        newest = sorted(runs, key=lambda name: runs[name].created, reverse=True)
-        live = {LIVE: self.live.classes} if self.live else {}
+        newest = sorted(runs.items(), key=lambda item: item[1].created, reverse=True)
+        models: list[tuple[str, Run | Predictor]] = [(LIVE, self.live)] if self.live else []
+        shared = call.site.visitors.shared
         return [
-            {"name": name, "classes": classes, "shared": name in call.site.visitors.shared}
-            for name, classes in (live | {name: runs[name].classes for name in newest}).items()
+            {"name": name, "classes": model.classes, "ink": model.ink, "shared": name in shared}
+            for name, model in [*models, *newest]
         ]
 
-    async def describe(self, call: Call) -> dict[str, Any]:
-        def description(model: Predictor) -> dict[str, Any]:
-            warning = model.warning and call.site.wording(model.warning)
-            return {"classes": model.classes, "ink": model.ink, "warning": warning}
-
-        return await self.use(call, "quick", description)
+    async def warning(self, call: Call) -> str | None:
+        warning = await self.use(call, "quick", lambda model: model.warning)
+        return warning and call.site.wording(warning)

@@ -47,6 +47,5 @@ function acceptCorrections(tab) {
 }
 
 function train(setup) {
-  mnistApp.openTab("train");
   mnistApp.emit("train", { setup, start: true });
 }

@@ -84,6 +84,7 @@ class Gallery {
     const changes = [...this.#picked].map((key) => ({ key, label }));
     if (!changes.length) return;
     this.#picked.clear();
+    this.find(".shelves").focus({ preventScroll: true }); // what had the focus is about to go
     const drawings = counted(changes.length, "drawing");
     const report = () => (label ? `Moved ${drawings} to “${label}”.` : `Deleted ${drawings}.`);
     this.#send("collect", { changes }, report);

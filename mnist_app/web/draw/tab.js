@@ -23,8 +23,8 @@ function oneAtATime(task) {
 
 // Sends "models" when the list or the choice changes, and "section" when one opens or closes.
 class DrawTab extends EventTarget {
-  models = []; // {name, classes, shared}
-  model = {}; // the chosen one's {classes, ink, warning}
+  models = []; // {name, classes, ink, shared}
+  model = {}; // the chosen one, with its warning
   section = null;
   distortion = {};
 
@@ -59,7 +59,8 @@ class DrawTab extends EventTarget {
 
     const link = new URLSearchParams(location.search);
     if (this.find(`[data-opens="${CSS.escape(link.get("open"))}"]`)) this.open(link.get("open"));
-    this.listModels(link.get("run") ?? this.run);
+    this.run = link.get("run") ?? this.run;
+    this.listModels();
   }
 
   get isVisible() {
@@ -73,46 +74,35 @@ class DrawTab extends EventTarget {
     return mnistApp.post("strokes", strokes, details, signal);
   }
 
+  // Bring the list up to date, and choose `wanted` if that is given.
   async listModels(wanted) {
+    const before = JSON.stringify(this.models);
     try {
       this.models = await mnistApp.post("models");
     } catch (error) {
       return this.reader.answer.say(error.message, true);
     }
+    if (!wanted && JSON.stringify(this.models) === before) return;
     const names = this.models.map(({ name }) => name);
-    const chooser = this.find("#run-chooser");
-    if (`${[...chooser.options].map(({ value }) => value)}` !== `${names}`) {
-      chooser.replaceChildren(...names.map((name) => new Option(name, name)));
-    }
-    const run = wanted ?? this.run;
-    if (!names.includes(run)) {
-      await this.choose(this.root.dataset.firstRun);
-      this.find(".caution").textContent = `There is no run named “${run}”, so this is ${this.run}.`;
-    } else if (wanted) {
-      await this.choose(run);
-    } else {
-      chooser.value = run;
-      this.dispatchEvent(new Event("models"));
-    }
+    this.find("#run-chooser").replaceChildren(...names.map((name) => new Option(name, name)));
+    const [run, first] = [wanted ?? this.run, this.root.dataset.firstRun];
+    if (names.includes(run)) this.choose(run);
+    else this.choose(first, `There is no run named “${run}”, so this is ${first}.`);
   }
 
-  async choose(run) {
+  async choose(run, remark = null) {
     this.run = this.find("#run-chooser").value = run;
-    // The list knows its classes. The rest needs the run to be loaded, which can be slow or fail.
-    this.model = { classes: this.models.find(({ name }) => name === run)?.classes, ink: true };
+    this.model = { ...this.models.find(({ name }) => name === run), warning: remark };
+    this.#useModel();
     this.dispatchEvent(new Event("models"));
-    const reading = this.#useModel();
-    const model = await mnistApp.post("model", {}, { run }).catch(({ message }) => ({
-      ...this.model,
-      warning: message,
-    }));
-    if (run !== this.run || (model.ink && !model.warning)) return reading;
-    this.model = model;
-    return this.#useModel();
+    // Only this needs the run to be loaded, which can be slow or fail.
+    const warning = await mnistApp.post("warning", {}, { run }).catch(({ message }) => message);
+    if (!warning || run !== this.run) return;
+    this.model.warning = warning;
+    this.#useModel();
   }
 
   open(section) {
-    const changesReading = [this.section, section].some((name) => ["teach", "break"].includes(name));
     this.section = section;
     for (const button of this.root.querySelectorAll("[data-opens]")) {
       button.ariaExpanded = button.dataset.opens === section;
@@ -122,7 +112,7 @@ class DrawTab extends EventTarget {
     }
     this.find(".result").hidden = section === "teach";
     this.distortion = {};
-    if (changesReading) this.#useModel();
+    this.#useModel();
     this.dispatchEvent(new Event("section"));
     // Not at once, or the second click of a double click would land on the pad.
     if (section && section !== "teach") setTimeout(() => this.#reveal(), DOUBLE_CLICK);
@@ -135,7 +125,7 @@ class DrawTab extends EventTarget {
   }
 
   #useModel() {
-    if (this.section === "teach") return this.reader.use({});
-    return this.reader.use({ ...this.model, sample: (number) => showSample(this, number) });
+    const sample = (number) => showSample(this, number);
+    this.reader.use(this.section === "teach" ? {} : { ...this.model, sample });
   }
 }

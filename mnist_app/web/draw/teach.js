@@ -48,6 +48,12 @@ class Teacher {
     return JSON.parse(mnistApp.recall(`classes-${this.name}`)) ?? this.classes.map((c) => c.label);
   }
 
+  // A model that knows all these classes only needs to get used to this hand.
+  get #isFineTuning() {
+    const { classes = [], ink } = this.tab.model;
+    return ink && this.classes.every(({ label }) => classes.includes(label));
+  }
+
   setNamed(labels) {
     mnistApp.remember(`classes-${this.name}`, JSON.stringify(labels));
     this.classes = this.classes.filter(({ label }) => labels.includes(label));
@@ -114,6 +120,8 @@ class Teacher {
     this.classes = classes;
     find("#class-names").placeholder = classes.length ? "Another class" : "star, heart, house";
     this.#select(labels.includes(this.label) ? this.label : labels[0]);
+    const action = this.#isFineTuning ? `Fine-tune ${this.tab.run}` : "Train on these";
+    find("#teach-train-button").textContent = action;
     this.gallery.show(classes, damaged);
   }
 
@@ -150,8 +158,10 @@ class Teacher {
     await this.ledger.settled;
     await this.#load(this.name, this.#named);
     const empty = this.classes.find(({ count }) => !count);
-    if (this.classes.length < 2) this.ledger.say("It needs two classes to tell apart.", true);
-    else if (empty) this.ledger.say(`“${empty.label}” has no drawings yet.`, true);
-    else train({ model: "QuickNet", data: `collection:${this.name}` });
+    const data = `collection:${this.name}`;
+    if (empty) this.ledger.say(`“${empty.label}” has no drawings yet.`, true);
+    else if (this.#isFineTuning) train({ from: this.tab.run, data });
+    else if (this.classes.length < 2) this.ledger.say("It needs two classes to tell apart.", true);
+    else train({ model: "QuickNet", data });
   }
 }

@@ -47,6 +47,11 @@ class Pad {
     this.paint();
   }
 
+  // Take the keys, or Enter would press the last button again.
+  focus() {
+    this.canvas.focus({ preventScroll: true });
+  }
+
   #keep() {
     this.#history.push({ strokes: this.strokes, picture: this.picture });
     if (this.#history.length > MOST_UNDONE) this.#history.shift();
@@ -65,7 +70,7 @@ class Pad {
     this.#keep();
     this.pointer = event.pointerId;
     this.canvas.setPointerCapture(event.pointerId);
-    this.canvas.focus({ preventScroll: true }); // or Enter would press the last button again
+    this.focus();
     this.strokes = [...this.strokes, [this.#position(event)]];
     this.paint();
   }

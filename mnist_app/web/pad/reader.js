@@ -30,20 +30,25 @@ class Reader extends EventTarget {
       const { reading, selected } = this.answer;
       if (!this.#request) paintBoxes(context, onScreen, reading, selected, !!this.pad.picture);
     };
-    this.find(".undo").onclick = () => {
-      this.pad.undo();
-      this.read();
-    };
-    this.find(".clear").onclick = () => this.set({});
-    this.find(".sample").onclick = () => this.sample(this.#samples++);
     this.sample = this.#sampleDigit;
+    const tool = (selector, action) => {
+      this.find(selector).onclick = ({ detail: clicks }) => {
+        if (clicks) this.pad.focus();
+        action();
+      };
+    };
+    tool(".undo", () => this.#undo());
+    tool(".clear", () => this.set({}));
+    tool(".sample", () => this.sample(this.#samples++));
   }
 
   // Say what the model is. `sample(number)` replaces the built-in digits, where they do not suit.
   use({ classes = DIGITS, ink = true, warning = null, sample = null }) {
     const isForDigits = areDigits(classes) && ink;
-    this.answer.classes = classes;
-    this.answer.clear();
+    if (JSON.stringify(classes) !== JSON.stringify(this.answer.classes)) {
+      this.answer.classes = classes;
+      this.answer.clear();
+    }
     this.sample = isForDigits ? this.#sampleDigit : sample;
     this.find(".sample").hidden = !this.sample;
     const some = classes.slice(0, 3).join(", ") + (classes.length > 3 ? "…" : "");
@@ -123,6 +128,11 @@ class Reader extends EventTarget {
       this.#pause = Math.min(LONGEST_PAUSE, Math.max(SHORTEST_PAUSE, pause));
       this.#midStroke = null;
     }, this.#pause);
+  }
+
+  #undo() {
+    this.pad.undo();
+    this.read();
   }
 
   #sampleDigit(number) {

@@ -19,7 +19,7 @@ def test_closed_sections_ask_the_server_nothing(page):
     page.on("request", lambda r: r.method == "POST" and asked.add(r.url.rpartition("/")[2]))
     draw(page, strokes("2"))
     expect(page.locator("#answer")).to_have_text("2")
-    assert asked <= {"strokes", "models", "model"}
+    assert asked <= {"strokes", "models", "warning"}
 
 
 def test_a_card_agrees_with_the_headline_on_doubt_and_lines(page):

@@ -3,7 +3,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.draw.handmade import SYMBOLS, symbol
+from tests.runs.making import OUTLINES
+from tests.server.draw.handmade import symbol
 from tests.support import draw, strokes
 
 pytestmark = pytest.mark.slow
@@ -79,16 +80,16 @@ def test_a_drawing_that_was_not_saved_comes_back(page):
 
 
 def test_from_a_first_visit_to_a_model_of_three_symbols_and_its_fine_tuning(page, app):
-    name_classes(page, ", ".join(SYMBOLS))
-    for name in SYMBOLS:
+    name_classes(page, ", ".join(OUTLINES))
+    for name in OUTLINES:
         page.get_by_role("radio", name=name).click()
         for seed in range(5):
             draw(page, symbol(name, seed))
             page.keyboard.press("Enter")
     page.click("#teach-train-button")
     page.get_by_role("button", name="Draw with").click(timeout=300_000)
-    expect(page.locator(".bars .name")).to_have_text(sorted(SYMBOLS))
-    for name in SYMBOLS:
+    expect(page.locator(".bars .name")).to_have_text(sorted(OUTLINES))
+    for name in OUTLINES:
         page.click("#clear-button")
         draw(page, symbol(name, seed=9))
         expect(page.locator("#answer")).to_have_text(name)
@@ -99,3 +100,16 @@ def test_from_a_first_visit_to_a_model_of_three_symbols_and_its_fine_tuning(page
     expect(page.locator("#run-chooser option").first).not_to_have_text(parent, timeout=300_000)
     child = page.locator("#run-chooser option").first.get_attribute("value")
     assert json.loads((app.home / "runs" / child / "run.json").read_text())["parent"] == parent
+
+
+def test_a_collection_of_the_chosen_models_classes_fine_tunes_it(page):
+    page.evaluate(
+        "mnistApp.emit = (event, detail) => event === 'train' && (window.asked = detail); 0"
+    )
+    name_classes(page, "7")
+    draw(page, strokes("72"))
+    page.click("#undo-button")
+    page.keyboard.press("Enter")  # saves, and does not press Undo again
+    page.get_by_role("button", name="Fine-tune DigitNet").click()
+    asked = page.wait_for_function("window.asked").json_value()
+    assert asked == {"setup": {"from": "DigitNet", "data": "collection:my-drawings"}, "start": True}

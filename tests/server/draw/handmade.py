@@ -1,14 +1,12 @@
 """Runs that are written by hand rather than trained, and a few shapes to draw."""
 
-import math
-import random
-
 from mnist_app.data.classes import DIGITS
 from mnist_app.data.examples import NONE
 from mnist_app.runs import saving, store
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Wiring
 from mnist_app.runs.shelf import shipped
+from tests.runs.making import OUTLINES, wobbly
 
 SOURCE = """
 import torch
@@ -23,13 +21,6 @@ class Net(nn.Module):
         {fault}
         return self.fc(x)
 """
-STAR = [(math.sin(0.8 * math.pi * i), -math.cos(0.8 * math.pi * i)) for i in range(6)]
-HEART = [(0, 1), (-1, -0.2), (-0.8, -0.9), (-0.3, -0.9), (0, -0.4)]
-SYMBOLS = {
-    "star": STAR,
-    "heart": [*HEART, *((-x, y) for x, y in HEART[-2::-1])],
-    "house": [(-0.8, 1), (-0.8, -0.2), (0, -1), (0.8, -0.2), (0.8, 1), (-0.8, 1)],
-}
 
 
 def make_run(home, name, fault="pass", classes=DIGITS, own=NONE, **fields):
@@ -54,7 +45,4 @@ def make_run(home, name, fault="pass", classes=DIGITS, own=NONE, **fields):
 
 def symbol(name, seed=0):
     """A star, a heart or a house, a little different for each seed."""
-    shake = random.Random(seed).uniform
-    return [
-        [[300 + 100 * x + shake(-9, 9), 150 + 100 * y + shake(-9, 9)] for x, y in SYMBOLS[name]]
-    ]
+    return wobbly([[(200 + 2 * x, 50 + 2 * y) for x, y in OUTLINES[name]]], seed)

@@ -18,9 +18,9 @@ ADA = "a" * 32
 def test_an_answer_carries_each_digits_image_and_strokes(post):
     answer = post("strokes", strokes("47")).json()
     assert answer["text"] == "47"
-    for digit in answer["digits"]:
-        redrawn = 255 * symbol.from_strokes(digit["strokes"]).flatten()
-        assert torch.allclose(redrawn, torch.tensor(digit["pixels"]).float(), atol=2)
+    four = post("strokes", answer["digits"][0]["strokes"]).json()["digits"][0]
+    drawn = 255 * symbol.from_strokes(strokes("4")).flatten()
+    assert torch.allclose(drawn, torch.tensor(four["pixels"]).float(), atol=2)
 
 
 def test_a_shift_moves_the_centred_image_and_changes_the_answer(post):
@@ -111,7 +111,7 @@ def test_a_module_that_hangs_holds_up_no_other_run(post, hang):
 
 @pytest.mark.slow
 def test_a_module_that_hangs_is_ended_and_then_rested(post, hang, monkeypatch):
-    assert post("model", run="endless").is_success
+    assert post("warning", run="endless").is_success
     monkeypatch.setitem(lanes.HUNG_SECONDS, "quick", 2)
     assert "endless loop" in post("strokes", strokes("7"), run="endless").text
     assert hang.ended.wait(60)

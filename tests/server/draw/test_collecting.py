@@ -64,6 +64,6 @@ def test_in_public_mode_collections_are_private_and_bounded(start, home, monkeyp
     assert "Delete one" in add(post, "star", collection="more", token=ADA).text
     monkeypatch.setattr(visitors, "COLLECTORS", 1)
     assert "no room" in add(post, "star", token=BOB).text
-    monkeypatch.setattr(visitors, "DRAWING_BYTES_EACH", 300)
+    monkeypatch.setattr(visitors, "DRAWING_BYTES_EACH", 400)
     assert "MB of drawings" in add(post, "star", 1, token=ADA).text
     assert counts(post, token=ADA) == {"star": 1}
