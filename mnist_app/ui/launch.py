@@ -55,6 +55,7 @@ def serve(
             server_name=f"[{host}]" if ":" in host else host,
             server_port=port,
             share=share,
+            inbrowser=live is not None,
             prevent_thread_lock=True,
             quiet=True,
             **look(),
@@ -71,7 +72,8 @@ def serve(
         for stop in (signal.SIGINT, signal.SIGTERM):  # Gradio's handlers would exit at once
             signal.signal(stop, signal.default_int_handler)
         with contextlib.suppress(KeyboardInterrupt):
-            process.warm_up()
+            if not live:
+                process.warm_up()
             while True:
                 time.sleep(1)
                 site.tidy()
