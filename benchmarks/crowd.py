@@ -149,7 +149,8 @@ def training(url, checkout):
 def a_class(home, checkout):
     with support.server(home, "--public", cwd=checkout, PYTHONPATH=str(checkout)) as server:
         url = server.url
-        photos(url, 1)  # loads the model and the picture libraries
+        photos(url, 1)  # these load the model and the libraries
+        drawing(url, BYSTANDERS, SECONDS // 3)
         yield f"{PHOTOS} photos at once", photos(url, PHOTOS)
         yield f"A photo beside {STALLED} stalled uploads", photo_beside_stalled_uploads(url)
         with flooding(url, HEAVY_VISITORS, worst_drawing()) as answers:

@@ -1,18 +1,19 @@
 """Read the pad's strokes, or a picture."""
 
 import secrets
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-import torch
 from anyio import CapacityLimiter, to_thread
 
 from mnist_app.errors import UserError
 from mnist_app.ink.pictures.files import open_picture
-from mnist_app.reading import answer, doubt
-from mnist_app.reading.answer import Reading, Traced
+from mnist_app.jobs.readers import Readers
+from mnist_app.reading import answer
+from mnist_app.reading.answer import Traced
 from mnist_app.reading.distortion import Distortion
+from mnist_app.reading.for_pad import for_pad
 from mnist_app.runs.classifier import Predictor
 from mnist_app.server.draw.images import data_url
 from mnist_app.server.draw.lanes import Kind
@@ -27,13 +28,22 @@ PICTURES_KEPT = 12  # traced, so that another model or a slider needs no second 
 @dataclass(frozen=True)
 class Answers:
     models: Models
+    readers: Readers = field(default_factory=Readers)
     pictures: dict[str, Traced] = field(default_factory=dict)
     # Decoding one can take hundreds of megabytes.
     one_picture: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(1))
 
     async def strokes(self, call: Call) -> dict[str, Any]:
-        lane = lane_for(call.body)
-        return await self._read(call, lane, lambda model: answer.read_strokes(call.data, model))
+        lane, distortion, folder = lane_for(call.body), _distortion(call), self.models.folder(call)
+        if call.site.public and lane == "quick" and folder in self.readers.runs:
+            work = partial(for_pad, partial(answer.read_strokes, call.data), distortion)
+            if reading := await self.readers.use(folder, work):
+                return reading
+
+        def in_server(model: Predictor) -> dict[str, Any]:
+            return for_pad(partial(answer.read_strokes, call.data), distortion, model)
+
+        return await self.models.use(call, lane, in_server)
 
     async def picture(self, call: Call) -> dict[str, Any]:
         def trace(ink: bool) -> tuple[Traced, str]:
@@ -47,7 +57,7 @@ class Answers:
         self.pictures[key] = traced
         for old in list(self.pictures)[:-PICTURES_KEPT]:
             del self.pictures[old]
-        reading = await self._read(call, "large", lambda model: answer.read_traced(traced, model))
+        reading = await self._read_traced(call, traced)
         return reading | {"picture": url, "key": key}
 
     async def traced(self, call: Call) -> dict[str, Any] | None:
@@ -55,18 +65,11 @@ class Answers:
         traced = self.pictures.get(str(call.json.get("key")))
         if traced is None:
             return None
-        return await self._read(call, "large", lambda model: answer.read_traced(traced, model))
+        return await self._read_traced(call, traced)
 
-    async def _read(
-        self, call: Call, lane: Kind, read: Callable[[Predictor], Reading]
-    ) -> dict[str, Any]:
-        distortion = _distortion(call)
-
-        def work(model: Predictor) -> dict[str, Any]:
-            with torch.inference_mode():  # a tenth quicker than `no_grad`
-                return _for_page(_distorted(read(model), model, distortion))
-
-        return await self.models.use(call, lane, work)
+    async def _read_traced(self, call: Call, traced: Traced) -> dict[str, Any]:
+        work = partial(for_pad, partial(answer.read_traced, traced), _distortion(call))
+        return await self.models.use(call, "large", work)
 
 
 def lane_for(strokes_json: bytes) -> Kind:
@@ -83,30 +86,3 @@ def _distortion(call: Call) -> Distortion | None:
         return Distortion(**{k: float(text) for k, text in amounts.items()}) if amounts else None
     except ValueError:
         raise UserError("Shift, rotation and noise must be numbers.") from None
-
-
-def _distorted(reading: Reading, model: Predictor, distortion: Distortion | None) -> Reading:
-    """The same ink in the same groups, named again from distorted images."""
-    if distortion is None or not reading.digits:
-        return reading
-    images = distortion.apply(torch.stack([digit.image for digit in reading.digits]))
-    probabilities = answer.predict(model, images).tolist()
-    text, digits = "\n".join(reading.lines), []
-    for digit, image, chances in zip(reading.digits, images, probabilities, strict=True):
-        label = model.classes[chances.index(max(chances))]
-        text = text[: digit.at] + label + text[digit.at + len(digit.label) :]
-        unsure = digit.unsure or bool(doubt.is_unsure(max(chances), model.threshold))
-        digits.append(
-            replace(digit, image=image, probabilities=chances, label=label, unsure=unsure)
-        )
-    unsure = reading.unsure or any(digit.unsure for digit in digits)
-    return replace(reading, digits=digits, lines=text.split("\n"), unsure=unsure)
-
-
-def _for_page(reading: Reading) -> dict[str, Any]:
-    """The API's answer, plus each digit's image to show and its strokes to keep."""
-    fields = reading.as_json()
-    for shown, digit in zip(fields["digits"], reading.digits, strict=True):
-        shown["pixels"] = (digit.image * 255).round().byte().flatten().tolist()
-        shown["strokes"] = digit.strokes
-    return fields
