@@ -1,4 +1,7 @@
-"""Train the shipped runs again: `python -m mnist_app.cli.rebuild [MODEL ...]`, in a checkout."""
+"""Train the shipped runs again: `python -m mnist_app.cli.rebuild [MODEL ...]`, in a checkout.
+
+The name `judge` stands for the helper that finds the digits in pictures.
+"""
 
 import shutil
 import sys
@@ -12,6 +15,7 @@ from mnist_app.models import MODELS
 from mnist_app.paths import bundled
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
+from mnist_app.training.judge import train_judge
 from mnist_app.training.request import from_scratch
 
 
@@ -29,5 +33,8 @@ def rebuild(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for model in sys.argv[1:] or MODELS:
-        rebuild(model)
+    for model in sys.argv[1:] or [*MODELS, "judge"]:
+        if model == "judge":
+            print(f"judge: loss {train_judge():.3f}")
+        else:
+            rebuild(model)

@@ -6,7 +6,8 @@ it is laid out. Whoever has a model adds a cost for how unlike a digit each grou
 """
 
 import functools
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,12 +71,12 @@ def propose(line: list[Piece]) -> list[Group]:
     return groups
 
 
-def cheapest(groups: Sequence[Group], extra_costs: Sequence[float]) -> list[Group]:
+def cheapest(groups: Sequence[Group], extra_costs: Mapping[Group, float]) -> list[Group]:
     """The groups, from left to right, that cover the line at the lowest cost."""
     best: dict[int, tuple[float, list[Group]]] = {0: (0, [])}  # by the number of pieces covered
-    for group, extra in zip(groups, extra_costs, strict=True):
-        before, chosen = best[group.start]
-        cost = before + group.cost + extra
+    for group in groups:
+        before, chosen = best.get(group.start, (math.inf, []))
+        cost = before + group.cost + extra_costs.get(group, 0)
         if group.end not in best or cost < best[group.end][0]:
             best[group.end] = (cost, [*chosen, group])
     return best[groups[-1].end][1]

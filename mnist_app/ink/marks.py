@@ -1,4 +1,4 @@
-"""Find the marks in a line of writing, `.` `,` `-` `:` and `/`, by their size and place.
+"""Find the small marks in a line of writing, `.` `,` `-` and `:`, by their size and place.
 
 Lengths are in heights of the digits nearby. A level is 0 at their top and 1 at their foot.
 """
@@ -6,14 +6,13 @@ Lengths are in heights of the digits nearby. A level is 0 at their top and 1 at 
 from dataclasses import dataclass
 from statistics import median
 
-import numpy as np
-
 from mnist_app.ink.layout import SPECK, box_gap
 from mnist_app.ink.piece import Piece, merge
 
 BODY = 0.6  # a piece this tall is no small mark
 BLOB = 0.42  # nor is a round one this tall; a smaller ring may be a point
 DOT = 0.3  # the largest dot, and the shortest dash at the foot of the line
+ROUND = 0.14  # the least that a round piece bends
 COMMA = 0.27  # the shortest comma, and the tallest dash
 CLEAR = 0.07  # the least gap between a mark and a digit ...
 GRAZE = 0.02  # ... or between a thin dash and a digit
@@ -21,12 +20,6 @@ NEAR = 0.6  # how far before the first digit a point may stand, as in .5
 # Levels. A hat is above HIGH, a point below LOW, a foot below FOOT, and a comma ends below BELOW.
 HIGH, LOW, FOOT, BELOW = 0.25, 0.66, 0.85, 1.1
 
-STRAIGHT = 0.05  # the most that a slash strays from a straight line
-SLASH = 0.7  # what its extra height, its extra lean and the gaps beside it must add up to
-LEAN_WEIGHT, GAP_WEIGHT = 0.8, 0.6
-SLASH_DOUBT = 0.12  # this close to SLASH, it could be either a slash or a 1
-
-CROSS = 0.14  # the most that the arms of + or × stray from their lines
 UNREAD = ""
 
 
@@ -60,9 +53,7 @@ class Band:
 
 
 def find(line: list[Piece]) -> tuple[list[Mark], list[Piece]]:
-    """Return the marks, and the pieces that digits are made of. Stray specks are in neither."""
-    if len(line) == 1:
-        return [], line
+    """Return the small marks, and the pieces that digits are made of. Specks are in neither."""
     tallest = max(piece.height for piece in line)
     usual = median(piece.height for piece in line if piece.height >= DOT * tallest)
     line = sorted(line, key=lambda piece: piece.x)
@@ -76,32 +67,23 @@ def find(line: list[Piece]) -> tuple[list[Mark], list[Piece]]:
                 stacks[-1].append(piece)
             else:
                 stacks.append([piece])
-    marks, taken = [], set()
-    for stack in stacks:
-        if mark := _name(stack, bodies):
-            marks.append(mark)
-            taken.update(stack)
+    named = [(stack, mark) for stack in stacks if (mark := _name(stack, bodies))]
+    taken = {piece for stack, _ in named for piece in stack}
 
-    rest = [piece for piece in line if piece not in taken]
-    large = [piece for piece in rest if piece.size >= SPECK * usual]
-    return marks, [p for p in rest if any(box_gap(p, q) <= CLEAR * usual for q in large)]
-
-
-def slashness(ink: Piece, signs: list[Piece]) -> float:
-    """Above 0 for a slash: straight, and taller, more slanted and more aloof than a 1 would be."""
-    index = signs.index(ink)
-    if not 0 < index < len(signs) - 1 or ink.bend > STRAIGHT * ink.height:
-        return -SLASH
-    others = signs[max(0, index - 3) : index] + signs[index + 1 : index + 4]
-    height = max(median(other.height for other in others), 1e-6)
-    gap = min(ink.distance(signs[index - 1]), ink.distance(signs[index + 1])) / height
-    lean = ink.lean - median(other.lean for other in others)
-    return ink.height / height - 1 + LEAN_WEIGHT * lean + GAP_WEIGHT * min(gap, NEAR) - SLASH
+    marks, rest = [mark for _, mark in named], []
+    for piece in (p for p in line if p not in taken):
+        gap = 0 if piece in bodies else min(box_gap(piece, body) for body in bodies)
+        if gap <= (NEAR if piece.size >= SPECK * usual else CLEAR) * usual:
+            rest.append(piece)
+        elif piece.size > DOT * usual:
+            marks.append(Mark(UNREAD, piece, unsure=True))
+    return marks, rest
 
 
 def _is_body(piece: Piece, usual: float) -> bool:
-    is_round = min(piece.width, piece.height) > DOT * usual and piece.bend > CLEAR * usual
-    return piece.height >= (BLOB if is_round else BODY) * usual
+    if piece.height >= BODY * usual:
+        return True
+    return piece.height >= BLOB * usual and piece.width > DOT * usual and piece.bend > ROUND
 
 
 def _is_long_comma(piece: Piece, bodies: list[Piece]) -> bool:
@@ -137,38 +119,33 @@ def _name(stack: list[Piece], bodies: list[Piece]) -> Mark | None:
     ink = merge(stack)
     band = Band.around(ink, bodies)
     width, height, level = ink.width / band.height, ink.height / band.height, band.level(ink.y)
+    size = max(width, height)
     is_between = bodies[0].x < ink.x < bodies[-1].x
+    is_leading = 0 < bodies[0].left - ink.x < NEAR * band.height and level < BELOW
+    is_trailing = ink.left > bodies[-1].right and size > SPECK  # smaller is a stray tap
 
     upper, lower = min(stack, key=lambda p: p.y), max(stack, key=lambda p: p.y)
+    if level <= HIGH:
+        return None
     if lower.top - upper.bottom > CLEAR * band.height:
-        if upper.is_flat and lower.is_flat and min(upper.width, lower.width) > DOT * band.height:
-            return Mark(UNREAD, ink) if band.level(upper.y) > 0 else None
+        are_bars = all(p.is_flat and p.width > DOT * band.height for p in (upper, lower))
         are_dots = max(upper.size, lower.size) < BLOB * band.height
-        return Mark(":", ink) if is_between and are_dots else None
+        if is_between and are_dots and not are_bars:
+            return Mark(":", ink)
+        return Mark(UNREAD, ink, unsure=True) if are_bars or are_dots else None
 
     hangs = level > LOW and band.level(ink.bottom) > BELOW and height > max(COMMA, width / 2)
-    if is_between and hangs and ink.lean > -DOT:
+    if hangs and ink.lean > -DOT and (is_between or is_trailing):
         return Mark(",", ink, unsure=height < BLOB)  # or a point that the pen dragged
+    if level >= BELOW + DOT:
+        return None
     is_long = width > (DOT if is_between and level > LOW else SPECK)
-    if ink.is_flat and is_long and height < max(COMMA, width / 4) and HIGH < level < BELOW + DOT:
+    if ink.is_flat and is_long and height < max(COMMA, width / 4):
         return Mark("-", ink)
-    is_leading = 0 < bodies[0].left - ink.x < NEAR * band.height and level < BELOW
-    if LOW < level < BELOW + DOT and max(width, height) < BLOB and (is_between or is_leading):
+    if level > LOW and size < BLOB and (is_between or is_leading or is_trailing):
         return Mark(".", ink)
-    if (
-        is_between and HIGH < level < LOW and max(width, height) < DOT
-    ):  # a raised point, or a short dash
+    if is_trailing and band.level(ink.top) > BODY:
+        return Mark(",", ink, unsure=True)
+    if is_between and size < DOT:  # a raised point, or a short dash
         return Mark("-" if width > max(SPECK, height) else ".", ink, unsure=True)
     return None
-
-
-def is_cross(ink: Piece) -> bool:
-    """Whether it is + or ×, which a model would take for a 4 or an 8."""
-    if min(ink.width, ink.height) <= ink.size / 2:
-        return False
-    x, y = ((ink.points - (ink.x, ink.y)) / (ink.width, ink.height)).T
-    for a, b in ((x, y), ((x + y) / 2, (x - y) / 2)):  # as it is, and turned by 45 degrees
-        has_four_arms = min(a.max(), b.max(), -a.min(), -b.min()) > DOT
-        if has_four_arms and np.minimum(abs(a), abs(b)).max() < CROSS:
-            return True
-    return False

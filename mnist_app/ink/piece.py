@@ -1,5 +1,6 @@
 """A piece of ink: a stroke from the pad, a blot from a picture, or several of them together."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,15 +64,22 @@ class Piece:
         return start[index] + step[index] * (1 - (ends[index] - wanted) / lengths[index])[:, None]
 
     @cached_property
+    def _spread(self) -> tuple[float, float, float]:
+        x, y = (self.points - self.points.sum(axis=0) / SAMPLES).T
+        return float(x @ x) / SAMPLES, float(x @ y) / SAMPLES, float(y @ y) / SAMPLES
+
+    @property
     def lean(self) -> float:
         """How far the ink goes to the right for each step up."""
-        x, y = (self.points - self.points.mean(axis=0)).T
-        return float(-(x @ y) / (y @ y + 1e-6))
+        _, xy, yy = self._spread
+        return -xy / (yy + 1e-6)
 
     @property
     def bend(self) -> float:
-        """How far the ink strays sideways from a straight line."""
-        return float(np.std(self.points @ (1, self.lean)))
+        """How far the ink strays from the straight line that fits it best, for its size."""
+        xx, xy, yy = self._spread
+        across = (xx + yy) / 2 - math.hypot((xx - yy) / 2, xy)
+        return math.sqrt(max(across, 0)) / (self.size + 1e-6)
 
     def distance(self, other: "Piece") -> float:
         x, y = (self.points[:, None, axis] - other.points[:, axis] for axis in (0, 1))

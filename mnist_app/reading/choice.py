@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from mnist_app.ink import marks, symbol
+from mnist_app.ink import symbol, tall_marks
 from mnist_app.ink.grouping import Group, cheapest
 
-MODEL_WEIGHT = 8.0  # how much the model's doubt counts against the layout
+MODEL_WEIGHT = 6.0  # how much the model's doubt counts against the layout
 
 Ask = Callable[[Tensor], Tensor]  # images in, probabilities out
 
@@ -41,7 +41,7 @@ def choose(groups: list[Group], ask: Ask, in_number: bool) -> list[Seen]:
     seen: dict[Group, Seen] = {}
 
     def best() -> list[Group]:
-        return cheapest(groups, [seen[group].cost if group in seen else 0 for group in groups])
+        return cheapest(groups, {group: each.cost for group, each in seen.items()})
 
     seen |= _look(best(), ask, in_number)
     if any(group not in seen for group in best()):
@@ -52,6 +52,6 @@ def choose(groups: list[Group], ask: Ask, in_number: bool) -> list[Seen]:
 def _look(groups: list[Group], ask: Ask, in_number: bool) -> dict[Group, Seen]:
     images = symbol.from_each([group.ink for group in groups], in_number)
     return {
-        group: Seen(group, image, probabilities, in_number and marks.is_cross(group.ink))
+        group: Seen(group, image, probabilities, in_number and tall_marks.is_cross(group.ink))
         for group, image, probabilities in zip(groups, images, ask(images).tolist(), strict=True)
     }

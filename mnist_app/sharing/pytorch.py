@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from string import Template
 
 from torch import nn
 
@@ -18,11 +17,6 @@ from mnist_app.training.loop import make_optimizer
 
 OUR_MODULES = ("predict", "train", "wiring")
 TORCHVISION_NAMES = {"mnist": "MNIST", "fashion": "FashionMNIST"}
-
-
-def fill(template: str, **values: object) -> bytes:
-    text = (Path(__file__).parent / "templates" / f"{template}.txt").read_text("utf-8")
-    return Template(text).substitute(values).encode()
 
 
 def files(run_folder: Path) -> dict[str, bytes]:

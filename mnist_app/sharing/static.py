@@ -1,20 +1,21 @@
 """The files of a static Space: a page that reads drawings in the visitor's browser."""
 
-import html
 import json
 from pathlib import Path
 
+import jinja2
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mnist_app.data.classes import DIGITS
 from mnist_app.data.generated import templates
 from mnist_app.data.generated.forms import SEVEN
-from mnist_app.ink import pen
+from mnist_app.ink import grouping, layout, marks, pen, piece, strokes, symbol, tall_marks
 from mnist_app.paths import PACKAGE
-from mnist_app.reading.doubt import is_unsure
+from mnist_app.reading import choice, doubt, number, text
 from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Predictor
 from mnist_app.sharing import onnx_model
-from mnist_app.sharing.pytorch import fill
 from mnist_app.sharing.spaces import readme
 
 # To upgrade, change the version and give each file's new hash:
@@ -35,62 +36,77 @@ RUNTIME_FILES = {
         "sha384-bQJgW/bZhNOlc9KU45Zu0dyd0EFfNpkOZjfHyH/90dkZQSBBGkFTsAJaabSyYA4Z",
     ),
 }
-STATIC_FILES = [
-    "pad/canvas.js",
-    "pad/answer.js",
-    "pad/boxes.js",
-    "pad/reader.js",
-    "pad/samples.js",
-    "pad/pad.css",
-    "pad/favicon.svg",
-    "static/static.js",
-    "static/static.css",
-]
+WEB = PACKAGE / "web"
+# The page's scripts repeat what these modules do, and take their constants from them.
+COPIED = (choice, doubt, grouping, layout, marks, number, pen, piece, strokes, symbol, tall_marks, text)
 
 
 class StrokeReader(nn.Module):
-    """The pen and a model in one graph, so that a web page needs no normaliser of its own."""
+    """The pen and a model in one graph, so that the page needs no pen of its own."""
 
     def __init__(self, predictor: Predictor):
         super().__init__()
         self.predictor = predictor
 
-    def forward(self, segments: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # (S, 2, 2)
-        image = pen.draw(segments[None])  # (1, 1, 28, 28)
-        probabilities = self.predictor(image)[0]  # (classes,)
-        return probabilities, image, is_unsure(probabilities.amax(dim=0), self.predictor.threshold)
+    def forward(self, segments: Tensor) -> tuple[Tensor, Tensor]:
+        """Each of the (S, 5) rows is a segment's x0, y0, x1 and y1, and the pen's width."""
+        image = pen.draw(segments[:, :4].reshape(1, -1, 2, 2), segments[:1, 4:])  # (1, 1, 28, 28)
+        return self.predictor(image)[0], image
 
 
 def files(run_folder: Path) -> dict[str, bytes]:
+    model = store.load(run_folder)
+    assets = [
+        path
+        for folder in ("pad", "static")
+        for path in sorted((WEB / folder).iterdir())
+        if path.suffix in (".js", ".css", ".svg")
+    ]
+    about = "Draw, and a neural network reads it"
+    return {
+        "README.md": readme(run_folder, short_description=about, sdk="static", app_file="index.html"),
+        "index.html": _page(run_folder, model).encode(),
+        "rules.js": _rules().encode(),
+        "model.onnx": _stroke_reader(run_folder, model),
+        **{path.name: path.read_bytes() for path in assets},
+    }
+
+
+def _page(run_folder: Path, model: Predictor) -> str:
     runtime = {
         kind: {"url": RUNTIME_URL + name, "integrity": integrity}
         for kind, (name, integrity) in RUNTIME_FILES.items()
     }
-    script = runtime.pop("script")
-    page = fill(
-        "index.html",
-        title=html.escape(run_folder.name),
-        accuracy=wording.score(store.read(run_folder)),
-        pad=(PACKAGE / "web/pad/pad.html").read_text("utf-8"),
-        script_url=script["url"],
-        script_hash=script["integrity"],
-        runtime=json.dumps(runtime),
-    )
-    return {
-        "README.md": readme(
-            run_folder,
-            short_description="Draw, and a neural network reads it",
-            sdk="static",
-            app_file="index.html",
-        ),
-        "index.html": page,
-        "model.onnx": _stroke_reader(run_folder),
-        **{Path(name).name: (PACKAGE / "web" / name).read_bytes() for name in STATIC_FILES},
+    run = {
+        "classes": model.classes,
+        "ink": model.ink,
+        "warning": model.warning,
+        "threshold": model.threshold,
+        "readsNumbers": model.classes == DIGITS,
     }
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(WEB), autoescape=True)
+    return pages.get_template("static/index.html").render(
+        name=run_folder.name,
+        score=wording.score(store.read(run_folder)),
+        script=runtime.pop("script"),
+        pad_scripts=sorted(path.name for path in (WEB / "pad").glob("*.js")),
+        settings={"run": run, "runtime": runtime},
+    )
 
 
-def _stroke_reader(run_folder: Path) -> bytes:
-    reader = StrokeReader(store.load(run_folder)).eval()
-    segments = templates.sample(SEVEN, 1)[0]
-    outputs = ["probabilities", "image", "unsure"]
-    return onnx_model.convert(run_folder, reader, "segments", segments, outputs)
+def _rules() -> str:
+    constants = {
+        module.__name__.rpartition(".")[2]: {
+            name: value
+            for name, value in vars(module).items()
+            if name.isupper() and isinstance(value, int | float | str)
+        }
+        for module in COPIED
+    }
+    return f"export default {json.dumps(constants, indent=2)};\n"
+
+
+def _stroke_reader(run_folder: Path, model: Predictor) -> bytes:
+    segments = F.pad(templates.sample(SEVEN, 1)[0].flatten(1), (0, 1), value=pen.PEN_WIDTH)
+    reader = StrokeReader(model).eval()
+    return onnx_model.convert(run_folder, reader, "segments", segments, ["probabilities", "image"])

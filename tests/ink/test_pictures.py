@@ -1,12 +1,15 @@
+import struct
+
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
 from mnist_app.ink.pictures import files
 from mnist_app.ink.pictures.files import open_picture
 from mnist_app.reading import answer
+from tests.reading.writing import write
 from tests.support import encode, picture
 
 TEXT = "2745"
@@ -53,6 +56,50 @@ def on_a_table(margin):
     return encode(ImageOps.expand(CLEAN, margin, "#543").rotate(3, fillcolor="#543"), "JPEG")
 
 
+def drawn_on(page, *shapes):
+    """Each shape is the name of an ImageDraw method and its arguments."""
+    page = page.copy()
+    for name, *arguments in shapes:
+        getattr(ImageDraw.Draw(page), name)(*arguments)
+    return encode(page)
+
+
+def on_a_page(size, place, shrink=1):
+    page = Image.new("RGB", size, "white")
+    page.paste(CLEAN.reduce(shrink), place)
+    return page
+
+
+def in_cells():
+    cells = [("rectangle", [43 + 131 * n, 35, 174 + 131 * n, 235], None, 0, 3) for n in range(4)]
+    return drawn_on(CLEAN, *cells)
+
+
+def captioned():
+    font = ImageFont.load_default(50)
+    return drawn_on(on_a_page((800, 400), (0, 80)), ("text", (60, 40), "Room number", 0, font))
+
+
+def in_a_window():
+    window = ImageOps.expand(ImageOps.expand(CLEAN, (0, 30, 0, 0), "#333"), 40, "#777")
+    return encode(window)
+
+
+def patterned():
+    y, x = np.mgrid[: CLEAN.height // 4 + 1, : CLEAN.width // 4]
+    paper = 0.7 + 0.07 * np.sin(1.5 * y + 2 * np.sin(x / 14))
+    ink = np.asarray(picture(TEXT, "#666", width=12).convert("L").resize(paper.shape[::-1]))
+    return encode(Image.fromarray((ink * paper).astype(np.uint8)))
+
+
+def with_exif(tags):
+    """A JPEG on its side, whose EXIF block has entries of (tag, type, count, value)."""
+    entries = [(0x0112, 3, 1, 6), *tags]
+    block = b"II*\0" + struct.pack("<IH", 8, len(entries))
+    block += b"".join(struct.pack("<HHII", *entry) for entry in entries) + bytes(4)
+    return encode(CLEAN.rotate(90, expand=True), "JPEG", exif=b"Exif\0\0" + block)
+
+
 FORMS = {
     **{kind: lambda kind=kind: encode(CLEAN, kind) for kind in files.FORMATS},
     "light on dark": lambda: encode(picture(TEXT, "white", "black")),
@@ -68,6 +115,19 @@ FORMS = {
         Image.fromarray(np.asarray(CLEAN.convert("L"), np.uint16) * 200 + 9000)
     ),
     "EXIF": sideways,
+    "EXIF with text for a number": lambda: with_exif([(0x011A, 2, 3, 0x3237)]),
+    "EXIF that points nowhere": lambda: with_exif([(0x8769, 4, 1, 99999), (0x010F, 2, 99, 9999)]),
+    "no EXIF in its block": lambda: encode(CLEAN, "WEBP", exif=b"Exif\0\0nonsense"),
+    "on a line": lambda: drawn_on(CLEAN, ("line", [30, 216, 600, 218], "black", 4)),
+    "above a line": lambda: drawn_on(CLEAN, ("line", [30, 236, 600, 240], "black", 4)),
+    "in cells": in_cells,
+    "under a caption": captioned,
+    "in a window": in_a_window,
+    "patterned paper": patterned,
+    "beside a pen": lambda: drawn_on(
+        on_a_page((1200, 900), (100, 50)), ("line", [250, 480, 1000, 700], "#222", 30)
+    ),
+    "small on a page": lambda: encode(on_a_page((2100, 2970), (300, 400), shrink=3)),
     "thin pencil": lambda: encode(picture(TEXT, "#aaa", width=2)),
     "thick marker": lambda: encode(picture(TEXT, width=24)),
     "shadow": shaded,
@@ -87,6 +147,33 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_picture_reads_the_same(read, form):
     assert read(FORMS[form]()) == TEXT
+
+
+def photo_of(drawing, width=8):
+    lines = [("line", [*map(tuple, stroke + stroke[-1:])], "black", width) for stroke in drawing]
+    dots = [("circle", stroke[0], width / 2, "black") for stroke in drawing]
+    return drawn_on(Image.new("RGB", (900, 260), "white"), *lines, *dots)
+
+
+@pytest.mark.parametrize("text", ["2705", "4020", "5247", "7200"])
+def test_digits_that_touch_are_cut_apart(read, text):
+    assert read(photo_of(write(text, gap=-2))) == text
+
+
+@pytest.mark.parametrize("text", ["-2.75", "1/2", "12:45 20"])
+def test_marks_are_read_in_pictures_too(read, text):
+    assert read(photo_of(write(text))) == text
+
+
+def test_a_caption_is_shown_as_unread(digit_net):
+    reading = answer.read_picture(open_picture(captioned()), digit_net)
+    ((left, top, right, bottom),) = reading.unread
+    assert left < 70 and right > 330 and 40 < top < bottom < 100 and not reading.unsure
+
+
+def test_a_traced_digit_can_be_kept_as_strokes(digit_net):
+    digits = answer.read_picture(CLEAN, digit_net).digits
+    assert [answer.read_strokes(digit.strokes, digit_net).text for digit in digits] == list(TEXT)
 
 
 @pytest.mark.parametrize("digit", "012457")
@@ -126,6 +213,7 @@ def test_a_blank_page_has_no_ink(read):
         (lambda: encode(CLEAN, "JPEG")[:4000], "truncated"),
         (lambda: encode(CLEAN)[:1500], "truncated"),
         (lambda: encode(Image.new("1", (9000, 9000)))[:200], "megapixels"),
+        (lambda: encode(Image.new("1", (1, files.LONGEST_SIDE + 1))), "a side of more than"),
         (lambda: bytes(files.MOST_BYTES + 1), "MB"),
         (lambda: encode(picture(" ".join(["1" * 15] * 8))), "100 digits"),
     ],

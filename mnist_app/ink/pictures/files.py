@@ -1,18 +1,20 @@
 """Open a picture file safely, as upright RGB of a workable size."""
 
 import io
+import struct
 import warnings
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from mnist_app.errors import UserError
 
-FORMATS = ["PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "HEIF"]
+FORMATS = ["PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF"]
 MOST_BYTES = 40_000_000
 MOST_PIXELS = 64_000_000
-WORKING_PIXELS = 1_200_000  # larger pictures are shrunk to this
+LONGEST_SIDE = 30_000  # every row costs memory, however short it is
+WORKING_PIXELS, WORKING_SIDE = 1_200_000, 4_000  # larger pictures are shrunk to this
 
 pillow_heif.register_heif_opener(thumbnails=False)
 
@@ -26,24 +28,43 @@ def open_picture(data: bytes) -> Image.Image:
             picture: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
         if picture.width * picture.height > MOST_PIXELS:  # only the header has been read
             raise too_many_pixels
+        if max(picture.size) > LONGEST_SIDE:
+            raise UserError(f"The picture has a side of more than {LONGEST_SIDE:,} pixels.")
         picture.draft(None, _working_size(picture))  # JPEG can shrink while decoding
-        ImageOps.exif_transpose(picture, in_place=True)
-        picture = _shrink_to_eight_bits(picture)
+        picture.load()
+        picture = _upright(_shrink_to_eight_bits(picture), _orientation(picture))
     except Image.DecompressionBombError:
         raise too_many_pixels from None
     except UnidentifiedImageError:
         raise UserError(
-            "This is not a picture in PNG, JPEG, WebP, BMP, GIF, TIFF or HEIC format, "
+            "This is not a picture in PNG, JPEG, WebP, BMP, GIF, TIFF, AVIF or HEIC format, "
             "or its start is damaged."
         ) from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, struct.error):
         raise UserError("The picture is truncated or damaged.") from None
     return _on_background(picture)
 
 
+def _orientation(picture: Image.Image) -> int:
+    """The one thing that we need from the EXIF block. A broken block does not spoil the pixels."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            orientation = picture.getexif().get(ExifTags.Base.Orientation)
+    except (OSError, ValueError, SyntaxError, TypeError, struct.error):
+        return 1
+    return orientation if isinstance(orientation, int) else 1
+
+
+def _upright(picture: Image.Image, orientation: int) -> Image.Image:
+    picture.info.clear()  # Pillow would write the rest of the EXIF block back, and may choke on it
+    picture.getexif()[ExifTags.Base.Orientation] = orientation
+    ImageOps.exif_transpose(picture, in_place=True)
+    return picture
+
+
 def _working_size(picture: Image.Image) -> tuple[int, int]:
     scale = min(
-        1, (WORKING_PIXELS / (picture.width * picture.height)) ** 0.5, 4000 / max(picture.size)
+        1, (WORKING_PIXELS / (picture.width * picture.height)) ** 0.5, WORKING_SIDE / max(picture.size)
     )
     return max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
 

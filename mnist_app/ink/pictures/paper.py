@@ -53,12 +53,12 @@ def _lean(values: np.ndarray) -> float:
     return float(np.mean(weight * stray * stray * stray))
 
 
-def ink_strength(grey: np.ndarray) -> tuple[np.ndarray, float]:
+def ink_strength(grey: np.ndarray, blur: float) -> tuple[np.ndarray, float]:
     """How much darker than the paper each pixel is, from 0 to 1, and the paper's own grain."""
     # The paper is what remains when everything narrower than a marker's stroke is closed
     # over. Shadows are wider than that, so they stay part of the paper.
     window = max(min(grey.shape) // 4, max(grey.shape) // 12, 9)
-    smooth = ndimage.gaussian_filter(grey, max(0.6, min(grey.shape) / 1000))
+    smooth = ndimage.gaussian_filter(grey, max(blur, min(grey.shape) / 1000))
 
     def darkness(margin: int) -> np.ndarray:
         closed = ndimage.grey_closing(np.pad(smooth, margin, mode="edge"), size=window)

@@ -11,36 +11,68 @@ from mnist_app.errors import UserError
 from mnist_app.ink import pen
 from mnist_app.ink.layout import SPECK
 from mnist_app.ink.pictures.paper import FAINTEST, dark_on_light, ink_strength
-from mnist_app.ink.pictures.ruling import without_ruling
-from mnist_app.ink.piece import Piece
+from mnist_app.ink.pictures.ruling import without_rules, without_ruling
+from mnist_app.ink.pictures.skeleton import centre_line
+from mnist_app.ink.piece import Piece, merge
 
 SMALLEST = 7  # pixels; nothing smaller can be read as a digit
 MOST_BLOTS = 600
-TRACING_SIZE = 200  # small pictures are enlarged to this, so that their lines trace smoothly
+TRACING_SIZE = 120  # small pictures are enlarged to this, so that their lines trace smoothly
+SMALL_WRITING = 45  # pixels high; on a large page, it is traced again from a crop
+BLUR = 0.7  # pixels; evens out the fine pattern of a cheque's paper
+FAINT, CLEAR = 0.75, 1.25  # of Otsu's threshold
+GK=6
+F0=.5
+GRAIN = 3.5  # ink is this many times as strong as the paper's grain, at least
+RIDGE, RIDGE_WIDTH = 0.55, 9  # a stroke ends where it fades to this share of the darkest nearby
 
 
 def trace(picture: Image.Image) -> list[Piece]:
     """The centre line of each blot of ink, in the picture's pixels."""
-    zoom = max(1, round(TRACING_SIZE / max(picture.size)))
-    enlarged = picture.resize((picture.width * zoom, picture.height * zoom))
-    blots, _ = ndimage.label(_ink_mask(enlarged), np.ones((3, 3)))
-    boxes = ndimage.find_objects(blots)
-    sizes = [max(rows.stop - rows.start, cols.stop - cols.start) for rows, cols in boxes]
-    smallest = max(SMALLEST * zoom, max(blots.shape) / 100)
+    pieces = _trace_once(picture)
+    if not pieces or max(piece.height for piece in pieces) > SMALL_WRITING:
+        return pieces
+    edges = np.add(merge(pieces).box, np.array([-1, -1, 1, 1]) * SMALL_WRITING / 2)
+    left, top, right, bottom = edges.clip(0, picture.size * 2).astype(int).tolist()
+    crop = picture.crop((left, top, right, bottom))
+    if _zoom(crop) == _zoom(picture) or _zoom(picture) > 1:
+        return pieces
+    corner = np.array([left, top], dtype=np.float32)
+    return [Piece.of(piece.segments + corner) for piece in _trace_once(crop)] or pieces
+
+
+def _zoom(picture: Image.Image) -> int:
+    return max(1, min(round(TRACING_SIZE / min(picture.size)), 1000 // max(picture.size)))
+
+
+def _trace_once(picture: Image.Image) -> list[Piece]:
+    zoom = _zoom(picture)
+    mask = _ink_mask(picture.resize((picture.width * zoom, picture.height * zoom)), zoom)
+    for box, blot in _blots(mask):
+        mask[box] &= ~blot | without_rules(blot)
+    pieces = trace_mask(mask, max(SMALLEST * zoom, max(mask.shape) / 100))
+    return _without_clutter([Piece.of(piece.segments / zoom) for piece in pieces], *picture.size)
+
+
+def trace_mask(mask: np.ndarray, smallest: float = SMALLEST) -> list[Piece]:
+    blots = _blots(mask)
+    sizes = [max(blot.shape) for _, blot in blots]
     if sum(size >= smallest for size in sizes) > MOST_BLOTS:
         raise UserError("The picture has too many marks. Crop it to the digits.")
+    if max(sizes, default=0) < smallest:
+        return []
+    edges = np.count_nonzero(np.diff(mask, axis=0)) + np.count_nonzero(np.diff(mask, axis=1))
+    pen_width = 2.5 * mask.sum() / max(edges, 1)
+    return [
+        Piece.of(centre_line(blot) + np.float32([columns.start, rows.start]))
+        for (rows, columns), blot in blots
+        if max(blot.shape) >= smallest or blot.sum() > 0.7 * pen_width**2
+    ]
 
-    pieces = []
-    for number, ((rows, columns), size) in enumerate(zip(boxes, sizes, strict=True), 1):
-        if size >= smallest:
-            blot = blots[rows, columns] == number
-            y, x = skeletonize(blot).nonzero()
-            points = np.stack([x + columns.start, y + rows.start], axis=1)
-            # Dots this close together melt into a line at 20 pixels high.
-            _, kept = np.unique(points // max(1, size // 70), axis=0, return_index=True)
-            dots = (points[kept].astype(np.float32) + 0.5) / zoom
-            pieces.append(Piece.of(np.stack([dots, dots], axis=1)))
-    return _without_clutter(pieces, *picture.size)
+
+def _blots(mask: np.ndarray) -> list[tuple[tuple[slice, slice], np.ndarray]]:
+    labels, _ = ndimage.label(mask, np.ones((3, 3)))
+    return [(box, labels[box] == n) for n, box in enumerate(ndimage.find_objects(labels), 1)]
 
 
 def as_mnist(picture: Image.Image) -> torch.Tensor | None:
@@ -65,12 +97,14 @@ def as_mnist(picture: Image.Image) -> torch.Tensor | None:
     return torch.tensor(np.asarray(image))[None]
 
 
-def _ink_mask(picture: Image.Image) -> np.ndarray:
+def _ink_mask(picture: Image.Image, zoom: int) -> np.ndarray:
     """Clear ink, and fainter ink where it continues a clear stroke."""
-    strength, grain = ink_strength(dark_on_light(picture))
+    strength, grain = ink_strength(dark_on_light(picture), BLUR * zoom)
     strength = without_ruling(strength)
-    clear = max(threshold_otsu(strength), FAINTEST, 6 * grain)
-    mask = apply_hysteresis_threshold(strength, max(0.6 * clear, 4 * grain), 1.25 * clear)
+    level = max(threshold_otsu(strength), FAINTEST, GRAIN * grain)
+    mask = apply_hysteresis_threshold(strength, np.clip(GK * grain, F0 * level, FAINT * level), CLEAR * level)
+    # A dark stroke's halo would fill its loops and reach its neighbours.
+    mask &= strength > RIDGE * ndimage.maximum_filter(strength, RIDGE_WIDTH)
     # Close the pinholes and hairline breaks that a pencil or a dry marker leaves.
     size = max(3, min(mask.shape) // 250) | 1
     return ndimage.minimum_filter(ndimage.maximum_filter(mask, size), size)
@@ -81,19 +115,19 @@ def _without_clutter(pieces: list[Piece], width: int, height: int) -> list[Piece
     pieces = [piece for piece in pieces if not _boxes_in_writing(piece, pieces)]
 
     def hugs_the_frame(piece: Piece) -> bool:
-        x, y = (piece.segments[:, 0] / (width, height)).T
-        from_edge = np.minimum(np.minimum(x, 1 - x), np.minimum(y, 1 - y))
+        x, y = piece.points.T
+        from_edge = np.min([x, width - x, y, height - y], axis=0) / min(width, height)
         return from_edge.min() < 0.03 and np.quantile(from_edge, 0.7) < 0.15
 
     inner = [piece for piece in pieces if not hugs_the_frame(piece)]
     largest = max((piece.size for piece in inner or pieces), default=0)
     # In a tight crop a real digit touches the frame too, but it is as large as the others.
     outer = [p for p in pieces if p not in inner and (not inner or 0.4 < p.size / largest < 1.5)]
-    return [piece for piece in inner + outer if piece.size >= SPECK * largest]
+    return inner + outer
 
 
 def _boxes_in_writing(box: Piece, pieces: list[Piece]) -> bool:
-    x, y = box.segments[:, 0].T
+    x, y = box.points.T
     from_side = np.min([x - box.left, box.right - x, y - box.top, box.bottom - y], axis=0)
     return np.quantile(from_side, 0.9) < 0.03 * min(box.width, box.height) and any(
         box.left < p.left <= p.right < box.right and box.top < p.top <= p.bottom < box.bottom

@@ -1,0 +1,128 @@
+// A copy of ink/marks.py and ink/tall_marks.py.
+import { boxGap } from "./layout.js";
+import { least, maxBy, median, merge, minBy, most, sortedBy } from "./piece.js";
+import rules from "./rules.js";
+
+const { SPECK, STRAIGHT } = rules.layout;
+const { BODY, BLOB, DOT, ROUND, COMMA, CLEAR, GRAZE, NEAR, HIGH, LOW, FOOT, BELOW } = rules.marks;
+const { SLASH, LEAN_WEIGHT, GAP_WEIGHT, WIDEST_GAP, ARM, CROSS } = rules.tall_marks;
+export const UNREAD = "";
+
+export function findMarks(pieces) {
+  const heights = pieces.map((piece) => piece.height);
+  const usual = median(heights.filter((height) => height >= DOT * Math.max(...heights)));
+  const line = sortedBy(pieces, (piece) => piece.x);
+  const bodies = line
+    .filter((piece) => isBody(piece, usual))
+    .filter((piece, _, all) => !isLongComma(piece, all));
+
+  const stacks = [];
+  for (const piece of line.filter((p) => !bodies.includes(p) && standsApart(p, bodies))) {
+    if (stacks.length && piece.x - stacks.at(-1).at(-1).x < DOT * usual) stacks.at(-1).push(piece);
+    else stacks.push([piece]);
+  }
+  const named = stacks.map((stack) => name(stack, bodies));
+  const taken = stacks.filter((_, i) => named[i]).flat();
+
+  const [marks, rest] = [named.filter(Boolean), []];
+  for (const piece of line.filter((p) => !taken.includes(p))) {
+    const gap = least(bodies, (body) => boxGap(piece, body));
+    if (gap <= (piece.size >= SPECK * usual ? NEAR : CLEAR) * usual) rest.push(piece);
+    else if (piece.size > DOT * usual) marks.push({ text: UNREAD, ink: piece, unsure: true });
+  }
+  return { marks, rest };
+}
+
+function bandAround(ink, bodies) {
+  const before = bodies.filter((body) => body.x <= ink.x).reverse();
+  const after = bodies.filter((body) => body.x > ink.x);
+  const digit = (side) => side.slice(0, 3).filter((p) => Math.abs(p.x - side[0].x) <= side[0].height / 2);
+  const sides = [before, after].filter((side) => side.length).map((side) => merge(digit(side)));
+  const top = median(sides.map((side) => side.top));
+  const height = Math.max(median(sides.map((side) => side.height)), 1e-6);
+  return { height, level: (y) => (y - top) / height };
+}
+
+function isBody(piece, usual) {
+  if (piece.height >= BODY * usual) return true;
+  return piece.height >= BLOB * usual && piece.width > DOT * usual && piece.bend > ROUND;
+}
+
+function isLongComma(piece, bodies) {
+  if (piece === bodies[0] || piece === bodies.at(-1)) return false;
+  const band = bandAround(piece, bodies.filter((body) => body !== piece));
+  return band.level(piece.top) > LOW && piece.height < FOOT * band.height;
+}
+
+function standsApart(piece, bodies) {
+  const band = bandAround(piece, bodies);
+  const level = band.level(piece.y);
+  if (level <= -HIGH || level >= 1 + NEAR) return false;
+  const near = sortedBy(bodies, (body) => boxGap(piece, body)).slice(0, 3);
+  const gap = least(near, (body) => piece.distance(body)) / band.height;
+  const reachIn = most(near, (body) => Math.min(body.right - piece.left, piece.right - body.left));
+  const isMidway = DOT < level && level < FOOT;
+  if (reachIn < piece.width / 4) {
+    const isDash = piece.isFlat && piece.height < SPECK * band.height && isMidway;
+    return gap > CLEAR || (isDash && gap > GRAZE);
+  }
+  if (reachIn < piece.width / 2 && isMidway && gap > CLEAR) return true;
+  if (piece.x <= bodies[0].x || piece.x >= bodies.at(-1).x) return false;
+  if (piece.size < DOT * band.height) return gap > (level > LOW ? CLEAR : 2 * CLEAR);
+  const isFoot = piece.isFlat && level > LOW && reachIn > piece.width / 2;
+  return gap > 2 * CLEAR && level > HIGH && !isFoot;
+}
+
+function name(stack, bodies) {
+  const ink = merge(stack);
+  const mark = (text, unsure = false) => ({ text, ink, unsure });
+  const band = bandAround(ink, bodies);
+  const [width, height] = [ink.width / band.height, ink.height / band.height];
+  const [size, level] = [Math.max(width, height), band.level(ink.y)];
+  const isBetween = bodies[0].x < ink.x && ink.x < bodies.at(-1).x;
+  const ahead = bodies[0].left - ink.x;
+  const isLeading = 0 < ahead && ahead < NEAR * band.height && level < BELOW;
+  const isTrailing = ink.left > bodies.at(-1).right && size > SPECK;
+
+  const [upper, lower] = [minBy(stack, (p) => p.y), maxBy(stack, (p) => p.y)];
+  if (level <= HIGH) return null;
+  if (lower.top - upper.bottom > CLEAR * band.height) {
+    const areBars = [upper, lower].every((p) => p.isFlat && p.width > DOT * band.height);
+    const areDots = Math.max(upper.size, lower.size) < BLOB * band.height;
+    if (isBetween && areDots && !areBars) return mark(":");
+    return areBars || areDots ? mark(UNREAD, true) : null;
+  }
+
+  const hangs = level > LOW && band.level(ink.bottom) > BELOW && height > Math.max(COMMA, width / 2);
+  if (hangs && ink.lean > -DOT && (isBetween || isTrailing)) return mark(",", height < BLOB);
+  if (level >= BELOW + DOT) return null;
+  const isLong = width > (isBetween && level > LOW ? DOT : SPECK);
+  if (ink.isFlat && isLong && height < Math.max(COMMA, width / 4)) return mark("-");
+  if (level > LOW && size < BLOB && (isBetween || isLeading || isTrailing)) return mark(".");
+  if (isTrailing && band.level(ink.top) > BODY) return mark(",", true);
+  if (isBetween && size < DOT) return mark(width > Math.max(SPECK, height) ? "-" : ".", true);
+  return null;
+}
+
+export function slashness(ink, line) {
+  const index = line.indexOf(ink);
+  if (index === 0 || index === line.length - 1 || ink.bend > STRAIGHT) return -SLASH;
+  const others = line.slice(Math.max(0, index - 3), index + 4).filter((other) => other !== ink);
+  const height = Math.max(median(others.map((other) => other.height)), 1e-6);
+  const gap = Math.min(ink.distance(line[index - 1]), ink.distance(line[index + 1])) / height;
+  const lean = ink.lean - median(others.map((other) => other.lean));
+  const excess = ink.height / height - 1 + LEAN_WEIGHT * lean;
+  return excess + GAP_WEIGHT * Math.min(gap, WIDEST_GAP) - SLASH;
+}
+
+export function isCross(ink) {
+  if (Math.min(ink.width, ink.height) <= ink.size / 2) return false;
+  const upright = ink.points.map(([x, y]) => [(x - ink.x) / ink.width, (y - ink.y) / ink.height]);
+  const turned = upright.map(([x, y]) => [(x + y) / 2, (x - y) / 2]);
+  const arms = [([a]) => a, ([a]) => -a, ([, b]) => b, ([, b]) => -b];
+  return [upright, turned].some(
+    (points) =>
+      points.every(([a, b]) => Math.min(Math.abs(a), Math.abs(b)) < CROSS) &&
+      arms.every((arm) => most(points, arm) > ARM),
+  );
+}
