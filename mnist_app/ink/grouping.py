@@ -22,6 +22,7 @@ HOPELESS = 8  # a cost that no model's confidence can make up for
 SHORT, SHORT_COST = 0.5, 10  # is about as tall as its neighbours,
 WIDE, WIDE_COST = 1.2, 2  # is not much wider than tall,
 GAP, GAP_COST = 0.03, 11  # has no wide gap inside,
+HALF, HALVES_COST = 0.4, 3  # is seldom two tall parts side by side,
 TOUCH, TOUCH_COST = 0.08, 12  # and seldom touches the next one,
 SLACK, OVERLAP_COST = 0.05, 3  # overlaps it
 DROP, DROP_COST = 0.1, 6  # or stands above it.
@@ -60,6 +61,9 @@ def propose(line: list[Piece]) -> list[Group]:
             for cut in range(start + 1, end):
                 gap = min(distance(a, b) for a in range(start, cut) for b in range(cut, end))
                 cost += GAP_COST * max(0, gap / height - GAP)
+                left, right = merge(pieces[start:cut]), merge(pieces[cut:end])
+                tallness = max(0, min(left.height, right.height) / height - HALF)
+                cost += HALVES_COST * tallness * max(0, 1 - _overlap(left, right))
             if end < len(pieces):
                 gap = min(distance(a, end) for a in range(start, end))
                 cost += TOUCH_COST * max(0, TOUCH - gap / height)

@@ -89,7 +89,10 @@ def _is_body(piece: Piece, usual: float) -> bool:
 def _is_long_comma(piece: Piece, bodies: list[Piece]) -> bool:
     if piece in (bodies[0], bodies[-1]):
         return False
-    band = Band.around(piece, [body for body in bodies if body is not piece])
+    others = [body for body in bodies if body is not piece]
+    if piece.bend > ROUND and any(body.left < piece.x < body.right for body in others):
+        return False  # the lower ring of an 8
+    band = Band.around(piece, others)
     return band.level(piece.top) > LOW and piece.height < FOOT * band.height
 
 

@@ -1,4 +1,4 @@
-"""Signs as tall as a digit, which a model would take for one: `/` for 1, and `+` or `×` for 4."""
+"""Signs as tall as a digit, which a model would take for one: `/` for 1, `+` for 4, `%` for 2."""
 
 from statistics import median
 
@@ -14,6 +14,11 @@ SLASH_DOUBT = 0.12  # this close to SLASH, it could be either a slash or a 1
 
 ARM = 0.3  # the shortest arm of a cross, for the cross's size
 CROSS = 0.14  # the most that the arms stray from their lines
+
+# The lower ring of a per cent sign, in heights of its slash: how large it is, how far it stands
+# from the slash, and how much it bends.
+SMALLEST_RING, LARGEST_RING, RING_GAP, RING_BEND = 0.15, 0.5, 0.05, 0.12
+PERCENT_LEAN = 0.25
 
 
 def slashness(ink: Piece, line: list[Piece]) -> float:
@@ -37,3 +42,20 @@ def is_cross(ink: Piece) -> bool:
         if keeps_to_axes and min(a.max(), b.max(), -a.min(), -b.min()) > ARM:
             return True
     return False
+
+
+def percent_sign(line: list[Piece]) -> list[Piece]:
+    """The pieces of a `%` that ends the line: a slash with a loose ring under its upper end."""
+    last = sorted(line, key=lambda piece: piece.x)[-3:]
+    slash = max(last[-2:], key=lambda piece: piece.height)
+    sign = [p for p in last if p.x > slash.left]
+    has_ring = any(
+        SMALLEST_RING * slash.height < ring.size < LARGEST_RING * slash.height
+        and ring.top > slash.y - SMALLEST_RING * slash.height
+        and slash.x < ring.x
+        and ring.left < slash.right
+        and ring.bend > RING_BEND
+        and ring.distance(slash) > RING_GAP * slash.height
+        for ring in sign
+    )
+    return sign if has_ring and slash.lean > PERCENT_LEAN and len(sign) < len(line) else []

@@ -24,7 +24,7 @@ def read_number(pieces: list[Piece], ask: Ask, threshold: float, drawn: bool) ->
     propose, reach = (grouping.propose, PAD_REACH) if drawn else (judge.propose, PICTURE_REACH)
     aside = layout.rules(pieces)
     writing = [piece for piece in pieces if piece not in aside]
-    parts = [marks.find(line) for line in layout.lines(writing, reach)]
+    parts = [_without_marks(line) for line in layout.lines(writing, reach)]
     proposals = _affordable([propose(rest) for _, rest in parts])
     lines = [
         _read_line(found, groups, ask, threshold, drawn)
@@ -36,6 +36,14 @@ def read_number(pieces: list[Piece], ask: Ask, threshold: float, drawn: bool) ->
     if len(reading.digits) > MOST_DIGITS:
         raise UserError(TOO_MANY)
     return reading
+
+
+def _without_marks(line: list[Piece]) -> tuple[list[Mark], list[Piece]]:
+    percent = tall_marks.percent_sign(line)
+    found, rest = marks.find([piece for piece in line if piece not in percent])
+    if percent:
+        found.append(Mark(UNREAD, merge(percent), unsure=True))
+    return found, rest
 
 
 def _affordable(proposals: list[list[Group]]) -> list[list[Group]]:
@@ -89,8 +97,9 @@ def _captions(lines: list[list[Sign]]) -> list[list[Sign]]:
         return sum(sign.unsure for sign in line) / len(line)
 
     largest = max((height(line) for line in lines if doubtful(line) < 0.5), default=0)
-    return [
-        line
-        for line in lines
-        if height(line) < largest and doubtful(line) > (0.5 * (height(line) > SMALL_PRINT * largest))
-    ]
+
+    def is_words(line: list[Sign]) -> bool:
+        is_small_print = height(line) <= SMALL_PRINT * largest
+        return doubtful(line) > (0 if is_small_print else 0.5)
+
+    return [line for line in lines if height(line) < largest and is_words(line)]

@@ -38,7 +38,20 @@ RUNTIME_FILES = {
 }
 WEB = PACKAGE / "web"
 # The page's scripts repeat what these modules do, and take their constants from them.
-COPIED = (choice, doubt, grouping, layout, marks, number, pen, piece, strokes, symbol, tall_marks, text)
+COPIED = (
+    choice,
+    doubt,
+    grouping,
+    layout,
+    marks,
+    number,
+    pen,
+    piece,
+    strokes,
+    symbol,
+    tall_marks,
+    text,
+)
 
 
 class StrokeReader(nn.Module):
@@ -64,7 +77,9 @@ def files(run_folder: Path) -> dict[str, bytes]:
     ]
     about = "Draw, and a neural network reads it"
     return {
-        "README.md": readme(run_folder, short_description=about, sdk="static", app_file="index.html"),
+        "README.md": readme(
+            run_folder, short_description=about, sdk="static", app_file="index.html"
+        ),
         "index.html": _page(run_folder, model).encode(),
         "rules.js": _rules().encode(),
         "model.onnx": _stroke_reader(run_folder, model),

@@ -60,7 +60,7 @@ def generated_drawings(count):
                 continue
             strokes = {
                 "digit": lambda: shape(choose.choice(list(FORMS[choose.randrange(10)].values()))),
-                "mark": lambda: SIGNS[choose.choice(".,-/:+×=")],
+                "mark": lambda: SIGNS[choose.choice(".,-/:+×=%")],
                 "doodle": lambda: shape(choose.choice(scribbles.PARTS)),
             }[kind]()
             xs = [x for stroke in strokes for x, _ in stroke]
@@ -75,7 +75,9 @@ def generated_drawings(count):
 
 def test_the_page_reads_as_the_app_does(visit, url, digit_net):
     arcs = [arc(0, turn, y=y) for y in (0, 52) for turn in (180, -180)]
-    crowd = (torch.rand(150, 40, 2) * 99 + torch.arange(150)[:, None, None] * torch.eye(2)[0]).tolist()
+    tangles = torch.rand(150, 40, 2) * 99
+    tangles[..., 0] += torch.arange(150)[:, None]
+    crowd = tangles.tolist()
     drawings = [[], arcs, write("-1,000.5 21/7"), crowd, *generated_drawings(250)]
     readings = visit(url, serve_runtime_locally).evaluate(READ_ALL, drawings)
 

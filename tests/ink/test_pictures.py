@@ -160,6 +160,20 @@ def test_digits_that_touch_are_cut_apart(read, text):
     assert read(photo_of(write(text, gap=-2))) == text
 
 
+def test_a_tail_that_dips_into_the_line_is_no_point(read):
+    two = [[60, 90], [90, 60], [120, 90], [60, 180], [90, 168], [115, 186], [145, 186], [160, 176]]
+    drawing = [two, [[190, 60], [260, 60], [215, 186]]]
+    rule = ("line", [20, 186, 500, 186], "black", 3)
+    assert read(drawn_on(open_picture(photo_of(drawing, 5)), rule)) == "27"
+
+
+def test_a_pale_stretch_does_not_break_a_stroke():
+    page, stretch = picture("2", width=7), (100, 190, 108, 230)
+    pale = Image.blend(page, Image.new("RGB", page.size, "white"), 0.6)
+    page.paste(pale.crop(stretch), stretch)
+    assert len(answer.trace(page.reduce(2)).pieces) == 1
+
+
 @pytest.mark.parametrize("text", ["-2.75", "1/2", "12:45 20"])
 def test_marks_are_read_in_pictures_too(read, text):
     assert read(photo_of(write(text))) == text

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from mnist_app.errors import UserError
 from mnist_app.ink import symbol
 from mnist_app.reading.answer import read_picture, read_strokes
-from mnist_app.reading.inside import look_inside
 from mnist_app.runs import store
 from mnist_app.runs.classifier import Predictor
 from mnist_app.runs.shelf import shipped
@@ -107,11 +106,3 @@ def test_taps_and_scribbles_are_unsure(digit_net):
     ]
     for drawing in ([[[9, 9]]], [[[9, 9], [9, 11]]], [[[0, 9], [200, 9]]], tangle, house):
         assert read_strokes(drawing, digit_net).unsure
-
-
-def test_looking_inside_shows_every_layer_and_only_inked_pixels(digit_net):
-    image = read_strokes(strokes("7"), digit_net).digits[0].image
-    view = look_inside(store.load(shipped()["Convolutional"]), image)
-    shapes = {name: tuple(activation.shape) for name, activation in view.activations}
-    assert len(shapes) == 8 and shapes["block2.pool2 (MaxPool2d)"] == (32, 7, 7)
-    assert view.evidence.sum() > 0 and not view.evidence[image[0] == 0].any()

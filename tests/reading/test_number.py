@@ -55,6 +55,11 @@ def test_other_signs_are_left_unread(digit_net, sign):
     assert reading.digits[0].box[2] < left < right < reading.digits[1].box[0]
 
 
+def test_a_per_cent_sign_is_left_unread(digit_net):
+    reading = read_strokes(write("25%"), digit_net)
+    assert (reading.text, reading.unsure, len(reading.unread)) == ("25", True, 1)
+
+
 @pytest.mark.parametrize("y", [178, 200])
 def test_an_underline_is_not_part_of_the_number(digit_net, y):
     reading = read_strokes([*write("52"), [[20, y], [230, y + 4]]], digit_net)
@@ -76,6 +81,13 @@ def test_a_digits_own_bars_are_not_dashes(digit_net):
 def test_an_8_of_four_arcs_is_one_digit(digit_net):
     arcs = [arc(0, turn, y=y) for y in (0, 52) for turn in (180, -180)]
     assert read_strokes(arcs, digit_net).text == "8"
+
+
+def test_the_lower_ring_of_an_8_is_no_comma(digit_net):
+    seven = [[[0, 0], [40, 0], [25, 50]]]
+    eight = [arc(0, 360, 100, 15, 15), arc(0, 360, 100, 52, 16)]
+    zero = [[[160 + x / 2, y / 2] for x, y in SHAPES["0"][0]]]
+    assert read_strokes(seven + eight + zero, digit_net).text == "780"
 
 
 def test_two_digits_in_one_stroke_are_cut_apart(digit_net):

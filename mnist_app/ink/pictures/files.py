@@ -64,7 +64,9 @@ def _upright(picture: Image.Image, orientation: int) -> Image.Image:
 
 def _working_size(picture: Image.Image) -> tuple[int, int]:
     scale = min(
-        1, (WORKING_PIXELS / (picture.width * picture.height)) ** 0.5, WORKING_SIDE / max(picture.size)
+        1,
+        (WORKING_PIXELS / (picture.width * picture.height)) ** 0.5,
+        WORKING_SIDE / max(picture.size),
     )
     return max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
 

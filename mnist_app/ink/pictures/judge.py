@@ -22,6 +22,7 @@ from mnist_app.ink.piece import Piece, merge
 WEIGHTS = Path(__file__).with_name("judge.safetensors")
 MOST_SLICES = 7  # in one digit
 WIDEST = 1.9  # digit heights
+JUDGE_WEIGHT = 2.0  # against the doubt of the run that names the digits
 ROWS, COLUMNS, DIGIT_HEIGHT = 24, 32, 16  # pixels of the judge's view
 
 
@@ -52,11 +53,10 @@ def propose(line: list[Piece]) -> list[Group]:
     with torch.no_grad():
         costs = F.softplus(-_trained()(views.float())).flatten().tolist()
     return [
-        Group(start, end, ink, cost*JW)
+        Group(start, end, ink, JUDGE_WEIGHT * cost)
         for (start, end, ink), cost in zip(runs, costs, strict=True)
         if cost < HOPELESS or end - start == 1
     ]
-JW=1.5
 
 
 def candidates(line: list[Piece]) -> tuple[list[tuple[int, int, Piece]], Tensor]:

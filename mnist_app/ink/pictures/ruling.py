@@ -47,7 +47,9 @@ def without_rules(blot: np.ndarray) -> np.ndarray:
     return blot if is_dash else kept
 
 
-def _long_lines(strength: np.ndarray, visible: float, share: float = 0.8, thickest: int = 0) -> list[Line]:
+def _long_lines(
+    strength: np.ndarray, visible: float, share: float = 0.8, thickest: int = 0
+) -> list[Line]:
     """Straight lines that cross most of the picture."""
     height, width = strength.shape
     thick = ndimage.maximum_filter1d(strength, 3, axis=0)
@@ -85,7 +87,7 @@ def _erase_all(strength: np.ndarray, across: list[Line], down: list[Line]) -> np
 
 
 def _erase(strength: np.ndarray, rows: np.ndarray, level: float) -> np.ndarray:
-    """Keep ink that is darker than the line, crosses it or rests on it. Return the line's rows."""
+    """Keep ink that crosses the line, or makes it darker or thicker. Return the line's rows."""
     height, width = strength.shape
     reach = max(6, height // 12)
     band = (rows + np.arange(-reach, reach + 1)[:, None]).clip(0, height - 1)
@@ -96,7 +98,7 @@ def _erase(strength: np.ndarray, rows: np.ndarray, level: float) -> np.ndarray:
     on_line = (runs == runs[peak]).nonzero()[0]
     top, bottom = max(on_line[0] - 1, 1), min(on_line[-1] + 2, len(strip) - 1)
     line, beside = strip[top:bottom], np.maximum(strip[top - 1], strip[bottom])
-    strength[band[top:bottom], np.arange(width)] = np.where(
-        line > 1.5 * level, line, np.minimum(line, beside)
-    )
+    is_thicker = line.sum(axis=0) > 1.4 * np.median(line.sum(axis=0))
+    is_ink = is_thicker | (line > 1.5 * level)
+    strength[band[top:bottom], np.arange(width)] = np.where(is_ink, line, np.minimum(line, beside))
     return band[top:bottom]

@@ -40,7 +40,9 @@ def _neighbours(skeleton: np.ndarray) -> dict[Pixel, list[Pixel]]:
     for x, y in found:
         for dx, dy in ((1, 0), (0, 1), (1, 1), (1, -1)):
             other = x + dx, y + dy
-            if other in found and not (dx and dy and ((x + dx, y) in found or (x, y + dy) in found)):
+            if other in found and not (
+                dx and dy and ((x + dx, y) in found or (x, y + dy) in found)
+            ):
                 found[x, y].append(other)
                 found[other].append((x, y))
     return found

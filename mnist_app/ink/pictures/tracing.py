@@ -5,7 +5,6 @@ import torch
 from PIL import Image
 from scipy import ndimage
 from skimage.filters import apply_hysteresis_threshold, threshold_otsu
-from skimage.morphology import skeletonize
 
 from mnist_app.errors import UserError
 from mnist_app.ink import pen
@@ -20,11 +19,10 @@ MOST_BLOTS = 600
 TRACING_SIZE = 120  # small pictures are enlarged to this, so that their lines trace smoothly
 SMALL_WRITING = 45  # pixels high; on a large page, it is traced again from a crop
 BLUR = 0.7  # pixels; evens out the fine pattern of a cheque's paper
-FAINT, CLEAR = 0.75, 1.25  # of Otsu's threshold
-GK=6
-F0=.5
 GRAIN = 3.5  # ink is this many times as strong as the paper's grain, at least
-RIDGE, RIDGE_WIDTH = 0.55, 9  # a stroke ends where it fades to this share of the darkest nearby
+# In units of the level that parts ink from paper: clear ink, and the faintest that continues it.
+CLEAR, FAINT_ON_PLAIN_PAPER, FAINT_ON_GRAINY = 1.25, 0.5, 0.75
+HALO, HALO_WIDTH = 0.55, 9  # a stroke's edge fades to this share of the darkest ink nearby
 
 
 def trace(picture: Image.Image) -> list[Piece]:
@@ -64,7 +62,7 @@ def trace_mask(mask: np.ndarray, smallest: float = SMALLEST) -> list[Piece]:
     edges = np.count_nonzero(np.diff(mask, axis=0)) + np.count_nonzero(np.diff(mask, axis=1))
     pen_width = 2.5 * mask.sum() / max(edges, 1)
     return [
-        Piece.of(centre_line(blot) + np.float32([columns.start, rows.start]))
+        Piece.of(centre_line(blot) + np.array([columns.start, rows.start], dtype=np.float32))
         for (rows, columns), blot in blots
         if max(blot.shape) >= smallest or blot.sum() > 0.7 * pen_width**2
     ]
@@ -102,9 +100,12 @@ def _ink_mask(picture: Image.Image, zoom: int) -> np.ndarray:
     strength, grain = ink_strength(dark_on_light(picture), BLUR * zoom)
     strength = without_ruling(strength)
     level = max(threshold_otsu(strength), FAINTEST, GRAIN * grain)
-    mask = apply_hysteresis_threshold(strength, np.clip(GK * grain, F0 * level, FAINT * level), CLEAR * level)
-    # A dark stroke's halo would fill its loops and reach its neighbours.
-    mask &= strength > RIDGE * ndimage.maximum_filter(strength, RIDGE_WIDTH)
+    faint = np.clip(2 * GRAIN * grain, FAINT_ON_PLAIN_PAPER * level, FAINT_ON_GRAINY * level)
+    mask = apply_hysteresis_threshold(strength, faint, CLEAR * level)
+    # A dark stroke's halo would fill its loops and reach its neighbours. A pale stretch of the
+    # stroke itself is no halo: it is darker than what lies on either side.
+    is_crest = strength > ndimage.gaussian_filter(strength, 2) + GRAIN * grain
+    mask &= is_crest | (strength > HALO * ndimage.maximum_filter(strength, HALO_WIDTH))
     # Close the pinholes and hairline breaks that a pencil or a dry marker leaves.
     size = max(3, min(mask.shape) // 250) | 1
     return ndimage.minimum_filter(ndimage.maximum_filter(mask, size), size)

@@ -3,7 +3,7 @@ import { Piece, least, merge, minBy, most, sortedBy } from "./piece.js";
 import rules from "./rules.js";
 
 const { MOST_PIECES, CRUMB, FLAT_CRUMB, HOPELESS, CUT_OVERLAP, CUT_WIDTH } = rules.grouping;
-const { SHORT, SHORT_COST, WIDE, WIDE_COST, GAP, GAP_COST } = rules.grouping;
+const { SHORT, SHORT_COST, WIDE, WIDE_COST, GAP, GAP_COST, HALF, HALVES_COST } = rules.grouping;
 const { TOUCH, TOUCH_COST, SLACK, OVERLAP_COST, DROP, DROP_COST } = rules.grouping;
 
 export function propose(line) {
@@ -30,6 +30,9 @@ export function propose(line) {
       if (end - start > 1) cost += WIDE_COST * Math.max(0, ink.width / height - WIDE);
       for (let cut = start + 1; cut < end; cut++) {
         cost += GAP_COST * Math.max(0, between(start, cut, end) / height - GAP);
+        const [left, right] = [merge(pieces.slice(start, cut)), merge(pieces.slice(cut, end))];
+        const tallness = Math.max(0, Math.min(left.height, right.height) / height - HALF);
+        cost += HALVES_COST * tallness * Math.max(0, 1 - overlap(left, right));
       }
       if (end < pieces.length) {
         cost += TOUCH_COST * Math.max(0, TOUCH - between(start, end, end + 1) / height);

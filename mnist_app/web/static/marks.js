@@ -6,6 +6,7 @@ import rules from "./rules.js";
 const { SPECK, STRAIGHT } = rules.layout;
 const { BODY, BLOB, DOT, ROUND, COMMA, CLEAR, GRAZE, NEAR, HIGH, LOW, FOOT, BELOW } = rules.marks;
 const { SLASH, LEAN_WEIGHT, GAP_WEIGHT, WIDEST_GAP, ARM, CROSS } = rules.tall_marks;
+const { SMALLEST_RING, LARGEST_RING, RING_GAP, RING_BEND, PERCENT_LEAN } = rules.tall_marks;
 export const UNREAD = "";
 
 export function findMarks(pieces) {
@@ -50,7 +51,11 @@ function isBody(piece, usual) {
 
 function isLongComma(piece, bodies) {
   if (piece === bodies[0] || piece === bodies.at(-1)) return false;
-  const band = bandAround(piece, bodies.filter((body) => body !== piece));
+  const others = bodies.filter((body) => body !== piece);
+  if (piece.bend > ROUND && others.some(({ left, right }) => left < piece.x && piece.x < right)) {
+    return false;
+  }
+  const band = bandAround(piece, others);
   return band.level(piece.top) > LOW && piece.height < FOOT * band.height;
 }
 
@@ -125,4 +130,19 @@ export function isCross(ink) {
       points.every(([a, b]) => Math.min(Math.abs(a), Math.abs(b)) < CROSS) &&
       arms.every((arm) => most(points, arm) > ARM),
   );
+}
+
+export function percentSign(line) {
+  const last = sortedBy(line, (piece) => piece.x).slice(-3);
+  const slash = maxBy(last.slice(-2), (piece) => piece.height);
+  const sign = last.filter((piece) => piece.x > slash.left);
+  const isRing = (ring) =>
+    SMALLEST_RING * slash.height < ring.size &&
+    ring.size < LARGEST_RING * slash.height &&
+    ring.top > slash.y - SMALLEST_RING * slash.height &&
+    slash.x < ring.x &&
+    ring.left < slash.right &&
+    ring.bend > RING_BEND &&
+    ring.distance(slash) > RING_GAP * slash.height;
+  return sign.some(isRing) && slash.lean > PERCENT_LEAN && sign.length < line.length ? sign : [];
 }

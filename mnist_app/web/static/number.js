@@ -2,7 +2,7 @@
 // `model` has classes, a threshold, and look(ink, inNumber) for {probabilities, pixels}.
 import { cheapest, propose } from "./grouping.js";
 import { findLines, findRules } from "./layout.js";
-import { UNREAD, findMarks, isCross, slashness } from "./marks.js";
+import { UNREAD, findMarks, isCross, percentSign, slashness } from "./marks.js";
 import { least, median, merge, most, sortedBy, toPieces } from "./piece.js";
 import rules from "./rules.js";
 
@@ -22,13 +22,20 @@ export async function readStrokes(strokes, model) {
 
   const aside = findRules(pieces);
   const writing = pieces.filter((piece) => !aside.includes(piece));
-  const lines = findLines(writing, PAD_REACH).map(findMarks);
+  const lines = findLines(writing, PAD_REACH).map(withoutMarks);
   const proposals = affordable(lines.map(({ rest }) => propose(rest)));
   const signs = [];
   for (const [i, { marks }] of lines.entries()) signs.push(await readLine(marks, proposals[i], model));
   const reading = writeOut(signs, aside);
   if (reading.digits.length > MOST_DIGITS) throw new Error(TOO_MANY);
   return reading;
+}
+
+function withoutMarks(line) {
+  const percent = percentSign(line);
+  const { marks, rest } = findMarks(line.filter((piece) => !percent.includes(piece)));
+  if (percent.length) marks.push({ text: UNREAD, ink: merge(percent), unsure: true });
+  return { marks, rest };
 }
 
 function affordable(proposals) {
