@@ -61,7 +61,8 @@ def read(path: Path) -> Examples:
 
 def _read_drawings(path: Path) -> Examples:
     """Drawings labelled null belong to no class, so there is nothing to learn from them."""
-    images, labels, place = [], [], path.name
+    labels: list[str] = []
+    images, place = [], path.name
     try:
         for drawing in drawing_files.drawings_in(path):
             place = f"{path.name}, line {drawing.line}"

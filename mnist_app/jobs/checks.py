@@ -34,9 +34,8 @@ class Checks:
                     Job(tasks.describe, *arguments, limits=self.limits).run
                 )
             self.results[key] = result
-            for recent in (self.results, self.wanted):
-                if len(recent) > REMEMBERED:
-                    del recent[next(iter(recent))]
+            _forget_oldest(self.results)
+            _forget_oldest(self.wanted)
             return result
 
     def wait_for(self, blueprint: Blueprint, classes: int) -> tasks.Description:
@@ -48,3 +47,8 @@ class Checks:
 
 def _is_void(result: Future[tasks.Description]) -> bool:
     return result.cancelled() or (result.done() and isinstance(result.exception(), NotStarted))
+
+
+def _forget_oldest(recent: dict) -> None:
+    if len(recent) > REMEMBERED:
+        del recent[next(iter(recent))]

@@ -94,7 +94,7 @@ def _watch(link: Link, thread: int) -> None:
 
 def _learners_frames(thread: int) -> list[FrameType]:
     """Outermost first; none while a library is being imported, which can rightly take long."""
-    frames = []
+    frames: list[FrameType] = []
     for frame, _ in traceback.walk_stack(sys._current_frames()[thread]):
         file = frame.f_code.co_filename
         if file.startswith("<frozen importlib") and not frames:

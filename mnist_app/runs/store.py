@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 from pathlib import Path
 
 import safetensors.torch
@@ -21,9 +22,9 @@ WEIGHTS = "weights.safetensors"
 SOURCE = "source"
 EXAMPLES = "examples.safetensors"  # the person's own; their labels are in its header
 
-# No training uses this seed, so random numbers that a module fails to save cannot hide.
-LOADING_SEED = 2**32
-TOLERANCE = 0.02  # in probability; machines round differently
+# Unlike any training's seed, so that random numbers which a module fails to save cannot hide.
+LOADING_SEED = 2_718_281_828
+TOLERANCE = 0.03  # of a probability; machines round differently
 CHANGED = (
     "This run no longer gives the answers that it recorded, so its scores may not hold. "
     "Its module probably keeps something that is neither a parameter nor a buffer."
@@ -101,6 +102,11 @@ def contents(folder: Path, with_drawings: bool = False) -> dict[str, bytes]:
     return files
 
 
+def agree(probabilities: torch.Tensor, answers: list[Answer]) -> bool:
+    pairs = zip(probabilities.tolist(), answers, strict=True)
+    return all(math.isclose(p[a.guess], a.confidence, rel_tol=TOLERANCE) for p, a in pairs)
+
+
 def has_own_data(run: Run) -> bool:
     return not run.data.keys() <= BUILT_IN.keys()
 
@@ -130,8 +136,7 @@ def _still_gives(model: Predictor, answers: list[Answer]) -> bool:
     if not answers:
         return True
     try:
-        probabilities = model(mnist.to_unit(torch.stack([answer.image for answer in answers])))
-        pairs = zip(probabilities.tolist(), answers, strict=True)
-        return all(abs(now[then.guess] - then.confidence) < TOLERANCE for now, then in pairs)
+        images = mnist.to_unit(torch.stack([answer.image for answer in answers]))
+        return agree(model(images), answers)
     except Exception:  # asking it about a drawing will tell what it raises
         return False

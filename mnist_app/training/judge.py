@@ -29,7 +29,7 @@ def train_judge(path: Path = judge.WEIGHTS, line_count: int = LINES) -> float:
     torch.manual_seed(0)
     views, targets = _examples(line_count)
     held_back = len(views) // 50
-    model = judge.Judge().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = judge.Judge().to(memory_format=torch.channels_last)
     batches = [
         batch + held_back
         for _ in range(EPOCHS)
@@ -38,12 +38,9 @@ def train_judge(path: Path = judge.WEIGHTS, line_count: int = LINES) -> float:
     optimizer = torch.optim.AdamW(model.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, len(batches))
 
-    has_bfloat16 = torch.cpu._is_avx512_bf16_supported()
-
     def loss_on(batch: Tensor) -> Tensor:
         inputs = views[batch].to(torch.float32, memory_format=torch.channels_last)
-        with torch.autocast("cpu", enabled=has_bfloat16):
-            return F.binary_cross_entropy_with_logits(model(inputs).flatten(), targets[batch])
+        return F.binary_cross_entropy_with_logits(model(inputs).flatten(), targets[batch])
 
     for batch in batches:
         optimizer.zero_grad()
@@ -57,7 +54,7 @@ def train_judge(path: Path = judge.WEIGHTS, line_count: int = LINES) -> float:
 
 def _examples(line_count: int) -> tuple[Tensor, Tensor]:
     """Compose lines, trace and cut them as pictures are, and mark every candidate."""
-    real, real_labels = (part[:line_count * 2] for part in mnist.load("train"))
+    real, real_labels = (part[: line_count * 2] for part in mnist.load("train"))
     styled, _ = styles.digits(line_count * 2)
     images = torch.cat([real, (styled * 255).byte()])[:, 0].numpy()
     digits, zeros = list(images), list(real[real_labels == 0, 0].numpy())

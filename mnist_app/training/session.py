@@ -163,5 +163,4 @@ def _downloading(fraction: float, tell: Tell) -> None:
 
 def _answers_alike(model: Classifier, run: Run, device: str) -> bool:
     scores = scoring.scores_of(model.eval(), scoring.probe_images(), device)
-    pairs = zip(torch.softmax(scores / run.temperature, 1).tolist(), run.probes, strict=True)
-    return all(abs(ours[saved.guess] - saved.confidence) < store.TOLERANCE for ours, saved in pairs)
+    return store.agree(torch.softmax(scores / run.temperature, 1), run.probes)

@@ -129,7 +129,7 @@ def test_another_runs_result_never_stands_under_the_live_curves(page):
     page.click("#train-button")
     page.get_by_text("Runs", exact=True).click()
     press(page, "MyModule")
-    expect(page.locator(".result")).to_contain_text("MyModule: MyModule on MNIST")
+    expect(page.locator(".train .result")).to_contain_text("MyModule: MyModule on MNIST")
     curve = store.read(Shelf().find("MyModule")).curves.training
     page.wait_for_function(f"{POINTS} == {len(curve)}")
 
@@ -137,14 +137,14 @@ def test_another_runs_result_never_stands_under_the_live_curves(page):
     page.route("**/train/export", lambda route: held.append(route))
     press(page, "Export")
     press(page, "NeuralNetwork")
-    expect(page.locator(".result")).to_contain_text("NeuralNetwork on MNIST")
+    expect(page.locator(".train .result")).to_contain_text("NeuralNetwork on MNIST")
     with page.expect_response("**/train/export"):
         held[0].continue_()
     expect(page.get_by_text("Download MyModule")).to_have_count(0)
     press(page, "Back to the training")
     expect(page.locator("#test-accuracy")).to_have_count(0)
     page.click("#stop-button")
-    expect(page.locator(".result")).to_contain_text("Net-1")
+    expect(page.locator(".train .result")).to_contain_text("Net-1")
 
 
 def test_a_mistake_keeps_the_name_and_a_diagnosis_leads_to_a_better_run(page):

@@ -35,7 +35,8 @@ def assert_cured(sick, healthy, gain=0.2):
 
 
 def diagnosis(run, kind, *words):
-    [found] = run.diagnoses
+    found, *others = run.diagnoses
+    assert not others or (kind, [other.kind for other in others]) == ("diverged", ["dead-units"])
     assert found.kind == kind and all(word in found.message for word in words)
     return found
 

@@ -46,7 +46,7 @@ def _enlarge(
     square = Image.fromarray(digit).transform(
         (ROWS, ROWS), Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC
     )
-    return np.pad(square, ((0, 0), (0, COLUMNS - ROWS)))
+    return np.pad(np.asarray(square), ((0, 0), (0, COLUMNS - ROWS)))
 
 
 def _beside(line: np.ndarray, ink: np.ndarray, gap: int) -> np.ndarray:

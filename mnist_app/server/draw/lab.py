@@ -92,7 +92,7 @@ def _example(split: Split, index: int, model: Predictor) -> dict[str, str]:
 def _image(call: Call) -> Tensor:
     """The image that the page got with its last answer."""
     pixels = call.json.get("pixels")
-    is_image = isinstance(pixels, list) and len(pixels) == SIDE * SIDE
-    if not (is_image and all(type(pixel) is int and 0 <= pixel <= 255 for pixel in pixels)):
+    are_bytes = isinstance(pixels, list) and all(type(p) is int and 0 <= p <= 255 for p in pixels)
+    if not (pixels and are_bytes and len(pixels) == SIDE * SIDE):
         raise UserError(f"An image is a list of {SIDE * SIDE} whole numbers from 0 to 255.")
     return torch.tensor(pixels).reshape(1, SIDE, SIDE) / 255

@@ -14,6 +14,7 @@ from mnist_app.training.defaults import default_recipe
 from mnist_app.training.request import TrainRequest
 
 SWITCH = ("true", "false")
+Choices = dict[str, str] | tuple[str, ...]  # with titles, or without
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,12 @@ def form_for(setup: Setup) -> Form:
     except UserError as error:
         problem = setup.call.site.wording(error)
 
-    def make(key: str, title: str, default: object = "", choices: object = ()) -> Field:
-        usual = as_text(default)
-        titled = choices if isinstance(choices, dict) else {c: c for c in choices}  # type: ignore[attr-defined]
-        value = setup.typed.get(key, usual)
-        return Field(
-            key, title, value, usual, titled and titled | {value: titled.get(value, value)}
-        )
+    def make(key: str, title: str, default: object = "", choices: Choices = ()) -> Field:
+        value = setup.typed.get(key, as_text(default))
+        titles = dict(choices) if isinstance(choices, dict) else {c: c for c in choices}
+        if titles:
+            titles.setdefault(value, value)  # so that a wrong one from a link can be seen
+        return Field(key, title, value, as_text(default), titles)
 
     model_fields, variables = [], {}
     with contextlib.suppress(UserError):  # `problem` has it

@@ -49,7 +49,7 @@ class Check:
 
 def state(call: Call) -> dict[str, Any]:
     site, setup = call.site, Setup.sent_with(call)
-    opened = call.json.get("open") if isinstance(call.json.get("open"), list) else []
+    opened = sent if isinstance(sent := call.json.get("open"), list) else []
     series = site.queue.latest.get(call.shelf.home)
     live = series if series and not series.done.is_set() else None
     ahead = site.queue.ahead_of(live) if live else 0

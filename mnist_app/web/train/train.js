@@ -75,12 +75,19 @@ function act(name, body) {
   return reply;
 }
 
+function showBusy(busy) {
+  find("#train-button").disabled = busy;
+  find("#stop-button").disabled = !busy;
+}
+
 function start() {
-  find("#train-button").disabled = true;
-  find("#stop-button").disabled = false;
+  showBusy(true);
   view.shown = [];
   usedName = view.setup.name;
-  act("start", { setup: { ...view.setup } }).catch(() => (usedName = null));
+  act("start", { setup: { ...view.setup } }).catch(() => {
+    usedName = null;
+    showBusy(Boolean(last.busy));
+  });
 }
 
 // Fill the form, and open the sections that hold what was filled in.
