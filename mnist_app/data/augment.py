@@ -5,8 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def augment(images: Tensor) -> Tensor:
-    """Tilt, stretch, move, bend, and thin or thicken (B, 1, 28, 28) images in 0..1."""
+def augment(images: Tensor, boldly: bool = False) -> Tensor:
+    """Tilt, stretch, move, bend, and thin or thicken (B, 1, 28, 28) images in 0..1.
+
+    Bold bends also change a symbol's proportions, as another person's hand would.
+    """
     count, device = len(images), images.device
 
     def noise(*shape: int) -> Tensor:
@@ -18,7 +21,8 @@ def augment(images: Tensor) -> Tensor:
     grid = F.affine_grid(matrix, [count, 1, 28, 28], align_corners=False)  # (B, 28, 28, 2)
 
     # Elastic: a coarse field of random pushes, enlarged until it is smooth.
-    pushes = F.interpolate(noise(2, 5, 5) * 0.11, size=28, mode="bilinear", align_corners=True)
+    pushes = noise(2, 4, 4) * 0.17 if boldly else noise(2, 5, 5) * 0.11
+    pushes = F.interpolate(pushes, size=28, mode="bilinear", align_corners=True)
     images = F.grid_sample(images, grid + pushes.permute(0, 2, 3, 1), align_corners=False)
 
     # A stroke's soft edge turns darker or lighter, which changes how wide it looks.

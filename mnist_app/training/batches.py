@@ -13,8 +13,9 @@ from mnist_app.data.mnist import to_unit
 from mnist_app.runs.recipe import Recipe
 
 # A few drawings of one's own would be lost in MNIST, so they come round more often.
-OWN_SHARE = 0.25
+OWN_SHARE = 0.1
 MOST_REPEATS = 100
+FEW_IMAGES = 2000  # these show too few hands, so augmentation has to invent more
 PREPARED_AT_ONCE = 512  # images; calls on a small batch cost more than their arithmetic
 
 
@@ -57,7 +58,7 @@ class Batches:
         for rows in order.split(math.ceil(PREPARED_AT_ONCE / batch_size) * batch_size):
             images = to_unit(self.images.index_select(0, rows))
             if self.recipe.augment:
-                images = augment(images)
+                images = augment(images, boldly=self.real < FEW_IMAGES)
             elif self.repeated and (repeated := rows < self.repeated).any():
                 images[repeated] = augment(images[repeated])  # exact copies would teach nothing
             yield from zip(

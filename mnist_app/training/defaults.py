@@ -19,11 +19,13 @@ FOR_MNIST = {
 }
 
 LITTLE_DATA = 20_000  # images; below this, a few epochs would be too few steps
-STEPS_FOR_LITTLE_DATA = 600
+STEPS_FOR_LITTLE_DATA = 900
 FOR_LITTLE_DATA = Recipe(lr=0.008, batch_size=64, label_smoothing=0.1, augment=True)
+# Batch norm lets QuickNet take a high rate and a strong decay, which keep it from memorising.
+QUICK_NET_ON_LITTLE_DATA = {"lr": 0.02, "weight_decay": 0.8, "label_smoothing": 0.25}
 
-REHEARSED = 4800  # of the parent's images in fine-tuning, so that it does not forget them
-FOR_FINE_TUNING = Recipe(epochs=1, lr=0.001, batch_size=64, freeze_norm=True)
+REHEARSED = 7200  # of the parent's images in fine-tuning, so that it does not forget them
+FOR_FINE_TUNING = Recipe(epochs=1, lr=0.002, batch_size=64, freeze_norm=True)
 
 
 def default_recipe(model: str, dataset: Dataset | None = None, parent: Run | None = None) -> Recipe:
@@ -33,7 +35,7 @@ def default_recipe(model: str, dataset: Dataset | None = None, parent: Run | Non
     if parent and parent.classes == dataset.classes:
         recipe = parent.recipe or Recipe()
         if 0 < own < size:  # corrections, among the parent's data
-            kept = recipe.model_dump(include={"label_smoothing", "styles", "style_share"})
+            kept = recipe.model_dump(include={"label_smoothing", "styles"})
             recipe = FOR_FINE_TUNING.model_copy(update=kept)
             size = min(size, own + max(own, REHEARSED))
         elif size >= LITTLE_DATA:  # it trains on, gently
@@ -42,6 +44,8 @@ def default_recipe(model: str, dataset: Dataset | None = None, parent: Run | Non
             recipe = _for_little_data(size)
     elif size < LITTLE_DATA:
         recipe = _for_little_data(size)
+        if model == "QuickNet":
+            recipe = recipe.model_copy(update=QUICK_NET_ON_LITTLE_DATA)
     elif not dataset.has_styles:  # more epochs stand in for the generated images
         recipe = recipe.model_copy(update={"epochs": min(max(recipe.epochs, 3), 10)})
     return recipe.model_copy(

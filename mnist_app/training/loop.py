@@ -34,7 +34,7 @@ def fit(model: nn.Module, batches: Batches, recipe: Recipe) -> Iterator[Step]:
                 yield Step(done + 1, scores.detach(), y, diverged=True)
                 return
 
-            optimizer.zero_grad()  # gradients add up unless cleared
+            model.zero_grad()  # gradients add up unless cleared
             loss.backward()  # 3. find how each weight affects the loss
             optimizer.param_groups[0]["lr"] = learning_rate(recipe, (done + 0.5) / total)
             optimizer.step()  # 4. nudge each weight downhill
