@@ -5,6 +5,7 @@ import sys
 import tempfile
 
 from benchmarks import crowd, notebook, page, queueing, scaling, training
+from mnist_app.cli.grammar import SHORT_SPIN
 
 BENCHMARKS = {
     "training": training,
@@ -15,6 +16,7 @@ BENCHMARKS = {
     "notebook": notebook,
 }
 
+os.environ.setdefault(*SHORT_SPIN)  # for jobs, as in the app; the baselines have imported PyTorch
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as home:
         os.environ["MNIST_APP_HOME"] = home

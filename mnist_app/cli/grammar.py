@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,10 @@ from mnist_app.sharing.formats import FORMATS
 
 MODEL_HELP = "a built-in class, such as QuickNet, or file.py:Name for a class, variable or function"
 DATA_HELP = "mnist, fashion, collection:NAME, a .jsonl or .csv file, or a folder per label"
+# Between two operations, PyTorch's threads spin while they wait for one another. On a busy
+# machine that keeps the awaited thread off its core, so let them sleep soon. PyTorch reads this
+# when it is imported.
+SHORT_SPIN = ("GOMP_SPINCOUNT", "1000")
 MODULES = {  # in this package, where each command's function is
     "train": "training",
     "check": "checking",
@@ -142,6 +147,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
         words.insert(0, "serve")
     args = make_parser().parse_args(words)
+    os.environ.setdefault(*SHORT_SPIN)
     try:
         if args.command == "serve":
             from mnist_app.ui.launch import serve

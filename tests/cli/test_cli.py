@@ -131,3 +131,9 @@ def test_a_taken_port_is_named(capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert main(["--port", str(taken.getsockname()[1])]) == 1
     assert "already in use" in capsys.readouterr().err
+
+
+def test_threads_are_told_to_spin_briefly_before_pytorch_is_loaded(cli, monkeypatch):
+    monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
+    assert "GOMP_SPINCOUNT = '1000'" in cli("runs").stderr
