@@ -6,7 +6,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from mnist_app import hardware
 
-WORK_PER_THREAD = 5_000_000  # operations in a batch's forward pass that make a thread worthwhile
+WORK_PER_THREAD = 15_000_000  # operations in a batch's forward pass that make a thread worthwhile
 
 
 @torch.no_grad()

@@ -133,6 +133,7 @@ def test_a_taken_port_is_named(capsys):
     assert "already in use" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_threads_are_told_to_spin_briefly_before_pytorch_is_loaded(cli, monkeypatch):
     monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
     monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
