@@ -129,6 +129,12 @@ def stop(page):
     return median(laps)
 
 
+def plots(page):
+    """Once, as the server keeps them."""
+    all_five = "#break-panel .legend li:nth-child(5)"
+    return timed(page, page.get_by_text("Break it").click, "click", "#break-panel", all_five)
+
+
 def run(home):
     yield "Start to a page that answers", start_up(home)
     with support.server(home) as server:
@@ -161,6 +167,7 @@ def run(home):
             support.open_tab(page, "Draw")
             page.get_by_text("Look inside").click()
             yield "Pen-up to Look inside", f"{pen_up(page, '#inside-panel'):.0f} ms"
+            yield "Break it, to the plots of five runs", f"{plots(page):.0f} ms"
             page.close()
 
         export(shipped()["DigitNet"], Path(home) / "static", "static")

@@ -145,11 +145,3 @@ def draw(page, drawing, lift=True, within=None):
 
 def open_tab(page, name):
     page.get_by_role("tab", name=name).click()
-
-
-def choose(page, label, option):
-    page.get_by_label(label, exact=True).locator("visible=true").click()
-    page.get_by_role("option", name=option, exact=True).click()
-    page.keyboard.press("Escape")
-    page.evaluate("document.activeElement.blur()")
-    page.get_by_role("option").first.wait_for(state="hidden")

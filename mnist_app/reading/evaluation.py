@@ -24,7 +24,7 @@ BINS = 15
 NUMBER = re.compile(r"[\s.,/:-]*[0-9][0-9\s.,/:-]*")
 CLUTTER = ("Thumbs.db", "desktop.ini", "__MACOSX")  # and hidden files: what file browsers leave
 TRIED = {"shift": (2, 4, 6, 8), "rotate": (15, 30, 45, 60, 90), "noise": (0.2, 0.4, 0.6, 0.8)}
-TRIED_ON = 250  # test images, for each point of those curves
+TRIED_ON = 200  # test images, for each point of those curves
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The pad as a notebook widget. It talks through the kernel, so it needs no port or proxy."""
 
 import json
+from functools import partial
 from typing import Any
 
 from anywidget import AnyWidget
@@ -12,6 +13,7 @@ from mnist_app.custom.scaling import Scaling
 from mnist_app.errors import UserError
 from mnist_app.paths import PACKAGE
 from mnist_app.reading.answer import read_strokes
+from mnist_app.reading.for_pad import for_pad
 
 WEB = PACKAGE / "web"
 
@@ -50,8 +52,4 @@ class Pad(AnyWidget):
             self.predictor, self.weights = live.predictor(self.model, self.given), weights
             self.about = self._about()
         with live.same_random_state():
-            reading = read_strokes(strokes, self.predictor)
-        fields = reading.as_json()
-        for shown, digit in zip(fields["digits"], reading.digits, strict=True):
-            shown["pixels"] = (digit.image * 255).round().byte().flatten().tolist()
-        return fields
+            return for_pad(partial(read_strokes, strokes), None, self.predictor)
