@@ -36,7 +36,7 @@ if hasattr(visitor, "events"):
     all(updates)
 else:
     visitor.train(model="QuickNet", epochs=100).raise_for_status()
-    print(bool(visitor.wait_for("left")), flush=True)
+    print(bool(visitor.wait_for("Training QuickNet")), flush=True)
     visitor.wait_for()
 """
 
@@ -99,9 +99,7 @@ def flooding(url, visitors, strokes):
 
 def worst_drawing():
     """100 zeros, each in two halves of 100 points: every limit is reached, and none passed."""
-    half = [
-        (3 + 20 * math.sin(math.pi * i / 99), 50 * math.cos(math.pi * i / 99)) for i in range(100)
-    ]
+    half = [(23 * math.sin(math.pi * i / 99), 50 * math.cos(math.pi * i / 99)) for i in range(100)]
     return [
         [[round(70 * zero + side * x, 1), round(y, 1)] for x, y in half]
         for zero in range(100)
