@@ -1,4 +1,4 @@
-"""Training on a public server: a whole class at once, and on a machine that is busy."""
+"""Training for a whole class on a public server, and for one person on a busy machine."""
 
 import contextlib
 import os
@@ -73,4 +73,6 @@ def run(home):
     with support.server(home, "--public") as server:
         follow(Visitor(server.url))
         yield from a_class(server)
+    with support.server(home) as server:
+        follow(Visitor(server.url))
         yield from under_load(server)

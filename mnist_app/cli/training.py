@@ -89,7 +89,7 @@ def _run_with_bar(training: Training) -> None:
             for finding in [] if news.errors else news.findings:
                 warn(f"{finding.level}: {finding}")
             return
-        title = f"{training.name} on {news.device}" if news.curves.training else news.stage
+        title = news.stage if news.stage == "Downloading" else f"{training.name} on {news.device}"
         if title not in bars:
             layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
             bars[title] = tqdm(desc=title, total=1, bar_format=layout, position=0)

@@ -13,7 +13,7 @@ from mnist_app.server.downloads import Downloads
 from mnist_app.server.offer import Offer
 from mnist_app.server.visitors import Visitors
 
-NICENESS = 5  # drawings are answered first
+NICENESS = 5  # visitors' drawings come first; on a laptop, so would every other program
 PUBLIC_LIMITS = Limits(seconds=120, memory=3 * 2**30, parameters=2_000_000, niceness=NICENESS)
 UNWATCHED_SECONDS = 60
 PATH = re.compile(r"(?<![\w.])(/[^\s/'\"]+){2,}|\b[A-Za-z]:\\\S+")
@@ -34,7 +34,7 @@ class Site:
         for name, copy in published.items():  # visitors can reach no more than the copy holds
             saving.write(copy, store.contents(self.owners_shelf.find(name), with_drawings))
         self.first_run = publish[0] if publish else "DigitNet"
-        self.limits = PUBLIC_LIMITS if public else Limits(niceness=NICENESS)
+        self.limits = PUBLIC_LIMITS if public else Limits()
         self.visitors = Visitors(scratch / "visitors", shipped() | published)
         self.queue = Queue(UNWATCHED_SECONDS) if public else Queue()
         self.checks = Checks(self.limits)

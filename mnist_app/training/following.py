@@ -6,8 +6,8 @@ import time
 from mnist_app.data.dataset import Dataset
 from mnist_app.data.mnist import to_unit
 from mnist_app.runs.classifier import Classifier
-from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.record import Curves, Point
+from mnist_app.training.batches import Batches
 from mnist_app.training.curves import TrainingCurve, measure
 from mnist_app.training.health import Health
 from mnist_app.training.loop import Step, start_learning
@@ -18,19 +18,23 @@ HEALTH_IMAGES = 128
 MOST_PAUSES = 40
 
 
+def validate(model: Classifier, dataset: Dataset, epoch: float, device: str) -> list[Point]:
+    """A point for the validation curve, or none if there are no validation images."""
+    sample = dataset.validation[:QUICK_VALIDATION]
+    scores = scores_of(model.eval(), sample.images, device)
+    return [measure(epoch, scores, sample.labels)] if sample else []
+
+
 class Follower:
-    def __init__(
-        self, model: Classifier, dataset: Dataset, recipe: Recipe, steps_an_epoch: int, device: str
-    ):
-        self.model, self.recipe, self.device = model, recipe, device
-        self.steps_an_epoch = steps_an_epoch
-        self.done, self.total = 0, steps_an_epoch * recipe.epochs
-        self.pause_every = math.ceil(self.total / min(MOST_PAUSES, 4 + 2 * recipe.epochs))
-        self.sample = dataset.validation[:QUICK_VALIDATION]
-        self.training = TrainingCurve(steps_an_epoch, recipe.epochs)
-        self.validation: list[Point] = []
-        self.health = Health(model.eval(), to_unit(dataset.train.images[:HEALTH_IMAGES].to(device)))
-        self._validate()
+    def __init__(self, model: Classifier, batches: Batches, validation: list[Point], device: str):
+        self.model, self.validation, self.device = model, validation, device
+        self.dataset, self.recipe = batches.dataset, batches.recipe
+        self.steps_an_epoch, epochs = len(batches), batches.recipe.epochs
+        self.done, self.total = 0, len(batches) * epochs
+        self.pause_every = math.ceil(self.total / min(MOST_PAUSES, 4 + 2 * epochs))
+        self.training = TrainingCurve(len(batches), epochs)
+        images = self.dataset.train.images[:HEALTH_IMAGES]
+        self.health = Health(model.eval(), to_unit(images.to(device)))
         self.started = time.perf_counter()
 
     def see(self, step: Step) -> None:
@@ -40,7 +44,7 @@ class Follower:
             self.model.eval()
             self.health.after_step(self.epoch)
             if 1 < step.done < self.total:  # scoring adds the last point
-                self._validate()
+                self.validation += validate(self.model, self.dataset, self.epoch, self.device)
             start_learning(self.model, self.recipe)
         if self._pauses_at(step.done + 1):
             self.health.before_step()
@@ -57,8 +61,3 @@ class Follower:
 
     def _pauses_at(self, step: int) -> bool:
         return step in (1, self.total) or step % self.pause_every == 0
-
-    def _validate(self) -> None:
-        if self.sample:
-            scores = scores_of(self.model, self.sample.images, self.device)
-            self.validation.append(measure(self.epoch, scores, self.sample.labels))

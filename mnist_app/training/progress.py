@@ -7,7 +7,7 @@ from mnist_app.runs.record import Curves, LayerHealth
 
 @dataclass(frozen=True)
 class Progress:
-    stage: str  # "Downloading", "Training" or "Scoring"
+    stage: str  # "Downloading", "Preparing", "Training" or "Scoring"
     fraction: float = 0
     seconds_left: float | None = None
     device: str = "cpu"

@@ -14,11 +14,11 @@ from mnist_app.errors import UserError
 from mnist_app.runs import saving, store
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Classifier, Wiring
-from mnist_app.runs.record import Run
+from mnist_app.runs.record import Curves, Run
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training import preparing, scoring
 from mnist_app.training.batches import Batches
-from mnist_app.training.following import Follower
+from mnist_app.training.following import Follower, validate
 from mnist_app.training.loop import fit
 from mnist_app.training.progress import Progress
 from mnist_app.training.request import TrainRequest
@@ -51,8 +51,10 @@ def train(
 
     device, fallback = preparing.choose_device(request, wiring)
     model = preparing.make_model(request, wiring, device)
+    untrained = validate(model, dataset, 0, device)
+    tell(Progress("Preparing", device=device, curves=Curves(validation=untrained)))
     batches = Batches(dataset, recipe, device)
-    follower = Follower(model, dataset, recipe, len(batches), device)
+    follower = Follower(model, batches, untrained, device)
     copy = _Copy(request.blueprint, model, dataset, shelf, name)
     copy.run = copy.run.with_(
         origin=dict(request.origin),

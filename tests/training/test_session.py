@@ -59,6 +59,12 @@ def test_stopping_keeps_the_model_so_far_and_the_reason():
     assert run.test_accuracy > 0.3
 
 
+def test_the_first_point_does_not_wait_for_the_generated_images():
+    heard = []
+    carry_out(request_for("QuickNet", train_size=100), lambda progress: heard.append(progress))
+    assert heard[0].stage == "Preparing" and len(heard[0].curves.validation) == 1
+
+
 def test_the_weights_are_on_the_shelf_before_scoring_begins():
     def look(progress):
         if progress.stage == "Scoring":

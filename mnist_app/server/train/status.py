@@ -28,6 +28,8 @@ def of_series(series: Series, ahead: int) -> Status:
         return Status(f"Downloading the data: {now.fraction:.0%}", now.fraction)
     if training.job.reason or now.stage == "Scoring":
         return Status(f"Scoring {name}… {training.job.reason or ''}", now.fraction)
+    if now.stage == "Preparing":
+        return Status(f"Preparing the images for {name}…", training=True)
 
     left, allowed = now.seconds_left or 0, training.job.seconds_until_stopped()
     end = (
