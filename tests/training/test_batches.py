@@ -18,11 +18,11 @@ def test_an_epoch_holds_each_image_once_and_never_one_alone(count, batch_size):
     assert len(torch.cat(epoch).unique(dim=0)) == count - (count % batch_size == 1)
 
 
-def test_a_few_drawings_among_many_images_make_a_quarter_of_an_epoch(tmp_path):
+def test_a_few_drawings_among_many_images_make_a_tenth_of_an_epoch(tmp_path):
     dataset = sources.load(["mnist", str(drawing_file(tmp_path / "shapes.jsonl"))])
     images, labels = map(torch.cat, zip(*Batches(dataset, Recipe(train_size=3015)), strict=True))
     drawn = images[labels >= 10]
-    assert len(drawn) / len(images) == pytest.approx(0.25, abs=0.01)
+    assert len(drawn) / len(images) == pytest.approx(0.1, abs=0.01)
     assert len(drawn.unique(dim=0)) == len(drawn)  # each is augmented
 
 
