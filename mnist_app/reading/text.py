@@ -44,6 +44,7 @@ def write_out(lines: list[list[Sign]], aside: list[Piece]) -> Reading:
 def _after_spaces(line: list[Sign]) -> list[Sign]:
     """Digits that are all far apart are still one number. Unread ink parts two numbers."""
     parted = [b for a, b in pairwise(line) if a.text == UNREAD]
+    parted += [b for a, b, c in zip(line, line[1:], line[2:], strict=False) if _is_minus(a, b, c)]
     pairs = [(a.ink, b) for a, b in pairwise(line) if a.digit and b.digit]
     if not pairs:
         return parted
@@ -53,3 +54,10 @@ def _after_spaces(line: list[Sign]) -> list[Sign]:
     step = SPACE_STEP * median(steps[:-1]) if len(pairs) > 1 else LONE_STEP * height
     wide = [b for a, b in pairs if b.ink.left - a.right > SPACE * height and b.ink.x - a.x > step]
     return parted + wide
+
+
+def _is_minus(before: Sign, dash: Sign, after: Sign) -> bool:
+    """A dash that keeps close to the next number, and far from the last."""
+    gap = dash.ink.left - before.ink.right
+    is_far = gap > SPACE * max(before.ink.height, after.ink.height)
+    return dash.text == "-" and is_far and after.ink.left - dash.ink.right < gap / 2

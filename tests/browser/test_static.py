@@ -78,7 +78,7 @@ def test_the_page_reads_as_the_app_does(visit, url, digit_net):
     tangles = torch.rand(150, 40, 2) * 99
     tangles[..., 0] += torch.arange(150)[:, None]
     crowd = tangles.tolist()
-    drawings = [[], arcs, write("-1,000.5 21/7"), crowd, *generated_drawings(250)]
+    drawings = [[], arcs, write("-1,000.5 21/7 -4"), crowd, *generated_drawings(250)]
     readings = visit(url, serve_runtime_locally).evaluate(READ_ALL, drawings)
 
     for drawing, theirs in zip(drawings, readings, strict=True):

@@ -15,7 +15,7 @@ from tests.support import SHAPES
 
 @pytest.mark.parametrize(
     "text",
-    ["2.14", "-42", "1/2", "12 45", "1,000.50", "12:45", "21/10/2025", "555-0122", ".5", "-0.7"],
+    ["2.14", "-42", "1/2", "12 45", "1,000.50", "12:45", "21/10/2025", "555-0122", ".5", "5 -0.7"],
 )
 def test_marks_and_spaces_are_read(digit_net, text):
     reading = read_strokes(write(text), digit_net)

@@ -111,7 +111,7 @@ function writeOut(signLines, aside) {
 
 function afterSpaces(line) {
   const neighbours = line.slice(1).map((sign, i) => [line[i], sign]);
-  const parted = neighbours.filter(([a]) => a.text === UNREAD);
+  const parted = neighbours.filter(([a, b], i) => a.text === UNREAD || isMinus(a, b, line[i + 2]));
   const pairs = neighbours.filter(([a, b]) => a.digit && b.digit);
   const stepOf = ([a, b]) => b.ink.x - a.ink.x;
   const digits = sortedBy(line.filter((sign) => sign.digit), (sign) => sign.ink.height);
@@ -120,4 +120,11 @@ function afterSpaces(line) {
   const step = others.length ? SPACE_STEP * median(others) : LONE_STEP * height;
   const isWide = ([a, b]) => b.ink.left - a.ink.right > SPACE * height && stepOf([a, b]) > step;
   return [...parted, ...pairs.filter(isWide)].map(([, sign]) => sign);
+}
+
+function isMinus(before, dash, after) {
+  if (dash.text !== "-" || !after) return false;
+  const gap = dash.ink.left - before.ink.right;
+  const isFar = gap > SPACE * Math.max(before.ink.height, after.ink.height);
+  return isFar && after.ink.left - dash.ink.right < gap / 2;
 }
