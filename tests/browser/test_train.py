@@ -198,3 +198,15 @@ def test_a_link_sets_up_a_series_starts_nothing_and_can_be_copied(page, url):
     press(page, "Use these settings")
     expect(field(page, "hidden_size")).to_have_value("30")
     expect(field(page, "Vary")).to_have_value("")
+
+
+def test_a_second_press_of_fine_tune_is_no_error(visit, url):
+    page = visit(url, query="/?run=MyModule")
+    draw(page, strokes("7"))
+    page.keyboard.press("1")
+    expect(page.locator("#fine-tune-button")).to_be_visible()
+    starts = []
+    page.on("request", lambda request: "train/start" in request.url and starts.append(request))
+    page.locator("#fine-tune-button").evaluate("button => { button.click(); button.click() }")
+    expect(page.locator("#status")).to_contain_text("MyModule-1 trained")
+    assert len(starts) == 1 and not page.locator(".train .notice.error").count()

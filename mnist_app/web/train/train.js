@@ -37,6 +37,7 @@ function show(state) {
   root.querySelectorAll("details").forEach((one) => (one.open ||= view.open.includes(one.dataset.section)));
   const problem = find("#problems > .notice");
   if (problem) problem.hidden = problem.textContent === find("#refusal").textContent;
+  if (last.busy && !state.busy) find("#refusal").replaceChildren(); // such as "already training"
   if (String(state.saved) !== String(last.saved)) app.emit("runs");
   if (usedName && state.saved.length && !state.busy) {
     if (view.setup.name === usedName) delete view.setup.name; // it is taken now
@@ -208,6 +209,8 @@ root.addEventListener("toggle", ({ target }) => {
 }, true);
 
 app.on("setup", ({ setup, start: now }) => {
+  const isSecondPress = find("#train-button").disabled && JSON.stringify(setup) === JSON.stringify(view.setup);
+  if (isSecondPress) return;
   load({ ...setup });
   if (now) start();
 });
