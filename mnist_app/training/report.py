@@ -12,7 +12,7 @@ def report(run: Run) -> list[tuple[str, float, float, float, int]]:
     counts = np.array(run.confusion)
     labels, guesses = np.indices(counts.shape).reshape(2, -1)
     *rates, support = precision_recall_fscore_support(
-        labels, guesses, sample_weight=counts.flatten(), zero_division=0
+        labels, guesses, average=None, sample_weight=counts.flatten(), zero_division=0
     )
     columns = [rate.tolist() for rate in rates]
     return list(zip(run.classes, *columns, support.astype(int).tolist(), strict=True))
