@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from mnist_app.cli.output import Output
-from mnist_app.custom.checkup.examine import Finding, blame
+from mnist_app.custom.checkup.examine import Checkup, Finding, blame
 from mnist_app.custom.source.catalog import Model
 from mnist_app.custom.source.script import SourceError
 from mnist_app.data.classes import DIGITS
@@ -14,12 +14,10 @@ from mnist_app.jobs.process import Job, Limits
 
 
 def check(args: Namespace, output: Output) -> int:
-    findings = _findings(args)
-    output(
-        "\n".join(f"{finding.level}: {finding}" for finding in findings) or "No problems found.",
-        findings=[{"level": f.level, **vars(f.place), "message": f.message} for f in findings],
-    )
-    return int(any(finding.level == "error" for finding in findings))
+    checkup = Checkup(_findings(args))
+    fields = [{"level": f.level, **vars(f.place), "message": f.message} for f in checkup.findings]
+    output(str(checkup), findings=fields)
+    return int(bool(checkup.errors))
 
 
 def typed_arguments(texts: Sequence[str]) -> dict[str, str]:

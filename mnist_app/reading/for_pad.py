@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from mnist_app.data.examples import to_bytes
 from mnist_app.reading import answer, doubt
 from mnist_app.reading.answer import Reading
 from mnist_app.reading.distortion import Distortion
@@ -20,7 +21,7 @@ def for_pad(read: Read, distortion: Distortion | None, model: Predictor) -> dict
     reading = _distorted(read(model), model, distortion)
     fields = reading.as_json()
     for shown, digit in zip(fields["digits"], reading.digits, strict=True):
-        shown["pixels"] = (digit.image * 255).round().byte().flatten().tolist()
+        shown["pixels"] = to_bytes(digit.image).flatten().tolist()
         shown["strokes"] = digit.strokes
     return fields
 

@@ -42,7 +42,6 @@ def train(
     shelf: Shelf,
     name: str,
     tell: Tell = lambda progress: None,
-    notes: Sequence[str] = (),
 ) -> str:
     """Train a model and put it on the shelf. Returns the name that it got."""
     dataset, recipe = request.dataset, request.recipe
@@ -61,7 +60,7 @@ def train(
         recipe=recipe,
         parent=request.parent and request.parent.name,
         device=device,
-        notes=[*notes, *fallback],
+        notes=fallback,
     )
 
     def report(stage: str) -> str | None:

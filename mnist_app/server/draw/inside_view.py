@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mnist_app.data.examples import to_bytes
 from mnist_app.reading.inside import Inside, Step
 from mnist_app.runs.classifier import Predictor
 from mnist_app.server.draw import images
@@ -29,7 +30,7 @@ def page(inside: Inside, image: Tensor, calibrated: Tensor, model: Predictor) ->
     filters = inside.filters
     return render(
         "draw/inside.html",
-        image=images.grey((image * 255).round().byte()),
+        image=images.grey(to_bytes(image)),
         steps=[_step(step) for step in steps],
         left_out=left_out,
         gap_after=MOST_STEPS // 2,
