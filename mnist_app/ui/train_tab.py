@@ -10,7 +10,7 @@ from mnist_app.server.train.state import state
 
 def train_tab(site: Site) -> None:
     """It comes already drawn for the defaults, so that nothing moves when its script starts."""
-    scripts = sorted((PACKAGE / "web/train").glob("*.js"))
+    scripts = [PACKAGE / "web/pad/morph.js", PACKAGE / "web/train/train.js"]
     gr.HTML(
         f'<div class="mnist train">{state(Call(site, b"", {}))["html"]}</div>',
         js_on_load="\n".join(path.read_text("utf-8") for path in scripts),

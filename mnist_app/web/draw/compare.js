@@ -37,7 +37,7 @@ class Comparison extends EventTarget {
 
     this.#cards = new Map(names.map((name) => [name, this.#cards.get(name) ?? this.#card(name)]));
     for (const [name, { element }] of this.#cards) element.ariaCurrent = name === run;
-    find(".model-cards").replaceChildren(...[...this.#cards.values()].map((card) => card.element));
+    morph(find(".model-cards"), [...this.#cards.values()].map((card) => card.element));
     const others = peers.filter((peer) => !kept.includes(peer));
     const options = others.map(({ name }) => new Option(name, name));
     find(".add-model").replaceChildren(new Option("Add a model…", ""), ...options);
@@ -59,7 +59,8 @@ class Comparison extends EventTarget {
     const verdict = tag("span", { className: "muted" });
     const remove = tag("button", { ariaLabel: `Remove ${run}`, className: "quiet remove" }, "×");
     remove.onclick = () => this.#pick(run, false);
-    const element = tag("li", {}, tag("span", { title: run }, run), text, verdict, remove);
+    const name = tag("span", { title: run }, run);
+    const element = tag("li", { id: `card-${encodeURIComponent(run)}` }, name, text, verdict, remove);
 
     const refresh = oneAtATime(async () => {
       const { strokes, picture, isEmpty } = tab.reader.pad;

@@ -32,11 +32,12 @@ class Gallery {
     const { find } = this;
     const keys = classes.flatMap(({ drawings }) => drawings.map(({ key }) => key));
     this.#picked = new Set(keys.filter((key) => this.#picked.has(key)));
-    find(".shelves").replaceChildren(...classes.map((one) => this.#shelf(one)));
+    const shelves = classes.map((one) => this.#shelf(one));
     if (damaged) {
       const text = `The file also has ${counted(damaged, "line")} that cannot be read.`;
-      find(".shelves").append(tag("p", { className: "muted" }, text));
+      shelves.push(tag("p", { className: "muted" }, text));
     }
+    morph(find(".shelves"), shelves);
     const options = classes.map(({ label }) => new Option(label, label));
     find(".picked select").replaceChildren(new Option("Move to…", ""), ...options);
     find(".picked").hidden = !this.#picked.size;
@@ -67,13 +68,12 @@ class Gallery {
     svg.setAttribute("viewBox", "-16 -16 132 132");
     svg.appendChild(document.createElementNS(SVG, "path")).setAttribute("d", outline);
     const state = { ariaLabel: `${label}, drawing ${number}`, ariaPressed: this.#picked.has(key) };
-    const button = tag("button", { className: "thumbnail", ...state }, svg);
-    button.onclick = () => {
+    const onclick = ({ currentTarget: button }) => {
       this.#picked.delete(key) || this.#picked.add(key);
       button.ariaPressed = this.#picked.has(key);
       this.find(".picked").hidden = !this.#picked.size;
     };
-    return button;
+    return tag("button", { id: `drawing-${key}`, className: "thumbnail", onclick, ...state }, svg);
   }
 
   #send(route, body, report) {

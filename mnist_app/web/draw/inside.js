@@ -10,7 +10,7 @@ function followInside(tab) {
     const { digit } = reader.answer;
     try {
       const html = await mnistApp.post(route, { pixels: digit.pixels }, { run: tab.run });
-      if (reader.answer.digit && place()) place().innerHTML = html;
+      if (reader.answer.digit && place()) morph(place(), parsed(html));
     } catch (error) {
       if (reader.answer.digit) place()?.replaceChildren(note(error.message));
     }
@@ -29,9 +29,7 @@ function followInside(tab) {
       if (!reader.isWaiting) panel.replaceChildren(note("Draw something, or press Sample."));
       return;
     }
-    const scrolled = panel.querySelector(".path")?.scrollLeft ?? 0;
     await fill("inside", () => panel);
-    panel.querySelector(".path")?.scrollTo(scrolled, 0);
     showAlike();
   });
 

@@ -27,10 +27,10 @@ function writeReading(element, { lines, digits, unsure }, digitTag = () => "span
   let end = 0;
   for (const { at, label, unsure } of digits) {
     const className = unsure ? "digit doubtful" : "digit";
-    parts.push(text.slice(end, at), tag(digitTag(), { className }, label));
+    parts.push(new Text(text.slice(end, at)), tag(digitTag(), { className }, label));
     end = at + label.length;
   }
-  element.replaceChildren(...parts, text.slice(end));
+  morph(element, [...parts, new Text(text.slice(end))]);
   element.classList.toggle("unsure", unsure);
   // The style sheet sizes the text to fit.
   const doubts = digits.filter((digit) => digit.unsure).length;

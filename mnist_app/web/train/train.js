@@ -29,10 +29,7 @@ function refresh(delay = 0) {
 }
 
 function show(state) {
-  if (state.html !== last.html) {
-    const fresh = Object.assign(document.createElement("template"), { innerHTML: state.html });
-    morph(root, fresh.content);
-  }
+  if (state.html !== last.html) morph(root, parsed(state.html));
   root.querySelectorAll("mnist-chart").forEach((chart, index) => (chart.figure = state.figures[index]));
   root.querySelectorAll("details").forEach((one) => (one.open ||= view.open.includes(one.dataset.section)));
   const problem = find("#problems > .notice");

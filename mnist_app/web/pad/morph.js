@@ -1,9 +1,10 @@
-// Make `old`'s children like `fresh`'s, changing only what differs, so that focus, the caret,
-// scrolling and open sections all survive. Elements marked `data-own` belong to the page's script.
+// Make `old`'s children like the `fresh` nodes, changing only what differs. A reply can come at any
+// moment, and this way the focus, a click under way, scrolling and open sections all survive it.
+// Elements marked `data-own` belong to the page's script.
 
 function morph(old, fresh) {
   let place = old.firstChild;
-  for (const wanted of [...fresh.childNodes]) {
+  for (const wanted of [...fresh]) {
     const isAlike = (node) => node.nodeName === wanted.nodeName && node.id === wanted.id;
     let match = place;
     while (wanted.id && match && !isAlike(match)) match = match.nextSibling;
@@ -16,6 +17,11 @@ function morph(old, fresh) {
     }
   }
   while (place) place = removeAndAdvance(place);
+}
+
+// The nodes of HTML that the server has made.
+function parsed(html) {
+  return Object.assign(document.createElement("template"), { innerHTML: html }).content.childNodes;
 }
 
 function removeAndAdvance(node) {
@@ -33,9 +39,11 @@ function update(old, fresh) {
   const { value, checked } = fresh;
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     if (name === "open" || old.getAttribute(name) === fresh.getAttribute(name)) continue;
-    fresh.hasAttribute(name) ? old.setAttribute(name, fresh.getAttribute(name)) : old.removeAttribute(name);
+    if (fresh.hasAttribute(name)) old.setAttribute(name, fresh.getAttribute(name));
+    else old.removeAttribute(name);
   }
-  morph(old, fresh);
+  old.onclick = fresh.onclick;
+  morph(old, fresh.childNodes);
   if (old.matches("input, select") && old.value !== value) old.value = value;
   if (old.type === "checkbox") old.checked = checked;
 }

@@ -1,0 +1,73 @@
+"""A reply can come at any moment. It must not take the focus, or swallow a click."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.server.draw.handmade import make_run, symbol
+from tests.support import draw, strokes
+
+pytestmark = pytest.mark.slow
+
+
+def read_again(page):
+    """Make the pad ask once more, without touching the mouse or the focus."""
+    with page.expect_response("**/mnist/strokes"):
+        page.locator("#undo-button").dispatch_event("click")
+    expect(page.locator(".result")).to_have_attribute("aria-busy", "false")
+
+
+def test_a_digit_keeps_the_focus(page):
+    draw(page, strokes("2047"))
+    expect(page.locator("#answer")).to_have_text("2047")
+    page.locator("#answer button").nth(2).focus()
+    read_again(page)
+    page.keyboard.press("Enter")
+    expect(page.locator(".bars .top")).to_have_text(re.compile("^4"))
+
+
+def test_a_click_on_a_digit_outlasts_an_answer(page):
+    draw(page, strokes("2047"))
+    expect(page.locator("#answer")).to_have_text("2047")
+    page.locator("#answer button").nth(1).hover()
+    page.mouse.down()
+    read_again(page)
+    page.mouse.up()
+    expect(page.locator(".bars .top")).to_have_text(re.compile("^0"))
+
+
+def test_the_layers_keep_the_focus(page):
+    page.get_by_role("button", name="Look inside").click()
+    draw(page, strokes("20"))
+    expect(page.locator(".evidence h4")).to_have_text("Pixels for 0")
+    page.locator(".path").focus()
+    read_again(page)
+    expect(page.locator(".evidence h4")).to_have_text("Pixels for 2")
+    expect(page.locator(".path")).to_be_focused()
+
+
+def test_a_card_keeps_the_focus_when_a_run_is_added(page, app):
+    page.get_by_role("button", name="Compare").click()
+    page.get_by_label("Remove MyModule").focus()
+    make_run(app.home, "newcomer")
+    page.evaluate("mnistApp.emit('runs')")
+    expect(page.locator(".add-model")).to_contain_text("newcomer")
+    expect(page.get_by_label("Remove MyModule")).to_be_focused()
+
+
+def test_a_thumbnail_keeps_the_focus_while_another_drawing_is_saved(page):
+    page.get_by_role("button", name="Teach it").click()
+    page.locator("#class-names").fill("star")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("radio")).to_be_focused()
+    draw(page, symbol("star", 0))
+    page.keyboard.press("Enter")
+    draw(page, symbol("star", 1))
+    thumbnail = page.locator(".thumbnail").element_handle()
+    outline = thumbnail.inner_html()
+    thumbnail.focus()
+    page.locator("#save-button").dispatch_event("click")
+    expect(page.locator(".thumbnail")).to_have_count(2)
+    page.keyboard.press("Space")
+    assert page.locator(".thumbnail[aria-pressed=true]").inner_html() == outline
