@@ -143,5 +143,9 @@ def draw(page, drawing, lift=True, within=None):
             page.mouse.up()
 
 
+def upload(page, data):
+    page.set_input_files("#picture-file", {"name": "a", "mimeType": "", "buffer": data})
+
+
 def open_tab(page, name):
     page.get_by_role("tab", name=name).click()

@@ -15,7 +15,7 @@ const LINE_STYLES = [
 function followSliders(tab, comparison) {
   const sliders = [...tab.root.querySelectorAll(".sliders input")];
   const curves = new Map(); // by run: {shift, rotate, noise}, or {error}
-  const reread = oneAtATime(() => tab.reader.read());
+  const reread = oneAtATime(() => tab.reader.readAgain());
 
   function showAmounts() {
     for (const slider of sliders) {

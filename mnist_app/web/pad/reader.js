@@ -8,6 +8,7 @@ const LONGEST_PAUSE = 2000;
 // Sends "answer" when it shows another answer or none, and "select" for another digit.
 class Reader extends EventTarget {
   #request = null; // only the newest may be shown
+  #opening = null; // a picture that is being read, and is not on the pad yet
   #midStroke = null;
   #pause = SHORTEST_PAUSE;
   #samples = 0;
@@ -56,7 +57,12 @@ class Reader extends EventTarget {
     this.find(".hint").textContent = hint;
     const cautions = [warning, ink ? null : NEVER_SEEN_INK];
     this.find(".caution").textContent = cautions.filter(Boolean).join(" ");
-    return this.read();
+    return this.readAgain();
+  }
+
+  // For when the question has changed, and the ink has not.
+  readAgain() {
+    return this.#opening ? this.open(this.#opening) : this.read();
   }
 
   set(ink) {
@@ -65,6 +71,7 @@ class Reader extends EventTarget {
   }
 
   async read() {
+    this.#opening = null;
     const { strokes, picture, isEmpty } = this.pad;
     const outcome = await this.#ask(isEmpty ? null : { strokes, picture });
     if (!outcome) return;
@@ -76,11 +83,14 @@ class Reader extends EventTarget {
   // A picture replaces the ink only once it has been read: a wrong file costs nothing.
   async open(picture) {
     const interrupted = this.#request;
+    this.#opening = picture;
     const outcome = await this.#ask({ strokes: [], picture });
-    if (outcome?.error) {
+    if (!outcome) return;
+    this.#opening = null;
+    if (outcome.error) {
       if (interrupted) await this.read();
       this.answer.say(outcome.error.message, true);
-    } else if (outcome) {
+    } else {
       this.pad.set({ picture });
       this.#show(outcome.reading);
       this.#announce("answer");

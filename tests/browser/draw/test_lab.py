@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.draw.handmade import make_run
-from tests.support import draw, encode, picture, strokes
+from tests.support import draw, encode, picture, strokes, upload
 
 pytestmark = pytest.mark.slow
 
@@ -27,15 +27,14 @@ def test_a_card_agrees_with_the_headline_on_doubt_and_lines(page):
     draw(page, [[[100, 100]]])
     expect(page.locator("#answer")).to_have_class(re.compile("unsure"))
     expect(card(page, "DigitNet")).to_contain_text("not sure")
-    file = {"name": "a", "mimeType": "", "buffer": encode(picture("20 52"))}
-    page.set_input_files("#picture-file", file)
+    upload(page, encode(picture("20 52")))
     expect(card(page, "QuickNet").locator("b")).to_have_text("20 52")
     assert card(page, "QuickNet").locator("b").inner_text() == "20\n52"
 
 
-def test_a_deleted_or_failing_run_spoils_only_its_own_card(page, app):
+def test_a_deleted_or_failing_run_spoils_only_its_own_card(visit, app):
     folder = make_run(app.home, "doomed")
-    page.evaluate("mnistApp.emit('runs')")
+    page = visit(app.url)
     page.get_by_role("button", name="Compare").click()
     for run in ("doomed", "faulty"):
         page.select_option(".add-model", run)

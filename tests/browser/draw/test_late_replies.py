@@ -1,4 +1,4 @@
-"""A reply can come at any moment. It must not take the focus, or swallow a click."""
+"""A reply can come at any moment. It must not take the focus, a click or a picture."""
 
 import re
 
@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.draw.handmade import make_run, symbol
-from tests.support import draw, strokes
+from tests.support import draw, encode, picture, strokes, upload
 
 pytestmark = pytest.mark.slow
 
@@ -71,3 +71,38 @@ def test_a_thumbnail_keeps_the_focus_while_another_drawing_is_saved(page):
     expect(page.locator(".thumbnail")).to_have_count(2)
     page.keyboard.press("Space")
     assert page.locator(".thumbnail[aria-pressed=true]").inner_html() == outline
+
+
+def start_reading_a_picture(page):
+    """Its request waits until `page.unroute_all()`."""
+    page.route("**/mnist/picture", lambda route: None)
+    with page.expect_request("**/mnist/picture"):
+        upload(page, encode(picture("52")))
+
+
+def test_a_picture_outlasts_the_list_of_models(visit, app):
+    held = []
+    page = visit(app.url, lambda page: page.route("**/mnist/models", lambda r: held.append(r)))
+    start_reading_a_picture(page)
+    held[0].continue_()
+    expect(page.locator("#run-chooser")).to_contain_text("QuickNet")
+    page.unroute_all()
+    expect(page.locator("#answer")).to_have_text("52")
+
+
+def test_a_picture_outlasts_a_change_of_model_or_distortion(page):
+    start_reading_a_picture(page)
+    page.select_option("#run-chooser", "QuickNet")
+    page.get_by_role("button", name="Break it").click()
+    page.get_by_role("slider", name="Shift").fill("1")
+    page.unroute_all()
+    expect(page.locator("#answer")).to_have_text("52")
+
+
+def test_new_ink_replaces_a_picture_on_its_way(page):
+    start_reading_a_picture(page)
+    draw(page, strokes("7"))
+    page.select_option("#run-chooser", "QuickNet")
+    page.unroute_all()
+    expect(page.locator(".result")).to_have_attribute("aria-busy", "false")
+    expect(page.locator("#answer")).to_have_text("7")

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import draw, encode, picture, strokes
+from tests.support import draw, encode, picture, strokes, upload
 
 pytestmark = pytest.mark.slow
 
@@ -25,10 +25,6 @@ COUNT_CAMERAS = """
     };
     null
 """
-
-
-def upload(page, data):
-    page.set_input_files("#picture-file", {"name": "a", "mimeType": "", "buffer": data})
 
 
 def test_a_picture_by_file_paste_or_drop_and_undo(page):
