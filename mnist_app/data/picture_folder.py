@@ -32,10 +32,8 @@ def read(path: Path) -> Examples:
 
     from mnist_app.ink.pictures.files import open_picture
 
-    try:
-        entries = list(itertools.islice(_entries(path, None), MOST_EXAMPLES + 1))
-    except OSError as error:
-        raise UserError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    found = (entry for folder, side in label_folders(path) for entry in _labelled(folder, side))
+    entries = list(itertools.islice(found, MOST_EXAMPLES + 1))
     if len(entries) > MOST_EXAMPLES:
         raise UserError(f"{path} has more than {MOST_EXAMPLES:,} pictures.")
 
@@ -55,41 +53,47 @@ def read(path: Path) -> Examples:
     return Examples(images, [entry.label for entry in entries], sides)
 
 
-def _entries(parent: Path, side: Side | None) -> Iterator[Entry]:
+def label_folders(parent: Path, side: Side | None = None) -> Iterator[tuple[Path, Side | None]]:
+    """Each folder whose name is a label, and the side that it lies in, if any."""
     folders = [path for path in _children(parent) if path.is_dir()]
     if not folders:
         raise UserError(f"{parent} needs a folder of pictures for each label, such as star/1.png.")
+    named_as_sides = [folder for folder in folders if folder.name.lower() in SIDES]
     for folder in folders:
         # A folder of pictures named "train" is a label: it may hold trains.
         holds_folders = any(path.is_dir() for path in _children(folder))
-        if holds_folders and side is None and folder.name.lower() in SIDES:
-            yield from _entries(folder, SIDES[folder.name.lower()])
+        if holds_folders and side is None and folder in named_as_sides:
+            yield from label_folders(folder, SIDES[folder.name.lower()])
         elif holds_folders and len(folders) == 1 and side is None:  # as unzipping leaves it
-            yield from _entries(folder, None)
+            yield from label_folders(folder)
+        elif folder in named_as_sides and len(named_as_sides) > 1:
+            advice = "Sort it into a folder for each, or move it away."
+            raise UserError(f"{folder} has no labels. {advice}")
         else:
-            yield from _labelled(folder, side, beside=folders)
+            yield folder, side
 
 
-def _labelled(folder: Path, side: Side | None, beside: list[Path]) -> list[Entry]:
-    if folder.name.lower() in SIDES and sum(path.name.lower() in SIDES for path in beside) > 1:
-        raise UserError(f"{folder} has no labels. Sort it into a folder for each, or move it away.")
-    try:
-        label = class_name(folder.name)
-    except UserError as error:
-        raise UserError(f"{folder}: {error}") from None
-    if not (files := list(_pictures(folder))):
-        raise UserError(f"{folder} has no pictures. Add some, or remove the folder.")
-    return [Entry(file, label, side) for file in files]
-
-
-def _pictures(folder: Path) -> Iterator[Path]:
+def pictures(folder: Path) -> Iterator[Path]:
     for path in _children(folder):
         if path.is_dir():
-            yield from _pictures(path)
+            yield from pictures(path)
         elif not path.name.lower().endswith(CLUTTER):
             yield path
 
 
+def _labelled(folder: Path, side: Side | None) -> list[Entry]:
+    try:
+        label = class_name(folder.name)
+    except UserError as error:
+        raise UserError(f"{folder}: {error}") from None
+    if not (files := list(pictures(folder))):
+        raise UserError(f"{folder} has no pictures. Add some, or remove the folder.")
+    return [Entry(file, label, side) for file in files]
+
+
 def _children(folder: Path) -> list[Path]:
-    names = sorted(path.name for path in folder.iterdir())
+    try:
+        names = sorted(path.name for path in folder.iterdir())
+    except OSError as error:
+        raise UserError(f"{folder} cannot be read: {error.strerror}.") from None
     return [folder / name for name in names if not name.startswith((".", "__"))]

@@ -4,12 +4,13 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from mnist_app.data import picture_folder
 from mnist_app.data.classes import DIGITS, class_name
 from mnist_app.data.dataset import Split
 from mnist_app.data.mnist import to_unit
@@ -22,7 +23,6 @@ from mnist_app.runs.classifier import Predictor
 
 BINS = 15
 NUMBER = re.compile(r"[\s.,/:-]*[0-9][0-9\s.,/:-]*")
-CLUTTER = ("Thumbs.db", "desktop.ini", "__MACOSX")  # and hidden files: what file browsers leave
 TRIED = {"shift": (2, 4, 6, 8), "rotate": (15, 30, 45, 60, 90), "noise": (0.2, 0.4, 0.6, 0.8)}
 TRIED_ON = 200  # test images, for each point of those curves
 
@@ -155,8 +155,10 @@ def _digits(text: str) -> str:
 def _items(path: Path, model: Predictor) -> Iterator[Item]:
     if not path.exists():
         raise UserError(f"{path} does not exist.")
-    if (path / "train").is_dir() and (path / "test").is_dir():
-        path = path / "test"
-    for file in sorted(path.glob("[!.]*/[!.]*")) if path.is_dir() else [path]:
-        if file.name not in CLUTTER and file.parent.name not in CLUTTER:
-            yield from read_file(file, model)
+    if not path.is_dir():
+        yield from read_file(path, model)
+        return
+    sides = dict(picture_folder.label_folders(path))
+    for folder in [folder for folder in sides if sides[folder] == "test"] or sides:
+        for file in picture_folder.pictures(folder):
+            yield from (replace(item, label=folder.name) for item in read_file(file, model))

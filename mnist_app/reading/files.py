@@ -30,7 +30,7 @@ def read_file(path: Path, model: Predictor) -> Iterator[Item]:
         else:
             with path.open("rb") as file:
                 picture = open_picture(file.read(MOST_BYTES + 1))
-            yield Item(str(path), read_picture(picture, model), label=path.parent.name)
+            yield Item(str(path), read_picture(picture, model))
     except OSError as error:
         yield Item(str(path), error=f"{error.strerror}.")
     except UserError as error:

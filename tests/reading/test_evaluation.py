@@ -9,7 +9,7 @@ from mnist_app.reading import evaluation
 from mnist_app.reading.distortion import Distortion
 from mnist_app.runs import store
 from mnist_app.runs.shelf import shipped
-from tests.support import strokes
+from tests.support import encode, picture, strokes
 
 
 def test_a_doubted_doodle_is_right_and_a_confident_misreading_is_counted(tmp_path, digit_net):
@@ -43,3 +43,21 @@ def test_convolutions_stand_a_shift_better():
     mnist, shifted = Dataset(), evaluation.distorted(store.load(flat), Distortion(shift=4))
     assert evaluation.score_split(mnist.test, mnist.classes, shifted).as_json()["accuracy"] < 0.45
     assert evaluation.score_split(mnist.test, mnist.classes, store.load(flat)).right > 9600
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["7/a.png", "2/a.png", "7/notes.txt", "2/a.png:Zone.Identifier", "__MACOSX/7/._a.png"],
+        ["digits/7/a.png", "digits/2/a.png"],
+        ["7/ada/a.png", "2/bob/a.png"],
+        ["Training/7/b.png", "Testing/7/a.png", "Testing/2/a.png"],
+    ],
+)
+def test_a_folder_is_understood_as_it_is_for_training(tmp_path, digit_net, files):
+    for name in files:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        digit = encode(picture("7" if "7" in name else "2"))
+        (tmp_path / name).write_bytes(digit if name.endswith(".png") else b"words")
+    score = evaluation.score_set(tmp_path, digit_net, pytest.fail)
+    assert (score.count, score.right) == (2, 2)
