@@ -8,7 +8,9 @@ from torch import Tensor
 from mnist_app.ink import symbol, tall_marks
 from mnist_app.ink.grouping import Group, cheapest
 
-MODEL_WEIGHT = 6.0  # how much the model's doubt counts against the layout
+# How much the model's doubt counts against the layout. With more, a model that has only ever seen
+# digits joins two of them, as one doubt costs less than two.
+MODEL_WEIGHT = 3.5
 
 Ask = Callable[[Tensor], Tensor]  # images in, probabilities out
 

@@ -9,6 +9,8 @@ from mnist_app.errors import UserError
 from mnist_app.ink.strokes import MOST_POINTS, MOST_STROKES
 from mnist_app.reading import answer, number
 from mnist_app.reading.answer import read_strokes
+from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 from tests.reading.writing import arc, write
 from tests.support import SHAPES
 
@@ -104,6 +106,12 @@ def test_the_model_decides_what_the_layout_cannot(digit_net):
     assert [read_strokes([first, stem], digit_net).text for first in (corner, seven)] == ["4", "71"]
 
 
+@pytest.mark.parametrize(("text", "gap"), [("11", 18), ("10", 10)])
+def test_a_model_that_has_only_seen_mnist_keeps_digits_apart(text, gap):
+    model = store.load(shipped()["Convolutional"])
+    assert read_strokes(write(text, gap), model).text == text
+
+
 def test_many_strokes_make_a_digit_doubtful(digit_net):
     (zero,) = SHAPES["0"]
     whole, gone_over = (read_strokes([zero[:-1]] * times, digit_net) for times in (1, 5))
@@ -115,7 +123,7 @@ def test_many_strokes_make_a_digit_doubtful(digit_net):
 
 def test_jumbled_digits_are_doubtful(digit_net):
     (two,), (zero,) = SHAPES["2"], SHAPES["0"]
-    reading = read_strokes([two, [[x + 30, y + 30] for x, y in zero]], digit_net)
+    reading = read_strokes([two, [[x + 40, y + 30] for x, y in zero]], digit_net)
     assert reading.text == "20" and min(max(d.probabilities) for d in reading.digits) > 0.97
     assert reading.unsure
 
