@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from mnist_app.cli.output import Output
 from mnist_app.errors import UserError
+from mnist_app.importing import import_for_good
 from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.sharing.formats import FORMATS
 
@@ -150,12 +151,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault(*SHORT_SPIN)
     try:
         if args.command == "serve":
-            from mnist_app.ui.launch import serve
-
+            serve = import_for_good("mnist_app.ui.launch").serve
             serve(**{key: value for key, value in vars(args).items() if key != "command"})
             return 0
 
-        module = importlib.import_module(f"mnist_app.cli.{MODULES[args.command]}")
+        module = import_for_good(f"mnist_app.cli.{MODULES[args.command]}")
         if argv is None and MODULES[args.command] != "running":  # nothing else is in this process
             importlib.import_module("mnist_app.jobs.process").fork_from_here()
         output = Output(sys.stdout, args.json)

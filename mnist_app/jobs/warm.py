@@ -3,12 +3,12 @@
 Nothing here may compute with PyTorch: its threads and a GPU's driver do not survive a fork.
 """
 
-import importlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 from mnist_app.data import mnist
+from mnist_app.importing import import_for_good
 
 # These imports must look for a GPU without opening it. That way is slow, and optimisers look at
 # every step, so it ends with them.
@@ -19,4 +19,4 @@ with (
     meanwhile.map(mnist.load, ("train", "test"))
     # PyTorch imports _dynamo, which takes a second, when the first optimiser is made.
     for name in ("torch._dynamo", "mnist_app.jobs.tasks", "mnist_app.training.session"):
-        importlib.import_module(name)
+        import_for_good(name)
