@@ -53,7 +53,7 @@ def test_train_see_the_result_export_draw_compare_and_delete(page):
     for text in ("Precision", "Confusion matrix", "read as"):
         expect(page.locator(".report")).to_contain_text(text)
     page.get_by_text("Layer health").click()
-    expect(page.locator(".health code")).to_have_text(["conv1", "conv2", "fc1", "fc2"])
+    expect(page.locator(".health code")).to_have_text(["conv2", "fc1", "fc2"])
 
     press(page, "Export")
     with page.expect_download() as download:

@@ -36,7 +36,7 @@ def test_the_default_run_reaches_about_99_percent():
     assert sum(run.confusion[digit][digit] for digit in range(10)) / 10_000 == run.test_accuracy
     assert all(mistake.label != mistake.guess for mistake in run.mistakes)
     assert (run.diagnoses, run.notes, run.stopped) == ([], [], False)
-    assert [layer.name for layer in run.health] == ["conv1", "conv2", "fc1", "fc2"]
+    assert [layer.name for layer in run.health] == ["conv2", "fc1", "fc2"]  # conv1 is frozen
 
 
 def test_my_module_matches_its_published_accuracy():

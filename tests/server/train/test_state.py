@@ -127,7 +127,7 @@ def test_a_run_whose_file_is_gone_can_still_be_repeated(site, home):
 def test_a_comparison_shows_what_differs_on_an_axis_that_suits_both(site):
     shown = state(call(site, shown=["QuickNet", "DigitNet", "deleted"]))
     differing = shown["html"].partition('id="comparison"')[2].partition("</table>")[0]
-    assert ">channels<" in differing and ">Epochs<" in differing and ">Seed<" not in differing
+    assert ">hidden_size<" in differing and ">Epochs<" in differing and ">Seed<" not in differing
     assert shown["figures"][0]["layout"]["xaxis"]["type"] == "log"
 
 
