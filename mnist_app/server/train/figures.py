@@ -30,16 +30,19 @@ def one_run(curves: Curves, epochs: float = 1) -> list[Figure]:
 
 
 def several_runs(runs: Mapping[str, Curves]) -> list[Figure]:
+    lengths = [curves.training[-1].epoch for curves in runs.values() if curves.training]
+    is_uneven = lengths and max(lengths) > UNEVEN * min(lengths)
+
     def lines(measure: str) -> list[Figure]:
         traces = []
         for (name, curves), colour, symbol in zip(runs.items(), COLOURS, SYMBOLS, strict=False):
             faint = {"opacity": 0.4, "showlegend": False} if curves.validation else {}
+            # A log axis has no 0, and the line from there would look flat.
+            validation = [point for point in curves.validation if point.epoch or not is_uneven]
             traces.append(_line(curves.training, measure, name, colour) | faint)
-            traces.append(_line(curves.validation, measure, name, colour, symbol))
+            traces.append(_line(validation, measure, name, colour, symbol))
         return traces
 
-    lengths = [curves.training[-1].epoch for curves in runs.values() if curves.training]
-    is_uneven = lengths and max(lengths) > UNEVEN * min(lengths)
     x_axis = (
         {"type": "log", "dtick": 1, "tickformat": "~g"} if is_uneven else {"rangemode": "tozero"}
     )

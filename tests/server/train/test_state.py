@@ -129,6 +129,7 @@ def test_a_comparison_shows_what_differs_on_an_axis_that_suits_both(site):
     differing = shown["html"].partition('id="comparison"')[2].partition("</table>")[0]
     assert ">hidden_size<" in differing and ">Epochs<" in differing and ">Seed<" not in differing
     assert shown["figures"][0]["layout"]["xaxis"]["type"] == "log"
+    assert min(x for line in shown["figures"][0]["data"] for x in line["x"]) > 0
 
 
 def test_only_ones_own_runs_offer_delete(site, home):
