@@ -13,7 +13,7 @@ def edges_and_lines() -> Tensor:
     edges = across * bell  # dark on one side, light on the other
     lines = (1 - across**2) * bell  # light in the middle, dark on both sides
     filters = torch.cat([edges, -edges, lines, -lines])  # (16, 6, 6)
-    return F.normalize(filters, dim=(1, 2))[:, None]
+    return F.normalize(filters.flatten(1)).view(16, 1, 6, 6)
 
 
 class QuickNet(nn.Module):
