@@ -16,7 +16,8 @@ function acceptCorrections(tab) {
   const canCorrect = () => tab.model.ink && strokes()?.length > 0;
 
   async function correct(label) {
-    // A key can be quicker than the answer, and is meant for the ink as it is now.
+    // A key can be quicker than the server, and is meant for the ink as it is now.
+    await tab.firstListed;
     if (reader.isWaiting) await new Promise((go) => reader.addEventListener("answer", go, ONCE));
     if (!canCorrect()) return;
     const name = collection();

@@ -60,7 +60,7 @@ class DrawTab extends EventTarget {
     const link = new URLSearchParams(location.search);
     if (this.find(`[data-opens="${CSS.escape(link.get("open"))}"]`)) this.open(link.get("open"));
     this.run = link.get("run") ?? this.run;
-    this.listModels();
+    this.firstListed = this.listModels();
   }
 
   get isVisible() {

@@ -7,6 +7,7 @@ class Teacher {
   name = mnistApp.recall("collection") ?? FIRST_COLLECTION;
   classes = []; // {label, count, drawings}, as the server last gave them
   label = null; // the class being drawn
+  #queue = Promise.resolve();
 
   constructor(tab) {
     const { find } = tab;
@@ -14,11 +15,11 @@ class Teacher {
     find(".reader").append(find(".teacher"));
     this.ledger = new Ledger(find(".teach-status"));
     this.gallery = new Gallery(find("#teach-panel"), this);
-    this.refresh = oneAtATime(() => this.#load(this.name, this.#named));
+    this.refresh = oneAtATime(() => this.#reload());
 
-    find("#collection-chooser").onchange = ({ target }) => {
-      find(".new-collection").hidden = target.value !== "";
-      target.value ? this.#switchTo(target.value) : find(".new-collection input").focus();
+    find("#collection-chooser").onchange = ({ target: { value: name } }) => {
+      find(".new-collection").hidden = name !== "";
+      name ? this.#inTurn(() => this.#switchTo(name)) : find(".new-collection input").focus();
     };
     this.#onSubmit(find(".new-collection"), async (name) => {
       if (!(await this.#switchTo(name))) return false;
@@ -63,13 +64,23 @@ class Teacher {
     const input = form.querySelector("input");
     form.onsubmit = async (event) => {
       event.preventDefault();
-      if (await accept(input.value.trim())) input.value = "";
+      const text = input.value.trim();
+      if (await this.#inTurn(() => accept(text))) input.value = "";
     };
+  }
+
+  // Each request says which classes the last one left, so none may overtake another.
+  #inTurn(task) {
+    return (this.#queue = this.#queue.then(task));
+  }
+
+  #reload() {
+    return this.#inTurn(() => this.#load(this.name, this.#named));
   }
 
   async #switchTo(name) {
     const named = JSON.parse(mnistApp.recall(`classes-${name}`)) ?? [];
-    if (!(await this.#load(name, named, true))) return false;
+    if (!(await this.#load(name, named))) return false;
     mnistApp.remember("collection", name);
     this.ledger.forget();
     return true;
@@ -88,12 +99,11 @@ class Teacher {
     return true;
   }
 
-  async #load(name, classes, isSwitch = false) {
+  async #load(name, classes) {
     if (this.tab.section !== "teach") return false;
     try {
       const wanted = { classes, whole: this.gallery.whole };
       const collection = await mnistApp.post("collection", wanted, { collection: name });
-      if (name !== this.name && !isSwitch) return false;
       this.name = name;
       this.#show(collection);
       return true;
@@ -156,7 +166,7 @@ class Teacher {
 
   async #train() {
     await this.ledger.settled;
-    await this.#load(this.name, this.#named);
+    await this.#reload();
     const empty = this.classes.find(({ count }) => !count);
     const data = `collection:${this.name}`;
     if (empty) this.ledger.say(`“${empty.label}” has no drawings yet.`, true);

@@ -106,3 +106,29 @@ def test_new_ink_replaces_a_picture_on_its_way(page):
     page.unroute_all()
     expect(page.locator(".result")).to_have_attribute("aria-busy", "false")
     expect(page.locator("#answer")).to_have_text("7")
+
+
+def test_a_correction_waits_for_the_list_of_models(visit, app):
+    page = visit(app.url, lambda page: page.route("**/mnist/models", lambda route: None))
+    draw(page, strokes("1"))
+    expect(page.locator("#answer")).to_have_text("1")
+    page.keyboard.press("7")
+    page.unroute_all()
+    expect(page.locator(".correction")).to_contain_text("Saved as 7.")
+
+
+def test_an_older_reply_does_not_take_away_new_classes(page):
+    expect(page.locator("#run-chooser")).to_contain_text("QuickNet")
+    held = []
+    page.route("**/mnist/collection", lambda r: r.continue_() if held else held.append(r))
+    with page.expect_request("**/mnist/collection"):
+        page.get_by_role("button", name="Teach it").click()
+    page.locator("#class-names").fill("star, heart")
+    page.keyboard.press("Enter")
+    page.wait_for_timeout(500)  # time for a second request to overtake the first
+    with page.expect_response(lambda response: response.request == held[0].request):
+        held[0].continue_()
+    expect(page.get_by_role("radio")).to_have_count(2)
+    draw(page, symbol("star"))
+    page.keyboard.press("Enter")
+    expect(page.locator(".class-list .count")).to_have_text(["1", "0"])
