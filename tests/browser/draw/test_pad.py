@@ -46,7 +46,8 @@ def test_a_slow_answer_shows_waiting_and_never_replaces_a_newer_state(page):
     page.click("#sample-button")
     expect(page.locator("#answer")).to_have_text("7")
     page.route("**/mnist/strokes", lambda route: None)
-    page.click("#sample-button")
+    with page.expect_request("**/mnist/strokes"):
+        page.click("#sample-button")
     expect(page.get_by_text("Reading…")).to_be_visible()
     with page.expect_event("requestfailed"):
         page.click("#clear-button")
