@@ -55,13 +55,13 @@ def read(path: Path) -> Examples:
 
 def label_folders(parent: Path, side: Side | None = None) -> Iterator[tuple[Path, Side | None]]:
     """Each folder whose name is a label, and the side that it lies in, if any."""
-    folders = [path for path in _children(parent) if path.is_dir()]
+    folders = [path for path, is_folder in _children(parent).items() if is_folder]
     if not folders:
         raise UserError(f"{parent} needs a folder of pictures for each label, such as star/1.png.")
     named_as_sides = [folder for folder in folders if folder.name.lower() in SIDES]
     for folder in folders:
         # A folder of pictures named "train" is a label: it may hold trains.
-        holds_folders = any(path.is_dir() for path in _children(folder))
+        holds_folders = any(_children(folder).values())
         if holds_folders and side is None and folder in named_as_sides:
             yield from label_folders(folder, SIDES[folder.name.lower()])
         elif holds_folders and len(folders) == 1 and side is None:  # as unzipping leaves it
@@ -74,8 +74,8 @@ def label_folders(parent: Path, side: Side | None = None) -> Iterator[tuple[Path
 
 
 def pictures(folder: Path) -> Iterator[Path]:
-    for path in _children(folder):
-        if path.is_dir():
+    for path, is_folder in _children(folder).items():
+        if is_folder:
             yield from pictures(path)
         elif not path.name.lower().endswith(CLUTTER):
             yield path
@@ -91,9 +91,11 @@ def _labelled(folder: Path, side: Side | None) -> list[Entry]:
     return [Entry(file, label, side) for file in files]
 
 
-def _children(folder: Path) -> list[Path]:
+def _children(folder: Path) -> dict[Path, bool]:
+    """In order, and for each whether it is a folder."""
     try:
         names = sorted(path.name for path in folder.iterdir())
+        paths = [folder / name for name in names if not name.startswith((".", "__"))]
+        return {path: path.is_dir() for path in paths}
     except OSError as error:
         raise UserError(f"{folder} cannot be read: {error.strerror}.") from None
-    return [folder / name for name in names if not name.startswith((".", "__"))]

@@ -1,8 +1,11 @@
+import errno
 import json
+from pathlib import Path
 
 import pytest
 import torch
 
+from mnist_app.data import picture_folder
 from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
 from mnist_app.reading import evaluation
@@ -61,3 +64,21 @@ def test_a_folder_is_understood_as_it_is_for_training(tmp_path, digit_net, files
         (tmp_path / name).write_bytes(digit if name.endswith(".png") else b"words")
     score = evaluation.score_set(tmp_path, digit_net, pytest.fail)
     assert (score.count, score.right) == (2, 2)
+
+
+def test_a_folder_that_can_be_listed_but_not_entered_is_named(tmp_path, digit_net, monkeypatch):
+    """As `chmod -R 644` leaves it. Root may enter anything, so the refusal is made here."""
+    (tmp_path / "7").mkdir()
+    (tmp_path / "7/a.png").write_bytes(encode(picture("7")))
+    is_dir = Path.is_dir
+
+    def refuse_inside(path):
+        if path.parent.name == "7":
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return is_dir(path)
+
+    monkeypatch.setattr(Path, "is_dir", refuse_inside)
+    with pytest.raises(UserError, match="7 cannot be read: Permission denied"):
+        picture_folder.read(tmp_path)
+    with pytest.raises(UserError, match="7 cannot be read: Permission denied"):
+        evaluation.score_set(tmp_path, digit_net, pytest.fail)
