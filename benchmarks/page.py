@@ -13,8 +13,8 @@ import httpx
 from benchmarks.queueing import follow
 from benchmarks.training import ours
 from mnist_app.runs.shelf import Shelf, shipped
-from mnist_app.server import routes
 from mnist_app.sharing.exports import export
+from mnist_app.ui import routes
 from tests import support
 from tests.client import Visitor
 
@@ -34,7 +34,7 @@ STOPWATCH = """([event, target, ready]) => { window.lap = new Promise((resolve) 
 IDLE_SERVER = """
 import json, sys
 from mnist_app.cli import grammar
-from mnist_app.server.draw.answers import Answers
+from mnist_app.ui.draw.answers import Answers
 answer = json.loads(sys.argv.pop(1))
 async def strokes(*_):
     return answer

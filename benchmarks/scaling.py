@@ -14,22 +14,22 @@ import psutil
 import torch
 from PIL import Image, ImageOps
 
+from mnist_app.custom.data import sources
 from mnist_app.custom.source.catalog import Model
-from mnist_app.data import sources
 from mnist_app.data.dataset import Dataset
-from mnist_app.ink.pictures.files import open_picture
-from mnist_app.jobs import tasks
-from mnist_app.jobs.process import Job, Limits
+from mnist_app.handwriting.pictures.opening import open_picture
+from mnist_app.hosting import tasks
+from mnist_app.hosting.process import Job, Limits
+from mnist_app.hosting.site import Site
 from mnist_app.reading import answer, evaluation
 from mnist_app.runs import store
 from mnist_app.runs.record import Curves
 from mnist_app.runs.shelf import Shelf, shipped
-from mnist_app.server.routes import Call
-from mnist_app.server.site import Site
-from mnist_app.server.train import figures
-from mnist_app.server.train.state import state
 from mnist_app.training.curves import TrainingCurve
 from mnist_app.training.loop import Step
+from mnist_app.ui.routes import Call
+from mnist_app.ui.train import figures
+from mnist_app.ui.train.state import state
 from tests import support
 from tests.runs.making import drawing_file
 

@@ -12,7 +12,7 @@ import torch
 
 from benchmarks import baselines
 from mnist_app import hardware
-from mnist_app.jobs.training import plan
+from mnist_app.hosting.training import plan
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training.defaults import default_recipe

@@ -9,8 +9,8 @@ from mnist_app.custom.source.catalog import Model
 from mnist_app.custom.source.script import SourceError
 from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
-from mnist_app.jobs import tasks
-from mnist_app.jobs.process import Job, Limits
+from mnist_app.hosting import tasks
+from mnist_app.hosting.process import Job, Limits
 
 
 def check(args: Namespace, output: Output) -> int:
@@ -34,7 +34,7 @@ def _findings(args: Namespace) -> list[Finding]:
         return [Finding("error", error.place, error.problem)]
     classes = len(DIGITS)
     if args.data:
-        from mnist_app.data import sources
+        from mnist_app.custom.data import sources
 
         classes = len(sources.load(args.data).classes)
         blueprint = blueprint.for_classes(classes)

@@ -157,7 +157,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         module = import_for_good(f"mnist_app.cli.{MODULES[args.command]}")
         if argv is None and MODULES[args.command] != "running":  # nothing else is in this process
-            importlib.import_module("mnist_app.jobs.process").fork_from_here()
+            importlib.import_module("mnist_app.hosting.process").fork_from_here()
         output = Output(sys.stdout, args.json)
         with contextlib.redirect_stdout(sys.stderr):  # a module's own prints are not our output
             return getattr(module, FUNCTIONS.get(args.command, args.command))(args, output)

@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from mnist_app.cli.checking import typed_arguments
 from mnist_app.cli.output import Output, run_fields, warn
+from mnist_app.custom.data import sources
 from mnist_app.custom.scaling import Scaling, is_like_guessing
 from mnist_app.custom.source.catalog import Model
 from mnist_app.custom.weights.adopting import Import
-from mnist_app.data import sources
-from mnist_app.jobs import tasks
-from mnist_app.jobs.process import Job, Limits
+from mnist_app.hosting import tasks
+from mnist_app.hosting.process import Job, Limits
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mnist_app.cli.output import Output, warn
 from mnist_app.errors import UserError
-from mnist_app.jobs import tasks
-from mnist_app.jobs.process import Job, Limits
+from mnist_app.hosting import tasks
+from mnist_app.hosting.process import Job, Limits
 from mnist_app.runs.shelf import Shelf
 
 

@@ -11,11 +11,11 @@ from tqdm import tqdm
 from mnist_app.cli.checking import typed_arguments
 from mnist_app.cli.output import Output, run_fields, warn
 from mnist_app.custom.checkup.examine import Checkup
+from mnist_app.custom.data import sources
 from mnist_app.custom.source.catalog import Model
-from mnist_app.data import sources
 from mnist_app.errors import UserError
-from mnist_app.jobs import process
-from mnist_app.jobs.training import STOPPED, Training, plan
+from mnist_app.hosting import process
+from mnist_app.hosting.training import STOPPED, Training, plan
 from mnist_app.runs import store, wording
 from mnist_app.runs.recipe import SETTINGS
 from mnist_app.runs.shelf import Shelf
@@ -28,7 +28,7 @@ tqdm.monitor_interval = 0  # its thread would be in the way of a fork
 def train(args: Namespace, output: Output) -> int:
     series = plan(_requests(args), Shelf(), args.name)
     if process.START_METHOD == "fork":
-        importlib.import_module("mnist_app.jobs.warm")
+        importlib.import_module("mnist_app.hosting.warm")
 
     def stop(*_: object) -> None:  # Ctrl-C keeps the model so far
         for training in series:

@@ -30,9 +30,9 @@ CHOICES = {
     "init": tuple(INITIALISATIONS),
     "batch_norm": ("true", "false"),
 }
-MOST_CONVOLUTIONS, MOST_CHANNELS = 4, 256
-MOST_HIDDEN_LAYERS, MOST_HIDDEN = 20, 2048
-MOST_PARAMETERS = 5_000_000
+MAX_CONVOLUTIONS, MAX_CHANNELS = 4, 256
+MAX_HIDDEN_LAYERS, MAX_HIDDEN = 20, 2048
+MAX_PARAMETERS = 5_000_000
 FILE = "built_net.py"
 
 TEMPLATE = """from torch import nn
@@ -87,7 +87,7 @@ class Design:
         pool, norm = POOLINGS[self.pooling], self.batch_norm == "true"
         lines, parameters = [], 0
         inputs, side = 1, 28
-        for channels in self._sizes("channels", MOST_CONVOLUTIONS, MOST_CHANNELS):
+        for channels in self._sizes("channels", MAX_CONVOLUTIONS, MAX_CHANNELS):
             lines.append(f"nn.Conv2d({inputs}, {channels}, kernel_size=3, padding=1),")
             lines += [f"nn.BatchNorm2d({channels}),"] * norm + activation
             if pool:
@@ -100,7 +100,7 @@ class Design:
         width = f"{inputs} * {side} * {side}" if lines else "28 * 28"
         inputs *= side * side
         lines.append(f"nn.Flatten(),  # (B, {inputs})")
-        for size in self._sizes("hidden", MOST_HIDDEN_LAYERS, MOST_HIDDEN):
+        for size in self._sizes("hidden", MAX_HIDDEN_LAYERS, MAX_HIDDEN):
             lines.append(f"nn.Linear({width}, {size}),  # (B, {size})")
             lines += [f"nn.BatchNorm1d({size}),"] * norm + activation
             parameters += (inputs + (3 if norm else 1)) * size
@@ -110,10 +110,10 @@ class Design:
         lines.append(f"nn.Linear({width}, num_classes),  # (B, {classes})")
 
         parameters += (inputs + 1) * classes
-        if parameters > MOST_PARAMETERS:
+        if parameters > MAX_PARAMETERS:
             raise UserError(
                 f"That would be {parameters:,} parameters, and the builder's limit is "
-                f"{MOST_PARAMETERS:,}. Use pooling, or smaller layers."
+                f"{MAX_PARAMETERS:,}. Use pooling, or smaller layers."
             )
         return lines
 

@@ -27,7 +27,7 @@ from mnist_app.custom.checkup import connect
 from mnist_app.custom.checkup.examine import Checkup, examine
 from mnist_app.custom.checkup.findings import Mistake
 from mnist_app.custom.checkup.lines import Lines
-from mnist_app.custom.checkup.watch import Subject
+from mnist_app.custom.checkup.trial import Subject
 from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Place
@@ -58,13 +58,13 @@ def predictor(model: nn.Module, given: scaling.Scaling | None = None) -> Predict
         except Mistake as mistake:
             raise UserError(str(mistake)) from None
         wiring = scaling.best_wiring(module, wiring, data, given)
-        scores = scaling.scores(module, wiring, data)
-    if not scores.isfinite().all():
+        logits = scaling.logits(module, wiring, data)
+    if not logits.isfinite().all():
         raise UserError("The model gives NaN. Make it anew, and try a lower learning rate.")
-    accuracy, warning = (scores.argmax(dim=1) == data.labels).float().mean().item(), None
+    accuracy, warning = (logits.argmax(dim=1) == data.labels).float().mean().item(), None
     if scaling.is_like_guessing(accuracy, len(dataset.classes)):
         warning = f"This model looks untrained: it reads {accuracy:.0%} of MNIST's digits."
-    temperature, threshold = calibrate(scores, data.labels)
+    temperature, threshold = calibrate(logits, data.labels)
     classifier = Classifier(module, wiring)
     return Predictor(classifier, temperature, threshold, dataset.classes, warning=warning).eval()
 

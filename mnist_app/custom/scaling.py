@@ -13,7 +13,7 @@ from mnist_app.errors import UserError
 from mnist_app.runs.classifier import SIDE, Classifier, Wiring
 
 PIXELS_TRIED = 5000 * SIDE * SIDE  # so fewer images, if the model wants them enlarged
-FEWEST_IMAGES, AT_ONCE = 100, 100
+MIN_IMAGES, AT_ONCE = 100, 100
 TEMPERATURES = torch.logspace(-0.7, 1.3, 41).tolist()  # a wider range could hide a factor of 255
 BETTER_THAN_GUESSING = 1 / 8  # of the way from chance to no mistakes
 
@@ -49,17 +49,17 @@ USUAL = [*RANGES, Scaling(0.1307, 0.3081)]
 
 def best_wiring(module: nn.Module, wiring: Wiring, data: Split, given: Scaling | None) -> Wiring:
     """The wiring with the lowest loss. A larger image may have been padded, or resized."""
-    data = data[: max(FEWEST_IMAGES, PIXELS_TRIED // wiring.side**2)]
+    data = data[: max(MIN_IMAGES, PIXELS_TRIED // wiring.side**2)]
     choices = [
         replace(wiring, mean=mean, deviation=deviation, fit=fit)
         for mean, deviation in ([given] if given else USUAL)
         for fit in dict.fromkeys([wiring.fit, "resize" if wiring.side != SIDE else wiring.fit])
     ]
-    return min(choices, key=lambda choice: _loss(scores(module, choice, data), data.labels))
+    return min(choices, key=lambda choice: _loss(logits(module, choice, data), data.labels))
 
 
 @torch.no_grad()
-def scores(module: nn.Module, wiring: Wiring, data: Split) -> Tensor:
+def logits(module: nn.Module, wiring: Wiring, data: Split) -> Tensor:
     model = Classifier(module, wiring)
     return torch.cat([model(images / 255) for images in data.images.split(AT_ONCE)])
 
@@ -68,9 +68,9 @@ def is_like_guessing(accuracy: float, classes: int) -> bool:
     return accuracy < 1 / classes + BETTER_THAN_GUESSING * (1 - 1 / classes)
 
 
-def _loss(scores: Tensor, labels: Tensor) -> float:
+def _loss(logits: Tensor, labels: Tensor) -> float:
     """At the best temperature, or larger inputs would win just by making a timid model surer."""
-    if scores.min() >= 0 and scores.max() <= 1:  # it ends in a softmax or a sigmoid
-        scores = scores.clamp(min=1e-12).log()
-    loss = min(F.cross_entropy(scores / t, labels).item() for t in TEMPERATURES)
+    if logits.min() >= 0 and logits.max() <= 1:  # it ends in a softmax or a sigmoid
+        logits = logits.clamp(min=1e-12).log()
+    loss = min(F.cross_entropy(logits / t, labels).item() for t in TEMPERATURES)
     return loss if math.isfinite(loss) else math.inf

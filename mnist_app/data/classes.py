@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from mnist_app.errors import UserError
 
 DIGITS = tuple("0123456789")
-MOST_CLASSES = 100
-LONGEST_NAME = 40
+MAX_CLASSES = 100
+MAX_NAME_LENGTH = 40
 
 
 def class_name(label: object) -> str:
@@ -18,8 +18,8 @@ def class_name(label: object) -> str:
     name = " ".join(str(label).split()) if type(label) in (str, int, float) else ""
     if not name or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
         raise UserError('The label must be a name, such as "star" or "7".')
-    if len(name) > LONGEST_NAME:
-        raise UserError(f"The label is longer than {LONGEST_NAME} characters.")
+    if len(name) > MAX_NAME_LENGTH:
+        raise UserError(f"The label is longer than {MAX_NAME_LENGTH} characters.")
     return unicodedata.normalize("NFC", name)
 
 
@@ -27,6 +27,8 @@ def in_order(names: Iterable[str]) -> tuple[str, ...]:
     """Each name once, sorted as people sort: 2 before 10."""
 
     def key(name: str) -> tuple[str, str]:
-        return re.sub(r"\d+", lambda number: number[0].zfill(LONGEST_NAME), name.casefold()), name
+        return re.sub(
+            r"\d+", lambda number: number[0].zfill(MAX_NAME_LENGTH), name.casefold()
+        ), name
 
     return tuple(sorted(set(names), key=key))

@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from mnist_app.data import fashion, mnist
-from mnist_app.data.classes import DIGITS, MOST_CLASSES, in_order
-from mnist_app.data.examples import MOST_EXAMPLES, NONE, Examples, Side, pool, to_bytes
+from mnist_app.data.classes import DIGITS, MAX_CLASSES, in_order
+from mnist_app.data.examples import MAX_EXAMPLES, NONE, Examples, Side, pool, to_bytes
 from mnist_app.data.generated import scribbles, styles
 from mnist_app.errors import UserError
 
 BUILT_IN = {"mnist": mnist, "fashion": fashion}
 # Both have 60,000 training images, of which we keep the last 5,000 for validation.
 BUILT_IN_SIZES: dict[Side, int] = {"train": 55_000, "validation": 5_000, "test": 10_000}
-FEWEST_OF_A_CLASS = 2
+MIN_PER_CLASS = 2
 NO_CLASS = -1  # a scribble's label
 SCRIBBLE_SHARE = 0.4  # of the generated examples
 
@@ -122,8 +122,8 @@ def combine(parts: Mapping[str, Examples], parent: Dataset | None = None) -> Dat
     labels = {label for examples in parts.values() for label in examples.labels}
     whole = sum(BUILT_IN_SIZES.values())
     sizes = {name: whole if name in BUILT_IN else len(parts[name].labels) for name in parts}
-    if sum(len(examples.labels) for examples in parts.values()) > MOST_EXAMPLES:
-        raise UserError(f"Together those are more than {MOST_EXAMPLES:,} examples.")
+    if sum(len(examples.labels) for examples in parts.values()) > MAX_EXAMPLES:
+        raise UserError(f"Together those are more than {MAX_EXAMPLES:,} examples.")
     if parent and {*known, *labels} <= set(parent.classes):
         own = pool(parts.values(), parent.own)
         return Dataset(parent.classes, {**parent.sources, **sizes}, own)
@@ -137,13 +137,13 @@ def _check_classes(dataset: Dataset, known: Sequence[str]) -> None:
     names, classes = " and ".join(dataset.sources), dataset.classes
     if len(classes) == 1:
         raise UserError(f'{names} has only one class, "{classes[0]}". A model needs two or more.')
-    if len(classes) > MOST_CLASSES:
-        raise UserError(f"{names} has {len(classes):,} classes, and the limit is {MOST_CLASSES}.")
+    if len(classes) > MAX_CLASSES:
+        raise UserError(f"{names} has {len(classes):,} classes, and the limit is {MAX_CLASSES}.")
     pairs = zip(dataset.own.labels, dataset.own.sides, strict=True)
     counts = Counter(label for label, side in pairs if side == "train")
-    if scarce := [c for c in classes if c not in known and counts[c] < FEWEST_OF_A_CLASS]:
+    if scarce := [c for c in classes if c not in known and counts[c] < MIN_PER_CLASS]:
         listed = ", ".join(f'"{name}" has {counts[name]}' for name in scarce[:5])
         raise UserError(
-            f"Each class needs {FEWEST_OF_A_CLASS} or more different examples to train on, "
+            f"Each class needs {MIN_PER_CLASS} or more different examples to train on, "
             f"but {listed}. Add some, or remove the class."
         )

@@ -11,7 +11,7 @@ from torch import Tensor
 
 Side = Literal["train", "validation", "test"]
 
-MOST_EXAMPLES = 200_000
+MAX_EXAMPLES = 200_000
 # One example in this many of a class is held back. So a class of five gives up none: the model
 # needs them all, and a score on so few would mean nothing.
 HELD_BACK: dict[Side, int] = {"test": 8, "validation": 12}
@@ -22,6 +22,7 @@ class Examples:
     images: Tensor  # (N, 1, 28, 28) bytes, white ink on black
     labels: list[str]
     sides: list[Side | None]  # None where `pool` is to decide; "train" may still go to validation
+    notes: tuple[str, ...] = ()  # what the person should know about how they were read
 
 
 NONE = Examples(torch.empty(0, 1, 28, 28, dtype=torch.uint8), [], [])

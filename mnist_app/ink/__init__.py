@@ -1,1 +1,1 @@
-"""Strokes and pictures become 28×28 digits. Nothing here knows about models."""
+"""Strokes, and the pen that makes one 28×28 image of them."""

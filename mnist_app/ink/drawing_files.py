@@ -12,8 +12,8 @@ from mnist_app.errors import UserError
 from mnist_app.ink.strokes import Strokes, to_pieces
 
 SUFFIXES = (".jsonl", ".json", ".ndjson")
-LONGEST_LINE = 2_000_000  # characters; far more than the largest drawing needs
-LONGEST_LIST = 20_000_000  # characters; a list is parsed whole, and lines one by one
+MAX_LINE_LENGTH = 2_000_000  # characters; far more than the largest drawing needs
+MAX_LIST_LENGTH = 20_000_000  # characters; a list is parsed whole, and lines one by one
 BAD_BYTE = re.compile("[\udc80-\udcff]")  # what `surrogateescape` leaves in its place
 LAID_OUT = re.compile(r"\s*(\[\s*[{\]]|\{ *\n)")  # how a list or an indented drawing begins
 
@@ -32,7 +32,7 @@ def drawings_in(source: Path | bytes) -> Iterator[Drawing]:
     """A bad line costs only itself. A file that is unusable as a whole raises UserError."""
     binary = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
     with io.TextIOWrapper(binary, "utf-8-sig", errors="surrogateescape") as file:
-        start = file.read(LONGEST_LIST)
+        start = file.read(MAX_LIST_LENGTH)
         if not start.strip():
             raise UserError("The file holds no drawings.")
         if "\0" in start[:4]:
@@ -53,17 +53,17 @@ def drawings_in(source: Path | bytes) -> Iterator[Drawing]:
 
 
 def _why_not_json(text: str, error: Exception) -> str:
-    if len(text) == LONGEST_LIST:
-        return f"A JSON list may be {LONGEST_LIST // 10**6} MB long. Put one drawing on each line."
+    if len(text) == MAX_LIST_LENGTH:
+        return f"A JSON list may be {MAX_LIST_LENGTH // 10**6} MB long. Put one drawing a line."
     return f"The file is not valid JSON ({error})."
 
 
 def _line_by_line(file: TextIO) -> Iterator[Drawing]:
-    for number, text in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), 1):
-        if len(text) == LONGEST_LINE and not text.endswith("\n"):
+    for number, text in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
+        if len(text) == MAX_LINE_LENGTH and not text.endswith("\n"):
             while text and not text.endswith("\n"):
-                text = file.readline(LONGEST_LINE)
-            yield Drawing(number, error=f"The line is longer than {LONGEST_LINE:,} characters.")
+                text = file.readline(MAX_LINE_LENGTH)
+            yield Drawing(number, error=f"The line is longer than {MAX_LINE_LENGTH:,} characters.")
         elif BAD_BYTE.search(text):
             yield Drawing(number, error="The line is not UTF-8 text. Save the file as UTF-8.")
         elif text.strip():

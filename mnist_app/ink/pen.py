@@ -1,16 +1,32 @@
 """Draw line segments the way MNIST's digits look.
 
-Everything here is a tensor operation, so the same code draws the pad's strokes, draws
+`draw` is all tensor operations, so the same code draws the pad's strokes, draws
 generated training data in batches, and exports to ONNX for the static page.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from mnist_app.errors import UserError
+from mnist_app.ink.strokes import to_pieces
 
 SIZE = 28  # MNIST's images are 28×28, ...
 BOX = 20  # ... with the digit fitted into 20×20, ...
 MIDDLE = 14  # ... and its centre of mass on this row and column.
 PEN_WIDTH = 1.9  # pixels: the fine side of MNIST's usual strokes, so that small loops stay open
+
+
+def from_strokes(strokes: object) -> Tensor:
+    """A whole drawing as one (1, 28, 28) image in 0..1."""
+    pieces = to_pieces(strokes)
+    if not pieces:
+        raise UserError("The drawing has no ink.")
+    return from_segments(np.concatenate(pieces))
+
+
+def from_segments(segments: np.ndarray) -> Tensor:
+    return draw(torch.from_numpy(segments)[None])[0]
 
 
 def draw(segments: Tensor, width: float | Tensor = PEN_WIDTH) -> Tensor:

@@ -8,8 +8,8 @@ from mnist_app.errors import UserError
 
 Strokes = list[list[list[float]]]
 
-MOST_STROKES = 200
-MOST_POINTS = 20_000
+MAX_STROKES = 200
+MAX_POINTS = 20_000
 ENOUGH_POINTS = 3_000  # a longer drawing is thinned to this, which bounds the work
 FARTHEST = 100_000
 
@@ -18,10 +18,10 @@ def to_pieces(strokes: object) -> list[np.ndarray]:
     """Check strokes from outside, and return each as (S, 2, 2) segments."""
     if not isinstance(strokes, list) or not all(isinstance(s, list) for s in strokes):
         raise UserError("Strokes must be a list of strokes, each a list of [x, y] points.")
-    if len(strokes) > MOST_STROKES:
-        raise UserError(f"The drawing has more than {MOST_STROKES} strokes.")
-    if sum(map(len, strokes)) > MOST_POINTS:
-        raise UserError(f"The drawing has more than {MOST_POINTS:,} points.")
+    if len(strokes) > MAX_STROKES:
+        raise UserError(f"The drawing has more than {MAX_STROKES} strokes.")
+    if sum(map(len, strokes)) > MAX_POINTS:
+        raise UserError(f"The drawing has more than {MAX_POINTS:,} points.")
     paths = [_points(stroke, number) for number, stroke in enumerate(strokes, 1) if stroke]
     every = -(-sum(map(len, paths)) // ENOUGH_POINTS)
     return [join(np.concatenate([path[:-1:every], path[-1:]])) for path in paths]

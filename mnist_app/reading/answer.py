@@ -9,15 +9,16 @@ from torch import Tensor
 
 from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
-from mnist_app.ink import symbol
-from mnist_app.ink.piece import Box, Piece, merge
+from mnist_app.handwriting import symbol
+from mnist_app.handwriting.piece import Box, Piece, merge
+from mnist_app.ink import pen
 from mnist_app.ink.strokes import to_pieces
 from mnist_app.reading import doubt
-from mnist_app.reading.number import MOST_DIGITS, read_number
+from mnist_app.reading.number import MAX_DIGITS, read_number
 from mnist_app.reading.result import Digit, Reading
 from mnist_app.runs.classifier import Predictor
 
-__all__ = ["MOST_DIGITS", "Digit", "Reading"]
+__all__ = ["MAX_DIGITS", "Digit", "Reading"]
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,16 @@ def read_picture(picture: Image.Image, model: Predictor) -> Reading:
 
 def trace(picture: Image.Image, ink: bool = True) -> Traced:
     """The slow half of reading a picture, which runs none of a learner's code."""
-    from mnist_app.ink.pictures import tracing  # SciPy and scikit-image would slow every start-up
+    from mnist_app.handwriting.pictures import (
+        tracing,  # SciPy and scikit-image would slow every start-up
+    )
 
     is_traceable = ink and max(picture.size) > symbol.COARSE
     return Traced(picture, tracing.trace(picture) if is_traceable else [])
 
 
 def read_traced(traced: Traced, model: Predictor) -> Reading:
-    from mnist_app.ink.pictures import tracing
+    from mnist_app.handwriting.pictures import tracing
 
     picture = traced.picture
     if model.ink and max(picture.size) > symbol.COARSE:
@@ -89,4 +92,4 @@ def _read_pieces(pieces: list[Piece], model: Predictor, drawn: bool) -> Reading:
     if model.classes == DIGITS:
         return read_number(pieces, partial(predict, model), model.threshold, drawn)
     ink = merge(pieces)
-    return _read_symbol(symbol.from_segments(ink.segments), model, ink.box, ink)
+    return _read_symbol(pen.from_segments(ink.segments), model, ink.box, ink)

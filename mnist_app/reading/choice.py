@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from mnist_app.ink import symbol, tall_marks
-from mnist_app.ink.grouping import Group, cheapest
+from mnist_app.handwriting import symbol, tall_marks
+from mnist_app.handwriting.grouping import Group, cheapest
 
 # How much the model's doubt counts against the layout. With more, a model that has only ever seen
 # digits joins two of them, as one doubt costs less than two.

@@ -10,11 +10,11 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from mnist_app.data import picture_folder
 from mnist_app.data.classes import DIGITS, class_name
 from mnist_app.data.dataset import Split
 from mnist_app.data.mnist import to_unit
 from mnist_app.errors import UserError
+from mnist_app.handwriting.pictures import folders
 from mnist_app.reading import answer, doubt
 from mnist_app.reading.distortion import Distortion
 from mnist_app.reading.files import Item, read_file
@@ -158,7 +158,7 @@ def _items(path: Path, model: Predictor) -> Iterator[Item]:
     if not path.is_dir():
         yield from read_file(path, model)
         return
-    sides = dict(picture_folder.label_folders(path))
+    sides = dict(folders.label_folders(path))
     for folder in [folder for folder in sides if sides[folder] == "test"] or sides:
-        for file in picture_folder.pictures(folder):
+        for file in folders.pictures(folder):
             yield from (replace(item, label=folder.name) for item in read_file(file, model))

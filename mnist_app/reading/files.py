@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mnist_app.errors import UserError
+from mnist_app.handwriting.pictures.opening import MAX_BYTES, open_picture
 from mnist_app.ink.drawing_files import SUFFIXES, Drawing, drawings_in
-from mnist_app.ink.pictures.files import MOST_BYTES, open_picture
 from mnist_app.reading.answer import Reading, read_picture, read_strokes
 from mnist_app.runs.classifier import Predictor
 
@@ -29,7 +29,7 @@ def read_file(path: Path, model: Predictor) -> Iterator[Item]:
                 yield _read_drawing(drawing, f"{path}:{drawing.line}", model)
         else:
             with path.open("rb") as file:
-                picture = open_picture(file.read(MOST_BYTES + 1))
+                picture = open_picture(file.read(MAX_BYTES + 1))
             yield Item(str(path), read_picture(picture, model))
     except OSError as error:
         yield Item(str(path), error=f"{error.strerror}.")

@@ -12,7 +12,7 @@ from torch.overrides import TorchFunctionMode
 from mnist_app.runs.classifier import Predictor
 
 FADE_STEPS = 8
-MOST_FEATURES = 1024  # of each image, when comparing images
+MAX_FEATURES = 1024  # of each image, when comparing images
 
 # PyTorch's names for the operations that begin a step of the path ...
 LAYERS = {
@@ -48,7 +48,7 @@ class Step:
 @dataclass(frozen=True)
 class Inside:
     steps: list[Step]
-    scores: Tensor  # (classes,), as the module returns them
+    logits: Tensor  # (classes,), as the module returns them
     evidence: Tensor  # (28, 28): how much each pixel spoke for the answer, or against it
     filters: Tensor | None  # (N, H, W): the first layer's weights, if they form pictures
 
@@ -92,24 +92,24 @@ class Recorder(TorchFunctionMode):
 def look_inside(model: Predictor, image: Tensor) -> Inside:
     """`image` is (1, 28, 28)."""
     with torch.no_grad(), Recorder(model) as seen:
-        scores = model.classifier(image[None])[0].float()
+        logits = model.classifier(image[None])[0].float()
     batch = 1 + model.classifier.wiring.spare
     steps = [replace(step, output=_first(step.output, batch)) for step in seen.steps]
-    evidence = _evidence(model, image, int(scores.argmax()))
-    return Inside(steps, scores, evidence, _filters(steps, model.classifier.wiring.side))
+    evidence = _evidence(model, image, int(logits.argmax()))
+    return Inside(steps, logits, evidence, _filters(steps, model.classifier.wiring.side))
 
 
 @torch.no_grad()
 def features(model: Predictor, images: Tensor) -> Tensor:
     """(N, F) unit vectors: what the model has made of each image just before it decides."""
     with Recorder(model) as seen:
-        scores = model.classifier(images)
+        logits = model.classifier(images)
     vectors = seen.features
     if vectors is None or len(vectors) != len(images) + model.classifier.wiring.spare:
-        vectors = scores
+        vectors = logits
     vectors = vectors[: len(images)].reshape(len(images), -1).float()
-    if vectors.shape[1] > MOST_FEATURES:
-        vectors = F.adaptive_avg_pool1d(vectors, MOST_FEATURES)
+    if vectors.shape[1] > MAX_FEATURES:
+        vectors = F.adaptive_avg_pool1d(vectors, MAX_FEATURES)
     return F.normalize(vectors.nan_to_num(), dim=1)
 
 
@@ -125,8 +125,8 @@ def _evidence(model: Predictor, image: Tensor, guess: int) -> Tensor:
     fades = (torch.arange(FADE_STEPS) + 0.5) / FADE_STEPS
     faded = (fades[:, None, None, None] * image).requires_grad_()  # (FADE_STEPS, 1, 28, 28)
     try:
-        scores = model.classifier(faded)
-        lead = (scores[:, guess] - scores.mean(dim=1)).sum()
+        logits = model.classifier(faded)
+        lead = (logits[:, guess] - logits.mean(dim=1)).sum()
         gradient = torch.autograd.grad(lead, faded)[0]
     except RuntimeError:  # no gradient reaches the pixels, as when a module thresholds them
         return torch.zeros_like(image[0])

@@ -1,20 +1,20 @@
 """Read pieces of ink as lines of digits and marks. `web/static/` holds a copy in JavaScript."""
 
 from mnist_app.errors import UserError
-from mnist_app.ink import grouping, layout, marks, tall_marks
-from mnist_app.ink.grouping import Group
-from mnist_app.ink.marks import UNREAD, Mark
-from mnist_app.ink.pictures import judge
-from mnist_app.ink.piece import Piece, merge
+from mnist_app.handwriting import grouping, layout, marks, tall_marks
+from mnist_app.handwriting.grouping import Group
+from mnist_app.handwriting.marks import UNREAD, Mark
+from mnist_app.handwriting.pictures import judge
+from mnist_app.handwriting.piece import Piece, merge
 from mnist_app.ink.strokes import count_strokes
 from mnist_app.reading import doubt
 from mnist_app.reading.choice import Ask, choose
 from mnist_app.reading.result import Digit, Reading
 from mnist_app.reading.text import Sign, write_out
 
-MOST_DIGITS = 100
-TOO_MANY = f"There are more than {MOST_DIGITS} digits. Try fewer at a time."
-MOST_TRIED = 250  # groups that the model looks at, which bounds the work for any ink
+MAX_DIGITS = 100
+TOO_MANY = f"There are more than {MAX_DIGITS} digits. Try fewer at a time."
+MAX_TRIED = 250  # groups that the model looks at, which bounds the work for any ink
 # The pad has room for one line, so what is stacked there is more often one digit.
 PAD_REACH, PICTURE_REACH = 0.7, 0.4
 SMALL_PRINT = 0.6  # of the height of a picture's largest number
@@ -33,7 +33,7 @@ def read_number(pieces: list[Piece], ask: Ask, threshold: float, drawn: bool) ->
     captions = [] if drawn else _captions(lines)
     aside += [merge(sign.ink for sign in line) for line in captions]
     reading = write_out([line for line in lines if line not in captions], aside)
-    if len(reading.digits) > MOST_DIGITS:
+    if len(reading.digits) > MAX_DIGITS:
         raise UserError(TOO_MANY)
     return reading
 
@@ -48,13 +48,13 @@ def _without_marks(line: list[Piece]) -> tuple[list[Mark], list[Piece]]:
 
 def _affordable(proposals: list[list[Group]]) -> list[list[Group]]:
     """Keep the layout's favourites, and as many of their likeliest rivals as there is time for."""
-    if sum(map(len, proposals)) <= MOST_TRIED:
+    if sum(map(len, proposals)) <= MAX_TRIED:
         return proposals
     kept = {group for line in proposals for group in grouping.cheapest(line, {})}
-    if len(kept) > MOST_TRIED:
+    if len(kept) > MAX_TRIED:
         raise UserError(TOO_MANY)
     rivals = [group for line in proposals for group in line if group not in kept]
-    kept.update(sorted(rivals, key=lambda group: group.cost)[: MOST_TRIED - len(kept)])
+    kept.update(sorted(rivals, key=lambda group: group.cost)[: MAX_TRIED - len(kept)])
     return [[group for group in line if group in kept] for line in proposals]
 
 

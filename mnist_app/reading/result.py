@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from mnist_app.ink.piece import Box
+from mnist_app.handwriting.piece import Box
 from mnist_app.ink.strokes import Strokes, from_segments
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
 
-from mnist_app.ink.marks import UNREAD
-from mnist_app.ink.piece import Piece
+from mnist_app.handwriting.marks import UNREAD
+from mnist_app.handwriting.piece import Piece
 from mnist_app.reading.result import Digit, Reading
 
 SPACE = 0.75  # of the digits' height: the narrowest gap that is a space

@@ -35,9 +35,9 @@ class Wiring:
             images = F.interpolate(images, size=self.side, mode="bilinear")
         return ((images - self.mean) / self.deviation).reshape(-1, *self.shape)
 
-    def scores(self, returned: Any) -> Tensor:
-        scores = returned if isinstance(returned, Tensor) else returned[self.output]
-        return scores[:-1] if self.spare else scores
+    def logits(self, returned: Any) -> Tensor:
+        logits = returned if isinstance(returned, Tensor) else returned[self.output]
+        return logits[:-1] if self.spare else logits
 
 
 class Classifier(nn.Module):
@@ -49,7 +49,7 @@ class Classifier(nn.Module):
         self.wiring = wiring
 
     def forward(self, images: Tensor) -> Tensor:  # (B, 1, 28, 28)
-        return self.wiring.scores(self.module(self.wiring.inputs(images)))  # (B, classes)
+        return self.wiring.logits(self.module(self.wiring.inputs(images)))  # (B, classes)
 
 
 class Predictor(nn.Module):

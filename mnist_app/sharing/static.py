@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from mnist_app.data.classes import DIGITS
 from mnist_app.data.generated import templates
 from mnist_app.data.generated.forms import SEVEN
-from mnist_app.ink import grouping, layout, marks, pen, piece, strokes, symbol, tall_marks
+from mnist_app.handwriting import grouping, layout, marks, piece, symbol, tall_marks
+from mnist_app.ink import pen, strokes
 from mnist_app.paths import PACKAGE
 from mnist_app.reading import choice, doubt, number, text
 from mnist_app.runs import store, wording

@@ -14,7 +14,7 @@ from mnist_app.runs.recipe import Recipe
 
 # A few drawings of one's own would be lost in MNIST, so they come round more often.
 OWN_SHARE = 0.1
-MOST_REPEATS = 100
+MAX_REPEATS = 100
 FEW_IMAGES = 2000  # these show too few hands, so augmentation has to invent more
 PREPARED_AT_ONCE = 512  # images; calls on a small batch cost more than their arithmetic
 
@@ -37,7 +37,7 @@ class Batches:
 
         own = min(dataset.own.sides.count("train"), self.real)  # these come first
         wanted = (self.real - own) * OWN_SHARE / (1 - OWN_SHARE)
-        repeats = min(MOST_REPEATS, round(wanted / own)) if own else 0
+        repeats = min(MAX_REPEATS, round(wanted / own)) if own else 0
         self.repeated = own if repeats > 1 else 0
         again = torch.arange(own).repeat(max(0, repeats - 1))
         self.rows = torch.cat([torch.arange(len(train)), again])

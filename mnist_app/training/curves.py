@@ -10,10 +10,10 @@ from mnist_app.training.loop import HOPELESS_LOSS, Step
 POINTS = 120  # and a few more at the start, where the loss moves fastest
 
 
-def measure(epoch: float, scores: Tensor, labels: Tensor) -> Point:
+def measure(epoch: float, logits: Tensor, labels: Tensor) -> Point:
     """Plain cross-entropy and accuracy, so that training and validation compare."""
-    loss = F.cross_entropy(scores.float(), labels).nan_to_num(HOPELESS_LOSS)
-    accuracy = (scores.argmax(dim=1) == labels).float().mean()
+    loss = F.cross_entropy(logits.float(), labels).nan_to_num(HOPELESS_LOSS)
+    accuracy = (logits.argmax(dim=1) == labels).float().mean()
     return Point(
         round(epoch, 5), round(min(loss.item(), HOPELESS_LOSS), 5), round(accuracy.item(), 4)
     )
@@ -37,12 +37,12 @@ class TrainingCurve:
         """The curve so far. Its last point may still be growing."""
         if not self.pending:
             return self.finished
-        scores = torch.cat([step.scores for step in self.pending])
+        logits = torch.cat([step.logits for step in self.pending])
         targets = torch.cat([step.targets for step in self.pending])
         if targets.is_floating_point():  # probabilities; leave out scribbles, which have no class
             certainty, labels = targets.max(dim=1)
-            scores, targets = scores[certainty == 1], labels[certainty == 1]
+            logits, targets = logits[certainty == 1], labels[certainty == 1]
         if not len(targets):
             return self.finished
         epoch = self.pending[-1].done / self.steps_an_epoch
-        return [*self.finished, measure(epoch, scores, targets)]
+        return [*self.finished, measure(epoch, logits, targets)]

@@ -13,7 +13,7 @@ VANISHED = 1000  # times smaller than the last layer's gradient
 MOSTLY_IDLE = 0.75
 HARDLY_MOVED = 0.15  # relative to the weights' size
 OVERFIT_GAP = 0.05  # between training and validation accuracy
-FEWEST_TO_JUDGE = 100  # validation images
+MIN_TO_JUDGE = 100  # validation images
 
 
 def diagnose(run: Run) -> list[Diagnosis]:
@@ -120,7 +120,7 @@ def _rate_too_low(run: Run, recipe: Recipe) -> Diagnosis | None:
 
 def _overfitting(run: Run, recipe: Recipe) -> Diagnosis | None:
     seen, unseen = _training_accuracy(run), run.validation_accuracy or 0
-    if run.validation_count < FEWEST_TO_JUDGE or seen < 0.95 or seen - unseen < OVERFIT_GAP:
+    if run.validation_count < MIN_TO_JUDGE or seen < 0.95 or seen - unseen < OVERFIT_GAP:
         return None
     evidence = (
         f"It gets {seen:.0%} of its {recipe.train_size:,} training images right, but {unseen:.0%} "

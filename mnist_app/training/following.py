@@ -11,18 +11,18 @@ from mnist_app.training.batches import Batches
 from mnist_app.training.curves import TrainingCurve, measure
 from mnist_app.training.health import Health
 from mnist_app.training.loop import Step, start_learning
-from mnist_app.training.scoring import scores_of
+from mnist_app.training.scoring import logits_of
 
 QUICK_VALIDATION = 500  # images behind each point of the curve but the last
 HEALTH_IMAGES = 128
-MOST_PAUSES = 40
+MAX_PAUSES = 40
 
 
 def validate(model: Classifier, dataset: Dataset, epoch: float, device: str) -> list[Point]:
     """A point for the validation curve, or none if there are no validation images."""
     sample = dataset.validation[:QUICK_VALIDATION]
-    scores = scores_of(model.eval(), sample.images, device)
-    return [measure(epoch, scores, sample.labels)] if sample else []
+    logits = logits_of(model.eval(), sample.images, device)
+    return [measure(epoch, logits, sample.labels)] if sample else []
 
 
 class Follower:
@@ -31,7 +31,7 @@ class Follower:
         self.dataset, self.recipe = batches.dataset, batches.recipe
         self.steps_an_epoch, epochs = len(batches), batches.recipe.epochs
         self.done, self.total = 0, len(batches) * epochs
-        self.pause_every = math.ceil(self.total / min(MOST_PAUSES, 4 + 2 * epochs))
+        self.pause_every = math.ceil(self.total / min(MAX_PAUSES, 4 + 2 * epochs))
         self.training = TrainingCurve(len(batches), epochs)
         images = self.dataset.train.images[:HEALTH_IMAGES]
         self.health = Health(model.eval(), to_unit(images.to(device)))

@@ -15,7 +15,7 @@ HOPELESS_LOSS = 1e6  # guessing one of ten at random costs 2.3
 
 class Step(NamedTuple):
     done: int
-    scores: Tensor  # what the model made of a batch
+    logits: Tensor  # what the model made of a batch
     targets: Tensor  # the right classes, or their probabilities
     diverged: bool = False
 
@@ -28,10 +28,10 @@ def fit(model: nn.Module, batches: Batches, recipe: Recipe) -> Iterator[Step]:
 
     for _ in range(recipe.epochs):
         for x, y in batches:
-            scores = model(x)  # 1. guess
-            loss = F.cross_entropy(scores, y, label_smoothing=recipe.label_smoothing)  # 2. judge
+            logits = model(x)  # 1. guess
+            loss = F.cross_entropy(logits, y, label_smoothing=recipe.label_smoothing)  # 2. judge
             if not loss.item() < HOPELESS_LOSS:  # NaN fails this too
-                yield Step(done + 1, scores.detach(), y, diverged=True)
+                yield Step(done + 1, logits.detach(), y, diverged=True)
                 return
 
             model.zero_grad()  # gradients add up unless cleared
@@ -40,7 +40,7 @@ def fit(model: nn.Module, batches: Batches, recipe: Recipe) -> Iterator[Step]:
             optimizer.step()  # 4. nudge each weight downhill
 
             done += 1
-            yield Step(done, scores.detach(), y)
+            yield Step(done, logits.detach(), y)
 
 
 def start_learning(model: nn.Module, recipe: Recipe) -> None:

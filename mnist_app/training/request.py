@@ -12,7 +12,7 @@ from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.training import fine_tuning
 from mnist_app.training.defaults import default_recipe
 
-MOST_VARIED = 6
+MAX_VARIED = 6
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ def values_to_try(name: str, text: str) -> list[str]:
         else:
             values[-1] += letter
     values = list(dict.fromkeys(filter(None, map(str.strip, values))))
-    if not 1 <= len(values) <= MOST_VARIED:
-        raise UserError(f"Give up to {MOST_VARIED} values for {name}, with commas between them.")
+    if not 1 <= len(values) <= MAX_VARIED:
+        raise UserError(f"Give up to {MAX_VARIED} values for {name}, with commas between them.")
     return values
 
 

@@ -13,7 +13,7 @@ from mnist_app.data.mnist import to_unit
 from mnist_app.runs import store
 from mnist_app.runs.record import Answer, Change, Curves, Run, pixels_of
 from mnist_app.training import tuning
-from mnist_app.training.calibration import FEWEST_TO_CALIBRATE, calibrate
+from mnist_app.training.calibration import MIN_TO_CALIBRATE, calibrate
 from mnist_app.training.curves import measure
 from mnist_app.training.diagnosis import diagnose
 
@@ -28,38 +28,38 @@ def score(folder: Path, parent: Path | None = None, device: str = "cpu") -> Run:
     model = store.rebuild(folder, device)
     tuning.prefer_channels_last(model, to_unit(probe_images().to(device)))
     validation, test = dataset.validation, dataset.test
-    probe_scores, validation_scores, test_scores = (
-        scores_of(model, images, device)
+    probe_logits, validation_logits, test_logits = (
+        logits_of(model, images, device)
         for images in (probe_images(), validation.images, test.images)
     )
-    if not all(s.isfinite().all() for s in (probe_scores, validation_scores, test_scores)):
+    if not all(s.isfinite().all() for s in (probe_logits, validation_logits, test_logits)):
         run = run.with_(scored=True, diverged=True)
         return run.with_(diagnoses=diagnose(run))
 
     if validation:
-        run = run.with_(**_validated(run, validation_scores, validation))
-    if len(validation) >= FEWEST_TO_CALIBRATE:
+        run = run.with_(**_validated(run, validation_logits, validation))
+    if len(validation) >= MIN_TO_CALIBRATE:
         if run.recipe and run.recipe.styles:
             torch.manual_seed(run.recipe.seed + 1)  # the same digits, wherever training stopped
             styled = dataset.generate(STYLED_DIGITS, scribble_share=0)
             validation += styled
-            more_scores = scores_of(model, styled.images, device)
-            validation_scores = torch.cat([validation_scores, more_scores])
-        temperature, threshold = calibrate(validation_scores, validation.labels)
+            more_logits = logits_of(model, styled.images, device)
+            validation_logits = torch.cat([validation_logits, more_logits])
+        temperature, threshold = calibrate(validation_logits, validation.labels)
         run = run.with_(calibrated=True, temperature=temperature, threshold=threshold)
     if test:
-        run = run.with_(**_tested(run, test_scores, test, dataset.own.sides.count("test")))
+        run = run.with_(**_tested(run, test_logits, test, dataset.own.sides.count("test")))
     if parent and store.read(parent).classes == run.classes:
         run = run.with_(changes=_changes(run, model, dataset, parent, device))
 
-    confidence, guesses = (probe_scores / run.temperature).softmax(dim=1).max(dim=1)
+    confidence, guesses = (probe_logits / run.temperature).softmax(dim=1).max(dim=1)
     answers = zip(probe_images(), guesses.tolist(), confidence.tolist(), strict=True)
     probes = [Answer(pixels_of(image), None, guess, round(p, 4)) for image, guess, p in answers]
     return run.with_(scored=True, probes=probes, diagnoses=diagnose(run))
 
 
 @torch.no_grad()
-def scores_of(model: nn.Module, images: Tensor, device: str = "cpu") -> Tensor:
+def logits_of(model: nn.Module, images: Tensor, device: str = "cpu") -> Tensor:
     """The (N, classes) scores for images of bytes."""
     parts = [model(to_unit(part.to(device))).cpu() for part in images.split(AT_ONCE) if len(part)]
     return torch.cat(parts) if parts else torch.empty(0, 0)
@@ -71,9 +71,9 @@ def probe_images() -> Tensor:
     return to_bytes(F.interpolate(coarse, size=28, mode="bilinear") * 4 - 2.4)
 
 
-def _validated(run: Run, scores: Tensor, validation: Split) -> dict[str, Any]:
+def _validated(run: Run, logits: Tensor, validation: Split) -> dict[str, Any]:
     training = run.curves.training
-    last = measure(training[-1].epoch if training else 0, scores, validation.labels)
+    last = measure(training[-1].epoch if training else 0, logits, validation.labels)
     earlier = [point for point in run.curves.validation if point.epoch < last.epoch]
     return {
         "curves": Curves(training=training, validation=[*earlier, last] if training else []),
@@ -82,9 +82,9 @@ def _validated(run: Run, scores: Tensor, validation: Split) -> dict[str, Any]:
     }
 
 
-def _tested(run: Run, scores: Tensor, test: Split, own: int) -> dict[str, Any]:
+def _tested(run: Run, logits: Tensor, test: Split, own: int) -> dict[str, Any]:
     """The first `own` images are the person's."""
-    confidence, guesses = (scores / run.temperature).softmax(dim=1).max(dim=1)
+    confidence, guesses = (logits / run.temperature).softmax(dim=1).max(dim=1)
     count = len(run.classes)
     confusion = (test.labels * count + guesses).bincount(minlength=count**2).view(count, count)
     wrong = (guesses != test.labels).nonzero().flatten()
@@ -108,7 +108,7 @@ def _tested(run: Run, scores: Tensor, test: Split, own: int) -> dict[str, Any]:
 
 def _changes(run: Run, model: nn.Module, data: Dataset, parent: Path, device: str) -> list[Change]:
     def accuracy(model: nn.Module, split: Split) -> float:
-        right = scores_of(model, split.images, device).argmax(dim=1) == split.labels
+        right = logits_of(model, split.images, device).argmax(dim=1) == split.labels
         return int(right.sum()) / len(split)
 
     changes, before = [], store.read(parent)

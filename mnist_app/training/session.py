@@ -163,5 +163,5 @@ def _downloading(fraction: float, tell: Tell) -> None:
 
 
 def _answers_alike(model: Classifier, run: Run, device: str) -> bool:
-    scores = scoring.scores_of(model.eval(), scoring.probe_images(), device)
-    return store.agree(torch.softmax(scores / run.temperature, 1), run.probes)
+    logits = scoring.logits_of(model.eval(), scoring.probe_images(), device)
+    return store.agree(torch.softmax(logits / run.temperature, 1), run.probes)

@@ -7,15 +7,15 @@ import gradio as gr
 from pydantic_core import to_json
 
 from mnist_app.errors import UserError
-from mnist_app.ink.pictures.files import MOST_BYTES
+from mnist_app.handwriting.pictures.opening import MAX_BYTES
+from mnist_app.hosting.site import Site
 from mnist_app.paths import PACKAGE
 from mnist_app.reading import answer, distortion
 from mnist_app.runs.classifier import Predictor
-from mnist_app.server.draw.answers import lane_for
-from mnist_app.server.draw.models import LIVE, Models
-from mnist_app.server.routes import Call
-from mnist_app.server.site import Site
-from mnist_app.server.views import render
+from mnist_app.ui.draw.answers import lane_for
+from mnist_app.ui.draw.models import LIVE, Models
+from mnist_app.ui.routes import Call
+from mnist_app.ui.views import render
 
 
 def draw_tab(site: Site, live: Predictor | None = None) -> None:
@@ -26,7 +26,7 @@ def draw_tab(site: Site, live: Predictor | None = None) -> None:
         first_run=first_run,
         can_teach=live is None,
         public=site.public,
-        most_bytes=MOST_BYTES,
+        max_bytes=MAX_BYTES,
         ranges=distortion.RANGES,
     )
     scripts = sorted([*PACKAGE.glob("web/pad/*.js"), *PACKAGE.glob("web/draw/*.js")])

@@ -14,14 +14,14 @@ import torch
 from starlette.middleware import Middleware
 
 from mnist_app.errors import UserError
-from mnist_app.jobs import process
+from mnist_app.hosting import process
+from mnist_app.hosting.guard import Guard, is_loopback
+from mnist_app.hosting.offer import Offer
+from mnist_app.hosting.site import Site
 from mnist_app.runs.classifier import Predictor
-from mnist_app.server import draw, plotly_script, train
-from mnist_app.server.guard import Guard, is_loopback
-from mnist_app.server.offer import Offer
-from mnist_app.server.routes import download
-from mnist_app.server.site import Site
+from mnist_app.ui import draw, plotly_script, train
 from mnist_app.ui.page import look, make_page
+from mnist_app.ui.routes import download
 
 
 def serve(

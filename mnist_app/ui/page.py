@@ -5,11 +5,11 @@ from typing import Any
 
 import gradio as gr
 
+from mnist_app.hosting.site import Site
 from mnist_app.paths import PACKAGE
 from mnist_app.runs.classifier import Predictor
-from mnist_app.server.site import Site
-from mnist_app.server.train.setup import KEY
 from mnist_app.ui.draw_tab import draw_tab
+from mnist_app.ui.train.setup import KEY
 from mnist_app.ui.train_tab import train_tab
 
 TITLE = "Train a network, then draw for it"

@@ -2,10 +2,10 @@
 
 import gradio as gr
 
+from mnist_app.hosting.site import Site
 from mnist_app.paths import PACKAGE
-from mnist_app.server.routes import Call
-from mnist_app.server.site import Site
-from mnist_app.server.train.state import state
+from mnist_app.ui.routes import Call
+from mnist_app.ui.train.state import state
 
 
 def train_tab(site: Site) -> None:

@@ -64,4 +64,4 @@ def test_another_number_of_classes_names_the_last_layer(name):
 
 def test_too_many_parameters_are_refused_before_they_are_made():
     with pytest.raises(UserError, match="limit, 1,000"):
-        check(Model(SPECIMENS, "Flat").blueprint({"hidden": "500000"}), most_parameters=1000)
+        check(Model(SPECIMENS, "Flat").blueprint({"hidden": "500000"}), max_parameters=1000)

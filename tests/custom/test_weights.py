@@ -13,7 +13,7 @@ from torch import nn
 
 from mnist_app.custom import scaling
 from mnist_app.custom.source.catalog import Model
-from mnist_app.custom.weights import files
+from mnist_app.custom.weights import loading
 from mnist_app.custom.weights.adopting import Import, adopt
 from mnist_app.custom.weights.matching import best_match
 from mnist_app.data.dataset import Dataset
@@ -105,7 +105,7 @@ WAYS_TO_SAVE = {
 def test_weights_load_however_they_were_saved(net, tmp_path, way):
     saved, fresh = net().eval(), net().eval()
     WAYS_TO_SAVE[way](saved, tmp_path / "weights")
-    match = best_match(fresh, files.read(tmp_path / "weights", ["Net"]))
+    match = best_match(fresh, loading.read(tmp_path / "weights", ["Net"]))
     assert match.problem() is None and match.unused == []
     fresh.load_state_dict(match.found, strict=False)
     assert torch.equal(fresh(torch.ones(1, 784)), saved(torch.ones(1, 784)))
@@ -126,14 +126,14 @@ def test_a_pickle_that_names_other_code_is_refused_and_not_run(tmp_path, save, o
 
     save({"fc.bias": torch.ones(1), "extra": MakesAFolder()}, tmp_path / "weights.pt")
     with pytest.raises(UserError, match=r"mkdir.*torch.save\(model.state_dict\(\)"):
-        files.read(tmp_path / "weights.pt", own_names)
+        loading.read(tmp_path / "weights.pt", own_names)
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_whole_model_of_a_class_from_elsewhere_is_refused(net, tmp_path):
     torch.save(net(), tmp_path / "whole.pt")
     with pytest.raises(UserError, match=r"their_script\.Net"):
-        files.read(tmp_path / "whole.pt", ["Other"])
+        loading.read(tmp_path / "whole.pt", ["Other"])
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_a_whole_model_of_a_class_from_elsewhere_is_refused(net, tmp_path):
 def test_a_file_without_weights_is_named(tmp_path, data, cause):
     (tmp_path / "bad.pt").write_bytes(data)
     with pytest.raises(UserError, match=f"bad.pt .*{cause}"):
-        files.read(tmp_path / "bad.pt", [])
+        loading.read(tmp_path / "bad.pt", [])
 
 
 @pytest.mark.parametrize("usual", scaling.USUAL, ids=str)

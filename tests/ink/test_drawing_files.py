@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mnist_app.errors import UserError
-from mnist_app.ink.drawing_files import LONGEST_LINE, drawings_in
+from mnist_app.ink.drawing_files import MAX_LINE_LENGTH, drawings_in
 
 DRAWINGS = [{"label": label, "strokes": [[[0, 0], [5, 90]]]} for label in ("7", "é", None)]
 LINES = [json.dumps(drawing, ensure_ascii=False).encode() for drawing in DRAWINGS]
@@ -33,7 +33,7 @@ def test_one_drawing_may_be_laid_out_in_any_way(tmp_path):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        (b'{"label": "' + b"x" * 2 * LONGEST_LINE + b'"}', "longer than"),
+        (b'{"label": "' + b"x" * 2 * MAX_LINE_LENGTH + b'"}', "longer than"),
         (LINES[1].decode().encode("latin-1"), "not UTF-8"),
         (LINES[0][:-9], "not one JSON object"),
         (b"[" * 5000, "not one JSON object"),

@@ -8,7 +8,7 @@ from skimage.morphology import skeletonize
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
 from mnist_app.ink import pen
-from mnist_app.ink.strokes import MOST_POINTS, MOST_STROKES, to_pieces
+from mnist_app.ink.strokes import MAX_POINTS, MAX_STROKES, to_pieces
 from tests.support import SHAPES, strokes
 
 point = st.lists(st.integers(0, 300), min_size=2, max_size=2)
@@ -60,8 +60,8 @@ def test_the_pen_is_among_mnists_finer_ones():
         [[["1", 2]]],
         [[[float("nan"), 0]]],
         [[[1e30, 0]]],
-        [[[0, 0]]] * (MOST_STROKES + 1),
-        [[[0, 0]] * (MOST_POINTS + 1)],
+        [[[0, 0]]] * (MAX_STROKES + 1),
+        [[[0, 0]] * (MAX_POINTS + 1)],
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mnist_app.errors import UserError
-from mnist_app.ink import symbol
+from mnist_app.handwriting import symbol
 from mnist_app.reading.answer import read_picture, read_strokes
 from mnist_app.runs import store
 from mnist_app.runs.classifier import Predictor
@@ -66,8 +66,8 @@ def test_a_digit_gives_back_its_strokes(digit_net):
     assert read_strokes([*drawing, *strokes("7", left=200)], digit_net).digits[0].strokes == drawing
 
 
-def model_of(scores, classes=("star", "house"), ink=True):
-    return Predictor(scores, temperature=1, threshold=0.8, classes=classes, ink=ink)
+def model_of(logits, classes=("star", "house"), ink=True):
+    return Predictor(logits, temperature=1, threshold=0.8, classes=classes, ink=ink)
 
 
 def test_other_classes_are_read_one_symbol_a_drawing():
@@ -85,7 +85,7 @@ def test_a_model_of_photographs_gets_the_picture_itself():
 
 
 @pytest.mark.parametrize(
-    ("scores", "cause"),
+    ("logits", "cause"),
     [
         (lambda images: images.view(5, -1), "RuntimeError: shape"),
         (lambda images: sys.exit(), "SystemExit"),
@@ -93,9 +93,9 @@ def test_a_model_of_photographs_gets_the_picture_itself():
         (lambda images: torch.zeros(1, 3), r"shape \(1, 3\)"),
     ],
 )
-def test_a_module_that_fails_on_a_drawing_is_explained(scores, cause):
+def test_a_module_that_fails_on_a_drawing_is_explained(logits, cause):
     with pytest.raises(UserError, match=cause):
-        read_strokes(strokes("7"), model_of(scores))
+        read_strokes(strokes("7"), model_of(logits))
 
 
 def test_taps_and_scribbles_are_unsure(digit_net):

@@ -4,13 +4,13 @@ import torch.nn.functional as F
 from torch import nn
 
 from mnist_app.data.classes import DIGITS
-from mnist_app.ink import symbol
+from mnist_app.ink import pen
 from mnist_app.reading.inside import features, look_inside
 from mnist_app.runs.classifier import Classifier, Predictor, Wiring
-from mnist_app.server.draw import inside_view
+from mnist_app.ui.draw import inside_view
 from tests.support import strokes
 
-SEVEN = symbol.from_strokes(strokes("7"))
+SEVEN = pen.from_strokes(strokes("7"))
 
 
 class Functional(nn.Module):
@@ -98,9 +98,9 @@ def test_any_module_gets_a_page_with_its_raw_softmax(make):
 
 
 def test_the_model_finds_two_sevens_more_alike_than_a_seven_and_a_one(digit_net):
-    plain = symbol.from_strokes(strokes("7")[:1])
+    plain = pen.from_strokes(strokes("7")[:1])
     crossed, *others = features(
-        digit_net, torch.stack([SEVEN, plain, symbol.from_strokes(strokes("1"))])
+        digit_net, torch.stack([SEVEN, plain, pen.from_strokes(strokes("1"))])
     )
     assert crossed @ others[0] > crossed @ others[1]
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mnist_app.errors import UserError
-from mnist_app.ink.strokes import MOST_POINTS, MOST_STROKES
+from mnist_app.ink.strokes import MAX_POINTS, MAX_STROKES
 from mnist_app.reading import answer, number
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import store
@@ -131,12 +131,10 @@ def test_jumbled_digits_are_doubtful(digit_net):
 def test_the_worst_drawing_costs_a_bounded_number_of_images(digit_net, monkeypatch):
     shown, predict = [], answer.predict
     monkeypatch.setattr(answer, "predict", lambda m, x: shown.append(len(x)) or predict(m, x))
-    tangles = np.random.default_rng(0).uniform(
-        0, 99, (MOST_STROKES, MOST_POINTS // MOST_STROKES, 2)
-    )
-    tangles[..., 0] += np.arange(MOST_STROKES)[:, None]
+    tangles = np.random.default_rng(0).uniform(0, 99, (MAX_STROKES, MAX_POINTS // MAX_STROKES, 2))
+    tangles[..., 0] += np.arange(MAX_STROKES)[:, None]
     read_strokes(tangles.tolist(), digit_net)
-    assert 0 < sum(shown) <= number.MOST_TRIED
+    assert 0 < sum(shown) <= number.MAX_TRIED
 
 
 def test_too_many_digits_are_refused(digit_net):

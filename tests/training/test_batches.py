@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnist_app.data import sources
+from mnist_app.custom.data import sources
 from mnist_app.data.dataset import Dataset
 from mnist_app.runs.recipe import Recipe
 from mnist_app.training.batches import Batches

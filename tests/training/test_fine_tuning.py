@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from mnist_app.data import sources
+from mnist_app.custom.data import sources
 from mnist_app.errors import UserError
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import saving, store

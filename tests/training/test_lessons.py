@@ -6,16 +6,16 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from mnist_app.data import sources
+from mnist_app.custom.data import sources
 from mnist_app.data.dataset import Dataset
+from mnist_app.hosting.site import Site
 from mnist_app.reading import evaluation
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import store
 from mnist_app.runs.shelf import shipped
-from mnist_app.server.routes import Call
-from mnist_app.server.site import Site
-from mnist_app.server.train.setup import KEY, Setup
 from mnist_app.training.request import from_run
+from mnist_app.ui.routes import Call
+from mnist_app.ui.train.setup import KEY, Setup
 from tests.runs.making import carry_out, drawing_file, wobbly
 from tests.support import ROOT
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from mnist_app import hardware
-from mnist_app.data import sources
+from mnist_app.custom.data import sources
 from mnist_app.errors import UserError
 from mnist_app.reading import evaluation
 from mnist_app.reading.answer import read_strokes
@@ -117,6 +117,6 @@ def test_channels_last_stays_off_apples_gpu():
 
 def test_calibration_recovers_a_known_temperature():
     torch.manual_seed(0)
-    scores = torch.randn(20_000, 10) * 3
-    labels = torch.multinomial(scores.softmax(dim=1), 1)[:, 0]
-    assert calibrate(scores / 2, labels)[0] == pytest.approx(0.5, rel=0.06)
+    logits = torch.randn(20_000, 10) * 3
+    labels = torch.multinomial(logits.softmax(dim=1), 1)[:, 0]
+    assert calibrate(logits / 2, labels)[0] == pytest.approx(0.5, rel=0.06)

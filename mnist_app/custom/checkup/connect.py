@@ -8,7 +8,7 @@ import torch
 
 from mnist_app.custom.checkup import shapes
 from mnist_app.custom.checkup.findings import Explanation, Mistake
-from mnist_app.custom.checkup.watch import Subject, Trial, noise
+from mnist_app.custom.checkup.trial import Subject, Trial, noise
 from mnist_app.runs.classifier import SIDE, Wiring
 
 SHAPES = [(1, SIDE, SIDE), (SIDE * SIDE,), (SIDE, SIDE)]
@@ -17,7 +17,7 @@ LARGER = [  # the images that well-known convolutional networks were written for
     *(Wiring((1, side, side), side=side, fit="resize") for side in (64, 224, 227)),
 ]
 BATCH = 11  # a size that nobody hard-codes, and that divides no usual layer size
-LARGEST_BATCH, MOST_GUESSES = 512, 24  # when looking for a hard-coded one
+MAX_BATCH_SIZE, MAX_GUESSES = 512, 24  # when looking for a hard-coded one
 
 
 def first_success(subject: Subject) -> Trial:
@@ -84,5 +84,5 @@ def _fixed_batch_size(subject: Subject, wiring: Wiring) -> int | None:
     if subject.attempt(wiring, noise(BATCH)).worked:
         return None  # the size is not to blame; training mode is
     numbers = sorted({int(n) for n in re.findall(r"\b\d{1,3}\b", subject.lines.source.text)})
-    sizes = [n for n in numbers if 0 < n <= LARGEST_BATCH][:MOST_GUESSES]
+    sizes = [n for n in numbers if 0 < n <= MAX_BATCH_SIZE][:MAX_GUESSES]
     return next((n for n in sizes if subject.attempt(wiring, noise(n)).worked), None)

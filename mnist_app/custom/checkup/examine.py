@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from mnist_app.custom.checkup import connect, failures, pitfalls
 from mnist_app.custom.checkup.findings import Explanation, Finding, Mistake
 from mnist_app.custom.checkup.lines import BlueprintSource, Lines
+from mnist_app.custom.checkup.trial import Subject, Trial, noise
 from mnist_app.custom.checkup.unsaved import unsaved_state
-from mnist_app.custom.checkup.watch import Subject, Trial, noise
 from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Wiring
@@ -52,11 +52,11 @@ class Checkup:
         return "\n".join(f"{f.level}: {f}" for f in self.findings) or "No problems found."
 
 
-def check(blueprint: Blueprint, classes: int = 10, most_parameters: float = math.inf) -> Checkup:
+def check(blueprint: Blueprint, classes: int = 10, max_parameters: float = math.inf) -> Checkup:
     source = BlueprintSource(blueprint)
     torch.manual_seed(0)
     try:
-        subject = build(blueprint, classes, most_parameters)
+        subject = build(blueprint, classes, max_parameters)
     except Mistake as mistake:
         return Checkup([mistake.finding])
     result = examine(subject)
@@ -70,14 +70,14 @@ def check(blueprint: Blueprint, classes: int = 10, most_parameters: float = math
     return replace(result, findings=[*_warnings(unsaved), *result.findings, *notes])
 
 
-def build(blueprint: Blueprint, classes: int, most_parameters: float = math.inf) -> Subject:
+def build(blueprint: Blueprint, classes: int, max_parameters: float = math.inf) -> Subject:
     """Build a module, noting the line that makes each layer. Raises a Mistake if it fails."""
     lines, sizes = Lines(BlueprintSource(blueprint)), {}
 
     def count(weight: nn.Parameter) -> None:  # it takes no memory until it is initialised
         sizes[weight] = 0 if nn.parameter.is_lazy(weight) else weight.numel()
-        if sum(sizes.values()) > most_parameters:
-            raise UserError(f"The model has more parameters than the limit, {most_parameters:,}.")
+        if sum(sizes.values()) > max_parameters:
+            raise UserError(f"The model has more parameters than the limit, {max_parameters:,}.")
 
     try:
         with warnings.catch_warnings(action="ignore"), lines.noting_weights(count):
@@ -144,9 +144,9 @@ def _idle_weights(subject: Subject, trial: Trial) -> dict[str, Tensor]:
     last_line = trial.calls[-1].place if trial.calls else subject.forward_line
     if not weights:
         raise Mistake(subject.lines.source.home, NO_PARAMETERS)
-    if not trial.scores.isfinite().all():
+    if not trial.logits.isfinite().all():
         raise Mistake(last_line, NOT_FINITE)
-    if not trial.scores.requires_grad:
+    if not trial.logits.requires_grad:
         raise Mistake(last_line, NO_GRADIENT)
     loss = torch.stack([output.float().sum() for output in trial.outputs.values()]).sum()
     try:

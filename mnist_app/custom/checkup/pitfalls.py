@@ -7,7 +7,7 @@ from torch import Tensor
 
 from mnist_app.custom.checkup.findings import Explanation
 from mnist_app.custom.checkup.shapes import RESHAPES
-from mnist_app.custom.checkup.watch import Call, Subject, Trial, are_probabilities
+from mnist_app.custom.checkup.trial import Call, Subject, Trial, are_probabilities
 
 SQUASHERS = {"relu": "ReLU", "relu_": "ReLU", "sigmoid": "a sigmoid"}
 ACTIVATIONS = ("relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", "tanh")
@@ -80,13 +80,13 @@ def discarded_activations(trial: Trial) -> Iterator[Explanation]:
 
 
 def squashed_output(trial: Trial) -> Iterator[Explanation]:
-    scores, tail = trial.scores, _since_last_layer(trial)
+    logits, tail = trial.logits, _since_last_layer(trial)
     if tail and tail[-1].name == "log_softmax":  # harmless itself, so look at what went into it
-        scores = tail[-1].tensors[0]
-    if not tail or scores.min() < 0:
+        logits = tail[-1].tensors[0]
+    if not tail or logits.min() < 0:
         return
     softmax = next((call for call in tail if call.name == "softmax"), None)
-    if softmax or are_probabilities(scores):
+    if softmax or are_probabilities(logits):
         yield (softmax or tail[-1]).place, SOFTMAX
     for call in tail:
         if call.name in SQUASHERS and not softmax:
@@ -119,21 +119,21 @@ def evaluation_slips(batch: Trial) -> Iterator[Explanation]:
     for call in live:
         yield call.place, STUCK_DROPOUT
     for call in _since_last_layer(batch):
-        if call.name == "log_softmax" and are_probabilities(batch.scores.exp().T):
+        if call.name == "log_softmax" and are_probabilities(batch.logits.exp().T):
             yield call.place, WRONG_DIMENSION
 
 
 def mixed_images(subject: Subject, batch: Trial, alone: Trial) -> Iterator[Explanation]:
     """Both trials ran in evaluation mode; `alone` had only the batch's last image."""
-    together, apart = (trial.wiring.scores(trial.returned)[-1] for trial in (batch, alone))
-    if (together - apart).abs().max() > 1e-3 * batch.scores.abs().max():
+    together, apart = (trial.wiring.logits(trial.returned)[-1] for trial in (batch, alone))
+    if (together - apart).abs().max() > 1e-3 * batch.logits.abs().max():
         suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
         yield next(suspects, subject.forward_line), MIXED_IMAGES
 
 
 def _since_last_layer(trial: Trial) -> list[Call]:
     """The calls that the scores went through after the last one with weights."""
-    tail, tensor = [], trial.scores
+    tail, tensor = [], trial.logits
     for call in reversed(trial.calls):
         if call.output is tensor:
             if call.weights or not call.tensors:

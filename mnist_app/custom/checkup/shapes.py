@@ -7,7 +7,7 @@ from torch import Tensor
 
 from mnist_app.custom.checkup.failures import explain_error
 from mnist_app.custom.checkup.findings import Explanation
-from mnist_app.custom.checkup.watch import Call, Subject, Trial
+from mnist_app.custom.checkup.trial import Call, Subject, Trial
 from mnist_app.runs.blueprint import Place
 
 RESHAPES = ("view", "reshape", "flatten", "squeeze")
@@ -46,7 +46,7 @@ def shape(tensor: Tensor, batch: int) -> str:
 
 
 def _bad_output(subject: Subject, trial: Trial, place: Place) -> Explanation:
-    output, classes, made = trial.scores, trial.classes, subject.lines.made
+    output, classes, made = trial.logits, trial.classes, subject.lines.made
     problem = (
         f"The output is {shape(output, trial.size)}, but it must be (N, {classes}): "
         f"a score for each of the {classes} classes."

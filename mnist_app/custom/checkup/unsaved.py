@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from mnist_app.custom.checkup.findings import Explanation
 from mnist_app.custom.checkup.lines import BlueprintSource
-from mnist_app.custom.checkup.watch import noise
+from mnist_app.custom.checkup.trial import noise
 from mnist_app.runs.classifier import Classifier, Wiring
 
 UNSAVED = (

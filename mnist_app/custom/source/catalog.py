@@ -15,7 +15,7 @@ from mnist_app.errors import UserError
 from mnist_app.models import MODELS
 from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Blueprint
 
-LARGEST_SIZE = 4096  # of a built-in model's arguments
+MAX_SIZE = 4096  # of a built-in model's arguments
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,8 @@ class Model:
                 )
         values = arguments.fill_in(call.literals, typed)
         for name, text in values.items():
-            if self.built_in and not (text.isdigit() and 1 <= int(text) <= LARGEST_SIZE):
-                raise UserError(f"The argument {name} must be from 1 to {LARGEST_SIZE}.")
+            if self.built_in and not (text.isdigit() and 1 <= int(text) <= MAX_SIZE):
+                raise UserError(f"The argument {name} must be from 1 to {MAX_SIZE}.")
 
         extract, ending = Extract(call.scope), []
         extract.add(self.class_name, call.scope)

@@ -14,7 +14,7 @@ from mnist_app.runs.blueprint import Place
 from mnist_app.runs.importer import parse
 
 SUFFIXES = (".py", ".ipynb")
-MOST_BYTES = 50_000_000  # notebooks carry their pictures with them
+MAX_BYTES = 50_000_000  # notebooks carry their pictures with them
 TIMED = re.compile(r"^([ \t]*)%time +", re.MULTILINE)
 MAGIC = (
     re.compile(  # `%matplotlib`, `files = !ls`, `pip install`, `?nn.Linear`, and their next lines
@@ -64,8 +64,8 @@ def read_cells(path: Path, name: str) -> list[Cell]:
 def _texts(path: Path, name: str) -> list[tuple[int | None, str]]:
     is_notebook = path.suffix.lower() == ".ipynb"
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise UserError(f"{name} is larger than {MOST_BYTES // 10**6} MB.")
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"{name} is larger than {MAX_BYTES // 10**6} MB.")
         if not is_notebook:
             with tokenize.open(path) as file:
                 return [(None, file.read())]

@@ -10,7 +10,7 @@ from mnist_app.custom.checkup import connect, examine
 from mnist_app.custom.checkup.findings import Mistake
 from mnist_app.custom.scaling import Scaling, best_wiring
 from mnist_app.custom.source.catalog import Model
-from mnist_app.custom.weights import files
+from mnist_app.custom.weights import loading
 from mnist_app.custom.weights.matching import Match, best_match, listed
 from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
@@ -32,17 +32,17 @@ class Import:
 
 
 def adopt(
-    request: Import, shelf: Shelf, name: str, most_parameters: int, warn: Callable[[str], object]
+    request: Import, shelf: Shelf, name: str, max_parameters: int, warn: Callable[[str], object]
 ) -> str:
     """Returns the run's name. This runs the learner's source, so call it in a job."""
     dataset, guess = request.dataset, _first_guess(request)
     own_names = re.findall(r"^\s*(?:class|def) (\w+)", "\n".join(guess.files.values()), re.M)
-    states = files.read(request.weights, own_names)
+    states = loading.read(request.weights, own_names)
     try:
-        examine.build(guess, len(dataset.classes), most_parameters)
+        examine.build(guess, len(dataset.classes), max_parameters)
         blueprint = _sized(guess, states, request.typed)
         _refuse_unknown_sizes(request, blueprint)
-        subject = examine.build(blueprint, len(dataset.classes), most_parameters)
+        subject = examine.build(blueprint, len(dataset.classes), max_parameters)
         subject.module.eval()
         wiring = connect.for_drawing(subject, connect.first_success(subject))
     except Mistake as mistake:
@@ -84,7 +84,9 @@ def _first_guess(request: Import) -> Blueprint:
     )
 
 
-def _sized(blueprint: Blueprint, states: list[files.State], typed: Mapping[str, str]) -> Blueprint:
+def _sized(
+    blueprint: Blueprint, states: list[loading.State], typed: Mapping[str, str]
+) -> Blueprint:
     """Change one number at a time among the arguments, while that makes more shapes agree."""
     match = best_match(blueprint.build(), states)
     for arguments in _changes(blueprint.arguments, match, typed):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from mnist_app.custom.weights.files import State
+from mnist_app.custom.weights.loading import State
 
 WRAPPERS = re.compile(r"\b(module|_orig_mod)\.")  # DataParallel's and torch.compile's
 COUNTERS = ("num_batches_tracked", "total_ops", "total_params")  # no answer depends on them
-MOST_NAMED = 4
+MAX_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Match:
         shapes = [
             f"`{name}` is {tuple(self.found[name].shape)} in the file, but "
             f"{tuple(self.wanted[name].shape)} in the model"
-            for name in self.misshapen[:MOST_NAMED]
+            for name in self.misshapen[:MAX_NAMED]
         ]
         return "; ".join(shapes) + "." if shapes else None
 
@@ -68,8 +68,8 @@ def best_match(module: nn.Module, states: list[State]) -> Match:
 
 
 def listed(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(f"`{name}`" for name in names[:MOST_NAMED]) + more
+    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(f"`{name}`" for name in names[:MAX_NAMED]) + more
 
 
 def _match(wanted: State, ours: str, state: State, theirs: str) -> Match:

@@ -1,6 +1,6 @@
 // Compare: a card for each of several runs, which shows what the headline would with that run.
 
-const MOST_COMPARED = 8;
+const MAX_COMPARED = 8;
 
 // Sends "change" when other runs are compared.
 class Comparison extends EventTarget {
@@ -32,7 +32,7 @@ class Comparison extends EventTarget {
     const peers = models.filter((other) => JSON.stringify(other.classes) === classes);
     const rank = ({ name, shared }) => (name === run ? 3 : (2 * this.#picked.get(name) || +shared));
     const isWanted = (peer) => peer.name === run || (this.#picked.get(peer.name) ?? peer.shared);
-    const kept = peers.filter(isWanted).sort((a, b) => rank(b) - rank(a)).slice(0, MOST_COMPARED);
+    const kept = peers.filter(isWanted).sort((a, b) => rank(b) - rank(a)).slice(0, MAX_COMPARED);
     const names = peers.filter((peer) => kept.includes(peer)).map(({ name }) => name);
 
     this.#cards = new Map(names.map((name) => [name, this.#cards.get(name) ?? this.#card(name)]));

@@ -1,7 +1,7 @@
 // Shows a reading: the JSON of an answer, with the `pixels` of each digit's 28×28 image.
 
 const DIGITS = [..."0123456789"];
-const MOST_BARS = 10;
+const MAX_BARS = 10;
 const NO_READING = { text: null, unsure: false, digits: [], lines: [], unread: [] };
 
 // A new element. Its children are elements or text, and text is never taken for HTML.
@@ -107,8 +107,8 @@ class Answer {
 
     const chance = (index) => digit?.probabilities[index] ?? 0;
     const order = [...this.classes.keys()];
-    if (order.length > MOST_BARS) order.sort((a, b) => chance(b) - chance(a));
-    const shown = order.slice(0, MOST_BARS);
+    if (order.length > MAX_BARS) order.sort((a, b) => chance(b) - chance(a));
+    const shown = order.slice(0, MAX_BARS);
     const bars = this.find(".bars");
     // Bars are reused, so that one keeps the focus, and a click on it is never lost.
     if (bars.children.length !== shown.length) bars.replaceChildren(...shown.map(this.#emptyBar));

@@ -2,7 +2,7 @@
 
 const PAD_WIDTH = 600; // pad pixels, on every screen
 const PEN_WIDTH = 11;
-const MOST_UNDONE = 300;
+const MAX_UNDONE = 300;
 
 class Pad {
   strokes = [];
@@ -54,7 +54,7 @@ class Pad {
 
   #keep() {
     this.#history.push({ strokes: this.strokes, picture: this.picture });
-    if (this.#history.length > MOST_UNDONE) this.#history.shift();
+    if (this.#history.length > MAX_UNDONE) this.#history.shift();
   }
 
   #position({ clientX, clientY }) {

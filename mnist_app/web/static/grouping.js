@@ -1,8 +1,8 @@
-// A copy of ink/grouping.py.
+// A copy of handwriting/grouping.py.
 import { Piece, least, merge, minBy, most, sortedBy } from "./piece.js";
 import rules from "./rules.js";
 
-const { MOST_PIECES, CRUMB, FLAT_CRUMB, HOPELESS, CUT_OVERLAP, CUT_WIDTH } = rules.grouping;
+const { MAX_PIECES, CRUMB, FLAT_CRUMB, HOPELESS, CUT_OVERLAP, CUT_WIDTH } = rules.grouping;
 const { SHORT, SHORT_COST, WIDE, WIDE_COST, GAP, GAP_COST, HALF, HALVES_COST } = rules.grouping;
 const { TOUCH, TOUCH_COST, SLACK, OVERLAP_COST, DROP, DROP_COST } = rules.grouping;
 
@@ -21,7 +21,7 @@ export function propose(line) {
 
   const groups = [];
   for (let end = 1; end <= pieces.length; end++) {
-    for (let start = Math.max(0, end - MOST_PIECES); start < end; start++) {
+    for (let start = Math.max(0, end - MAX_PIECES); start < end; start++) {
       const ink = merge(pieces.slice(start, end));
       const nearby = sortedBy(pieces.slice(Math.max(0, start - 2), end + 2), (p) => p.height);
       const height = Math.max(ink.height, nearby.at(nearby.length > 2 ? -2 : -1).height, 1e-6);
@@ -64,7 +64,7 @@ function mergeCertain(line) {
   for (const piece of line.filter((p) => !parts.has(p))) {
     const points = piece.points.filter(([x]) => x <= piece.x + 1e-3);
     const start = new Piece(points.map((point) => [...point, ...point]));
-    const nearest = sortedBy(bodies, (body) => Math.abs(body.x - start.x)).slice(0, MOST_PIECES);
+    const nearest = sortedBy(bodies, (body) => Math.abs(body.x - start.x)).slice(0, MAX_PIECES);
     parts.get(minBy(nearest, (body) => start.distance(body))).push(piece);
   }
   return sortedBy(bodies, (body) => body.x).map((body) => merge(parts.get(body)));

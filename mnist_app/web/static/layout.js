@@ -1,4 +1,4 @@
-// A copy of ink/layout.py.
+// A copy of handwriting/layout.py.
 import { least, maxBy, merge, minBy, most, sortedBy, sum } from "./piece.js";
 import rules from "./rules.js";
 

@@ -1,4 +1,4 @@
-// A copy of ink/marks.py and ink/tall_marks.py.
+// A copy of handwriting/marks.py and handwriting/tall_marks.py.
 import { boxGap } from "./layout.js";
 import { least, maxBy, median, merge, minBy, most, sortedBy } from "./piece.js";
 import rules from "./rules.js";
@@ -6,7 +6,7 @@ import rules from "./rules.js";
 const { SPECK, STRAIGHT } = rules.layout;
 const { BODY, BLOB, DOT, ROUND, COMMA, CLEAR, GRAZE, NEAR, HIGH, LOW, FOOT, BELOW } = rules.marks;
 const { SLASH, LEAN_WEIGHT, GAP_WEIGHT, WIDEST_GAP, ARM, CROSS } = rules.tall_marks;
-const { SMALLEST_RING, LARGEST_RING, RING_GAP, RING_BEND, PERCENT_LEAN } = rules.tall_marks;
+const { SMALLEST_RING, MAX_RING, RING_GAP, RING_BEND, PERCENT_LEAN } = rules.tall_marks;
 export const UNREAD = "";
 
 export function findMarks(pieces) {
@@ -138,7 +138,7 @@ export function percentSign(line) {
   const sign = last.filter((piece) => piece.x > slash.left);
   const isRing = (ring) =>
     SMALLEST_RING * slash.height < ring.size &&
-    ring.size < LARGEST_RING * slash.height &&
+    ring.size < MAX_RING * slash.height &&
     ring.top > slash.y - SMALLEST_RING * slash.height &&
     slash.x < ring.x &&
     ring.left < slash.right &&

@@ -1,7 +1,7 @@
 // model.onnx holds the pen and the network: segments go in, an image and probabilities come out.
 import rules from "./rules.js";
 
-const { FINE_PEN, UPRIGHT, MOST_LEAN } = rules.symbol;
+const { FINE_PEN, UPRIGHT, MAX_LEAN } = rules.symbol;
 const { PEN_WIDTH } = rules.pen;
 const REMEMBERED = 500; // looks; as a number grows, only its newest digit is new
 
@@ -34,7 +34,7 @@ async function fetchChecked({ url, integrity }, type) {
 }
 
 async function ask(session, ink, inNumber) {
-  const shear = inNumber ? UPRIGHT * Math.min(Math.max(ink.lean, -MOST_LEAN), MOST_LEAN) : 0;
+  const shear = inNumber ? UPRIGHT * Math.min(Math.max(ink.lean, -MAX_LEAN), MAX_LEAN) : 0;
   const width = inNumber ? FINE_PEN : PEN_WIDTH;
   const rows = ink.segments.map(([x0, y0, x1, y1]) => [x0 + shear * y0, y0, x1 + shear * y1, y1, width]);
   const segments = new ort.Tensor("float32", rows.flat(), [rows.length, 5]);

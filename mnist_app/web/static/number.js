@@ -6,7 +6,7 @@ import { UNREAD, findMarks, isCross, percentSign, slashness } from "./marks.js";
 import { least, median, merge, most, sortedBy, toPieces } from "./piece.js";
 import rules from "./rules.js";
 
-const { MOST_DIGITS, TOO_MANY, MOST_TRIED, PAD_REACH } = rules.number;
+const { MAX_DIGITS, TOO_MANY, MAX_TRIED, PAD_REACH } = rules.number;
 const { MODEL_WEIGHT } = rules.choice;
 const { DOUBT_PER_STROKE, DOUBT_IN_NUMBER, TAP_SIZE, JUMBLED, NO_DIGIT } = rules.doubt;
 const { SPACE, SPACE_STEP, LONE_STEP } = rules.text;
@@ -27,7 +27,7 @@ export async function readStrokes(strokes, model) {
   const signs = [];
   for (const [i, { marks }] of lines.entries()) signs.push(await readLine(marks, proposals[i], model));
   const reading = writeOut(signs, aside);
-  if (reading.digits.length > MOST_DIGITS) throw new Error(TOO_MANY);
+  if (reading.digits.length > MAX_DIGITS) throw new Error(TOO_MANY);
   return reading;
 }
 
@@ -40,9 +40,9 @@ function withoutMarks(line) {
 
 function affordable(proposals) {
   const kept = new Set(proposals.flatMap((line) => cheapest(line, () => 0)));
-  if (kept.size > MOST_TRIED) throw new Error(TOO_MANY);
+  if (kept.size > MAX_TRIED) throw new Error(TOO_MANY);
   const rivals = proposals.flat().filter((group) => !kept.has(group));
-  const likeliest = sortedBy(rivals, (group) => group.cost).slice(0, MOST_TRIED - kept.size);
+  const likeliest = sortedBy(rivals, (group) => group.cost).slice(0, MAX_TRIED - kept.size);
   return proposals.map((line) => line.filter((g) => kept.has(g) || likeliest.includes(g)));
 }
 

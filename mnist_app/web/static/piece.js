@@ -1,9 +1,9 @@
-// A copy of ink/piece.py and ink/strokes.py. Python's files explain the reasons, and rules.js,
+// A copy of handwriting/piece.py and ink/strokes.py. Python's files explain the reasons, and rules.js,
 // which the export writes, holds their constants.
 import rules from "./rules.js";
 
 const { SAMPLES } = rules.piece;
-const { MOST_STROKES, MOST_POINTS, ENOUGH_POINTS } = rules.strokes;
+const { MAX_STROKES, MAX_POINTS, ENOUGH_POINTS } = rules.strokes;
 
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const least = (items, key) => items.reduce((low, item) => Math.min(low, key(item)), Infinity);
@@ -89,7 +89,7 @@ export function merge(pieces) {
 
 export function toPieces(strokes) {
   const count = sum(strokes.map((stroke) => stroke.length));
-  if (strokes.length > MOST_STROKES || count > MOST_POINTS) {
+  if (strokes.length > MAX_STROKES || count > MAX_POINTS) {
     throw new Error("The drawing has too much ink. Clear it, or undo some.");
   }
   const every = Math.ceil(count / ENOUGH_POINTS);

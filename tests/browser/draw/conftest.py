@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from mnist_app.data.examples import Examples
-from tests.server.draw.handmade import make_run
 from tests.support import server
+from tests.ui.draw.handmade import make_run
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.draw.handmade import make_run
 from tests.support import draw, encode, picture, strokes, upload
+from tests.ui.draw.handmade import make_run
 
 pytestmark = pytest.mark.slow
 

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.draw.handmade import make_run, symbol
 from tests.support import draw, encode, picture, strokes, upload
+from tests.ui.draw.handmade import make_run, symbol
 
 pytestmark = pytest.mark.slow
 

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.runs.making import OUTLINES
-from tests.server.draw.handmade import symbol
 from tests.support import draw, strokes
+from tests.ui.draw.handmade import symbol
 
 pytestmark = pytest.mark.slow
 

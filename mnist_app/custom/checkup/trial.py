@@ -1,0 +1,138 @@
+"""Run a module on a batch and record every tensor operation, with the line that asked for it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Size, Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from mnist_app.custom.checkup.lines import Lines
+from mnist_app.runs.blueprint import Place
+from mnist_app.runs.classifier import SIDE, Wiring
+
+
+@dataclass
+class Call:
+    name: str  # such as "linear", "conv2d" or "view"
+    place: Place
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    output: Any = None
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return of_kind(Tensor, [*self.args, *self.kwargs.values()])
+
+    @property
+    def numbers(self) -> list[int]:
+        return of_kind(int, self.args)
+
+    @property
+    def weights(self) -> list[Tensor]:
+        return [tensor for tensor in self.tensors if isinstance(tensor, nn.Parameter)]
+
+
+@dataclass
+class Trial:
+    """What happened to one batch."""
+
+    size: int
+    classes: int
+    wiring: Wiring
+    calls: list[Call] = field(default_factory=list)  # those that gave tensors
+    used: set[Tensor] = field(default_factory=set)  # every tensor that any call was given
+    new_weights: list[Place] = field(default_factory=list)  # made during the call
+    returned: Any = None
+    error: Exception | None = None
+    failed: Call | None = None
+
+    @property
+    def outputs(self) -> dict[Any, Tensor]:
+        """The tensors returned, by index or key. A lone one is under None."""
+        parts: Mapping[Any, Any] = {None: self.returned}
+        if isinstance(self.returned, Mapping):
+            parts = self.returned
+        elif isinstance(self.returned, tuple | list):
+            parts = dict(enumerate(self.returned))
+        return {key: part for key, part in parts.items() if isinstance(part, Tensor)}
+
+    @property
+    def key(self) -> Any:
+        """Which output holds the scores. Of those that could, raw ones computed last win."""
+        order = {id(call.output): index for index, call in enumerate(self.calls)}
+
+        def merit(key: Any) -> tuple[bool, bool, int]:
+            output = self.outputs[key]
+            fits = output.shape == (self.size, self.classes) and output.is_floating_point()
+            return fits, fits and not are_probabilities(output), order.get(id(output), -1)
+
+        return max(self.outputs, key=merit)
+
+    @property
+    def logits(self) -> Tensor:
+        return self.outputs[self.key]
+
+    @property
+    def worked(self) -> bool:
+        return bool(self.outputs) and self.logits.shape == (self.size, self.classes)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A module under examination."""
+
+    module: nn.Module
+    classes: int
+    lines: Lines
+
+    @property
+    def forward_line(self) -> Place:
+        return self.lines.of_method(self.module.forward)
+
+    def attempt(self, wiring: Wiring, images: Tensor) -> Trial:
+        inputs = wiring.inputs(images)
+        trial = Trial(len(inputs), self.classes, wiring)
+        noting = self.lines.noting_weights(lambda w: trial.new_weights.append(self.lines.made[w]))
+        try:
+            with noting, _Recorder(self.lines, trial):
+                trial.returned = self.module(inputs)
+        except Exception as error:
+            trial.error = error
+        return trial
+
+
+def noise(count: int) -> Tensor:
+    """Images to try a module on. Real ones would show no more, and take time to read."""
+    return torch.rand(count, 1, SIDE, SIDE, generator=torch.Generator().manual_seed(0))
+
+
+def are_probabilities(logits: Tensor) -> bool:
+    return bool(logits.min() >= 0 and (logits.sum(dim=1) - 1).abs().max() < 1e-3)
+
+
+def of_kind(kind: type, values: Iterable[Any]) -> list[Any]:
+    """Looks inside lists too, as in `torch.cat([a, b])` or `x.view((64, -1))`."""
+    groups = (value if isinstance(value, list | tuple) else [value] for value in values)
+    return [value for group in groups for value in group if isinstance(value, kind)]
+
+
+class _Recorder(TorchFunctionMode):
+    def __init__(self, lines: Lines, trial: Trial):
+        super().__init__()
+        self.lines, self.trial = lines, trial
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        call = Call(getattr(function, "__name__", ""), self.lines.here(), args, kwargs or {})
+        self.trial.used.update(call.tensors)
+        try:
+            call.output = function(*args, **call.kwargs)
+        except Exception:
+            self.trial.failed = call
+            raise
+        if isinstance(call.output, Tensor | tuple) and not isinstance(call.output, Size):
+            self.trial.calls.append(call)
+        return call.output

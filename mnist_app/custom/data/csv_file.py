@@ -1,0 +1,145 @@
+"""A table with a label and 784 pixels in each row, as Kaggle serves MNIST."""
+
+import csv
+import functools
+import itertools
+import math
+import operator
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import torch
+
+from mnist_app.data.classes import class_name, in_order
+from mnist_app.data.examples import MAX_EXAMPLES, Examples
+from mnist_app.errors import UserError
+
+SIDE = 28
+PIXELS = SIDE * SIDE
+SEPARATORS = ";\t|, "  # the comma comes late, since it may be a decimal point
+MAX_TITLE_LINES = 20
+LABEL_NAMES = ("label", "labels", "class", "target", "digit", "y")
+EXPECTED = f"Each row needs a label and {PIXELS} pixels."
+
+
+def read(path: Path) -> Examples:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            labels, pixels = _read_table(file)
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+    except (UnicodeDecodeError, csv.Error):
+        raise UserError(f"{path} is not a CSV file in UTF-8. Save it as CSV UTF-8.") from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    images = np.frombuffer(pixels, np.float16).reshape(-1, 1, SIDE, SIDE)
+    return Examples(_as_white_on_black(torch.from_numpy(images)), labels, [None] * len(labels))
+
+
+def _read_table(file: TextIO) -> tuple[list[str], bytearray]:
+    labels: list[str] = []
+    pixels = bytearray()
+    rows = _rows(file)
+    first = next(rows)
+    header = first[1] if _is_header(first[1]) else None
+    label_column, pixel_columns = _columns(header) if header else (0, range(1, PIXELS + 1))
+    pixels_of = operator.itemgetter(*pixel_columns)
+    width = max(label_column, *pixel_columns) + 1
+
+    for line, cells in itertools.chain([first], rows):
+        if cells == header:  # also further down, where two files were joined
+            continue
+        try:
+            if not width <= len(cells) <= len(header or range(width)):
+                raise UserError(f"It has {len(cells)} values. {EXPECTED}")
+            pixels += _pixels(pixels_of(cells)).tobytes()
+            labels.append(_label(cells[label_column]))
+        except UserError as error:
+            raise UserError(f"line {line} is unreadable. {error}") from None
+
+    if not labels:
+        raise UserError("it has a header and no rows.")
+    last_column = np.frombuffer(pixels, np.float16)[PIXELS - 1 :: PIXELS]
+    if not header and set(labels) == {"0"} and last_column.any():  # a corner pixel is blank
+        raise UserError("the labels seem to come last. Put them first, or add a header row.")
+    return labels, pixels
+
+
+def _rows(file: TextIO) -> Iterator[tuple[int, list[str]]]:
+    """Each filled row with its line number, from the first that is wide enough to be no title."""
+    start = list(itertools.islice(filter(str.strip, file), MAX_TITLE_LINES))
+    if not start:
+        raise UserError("it is empty.")
+    wide = (mark for mark in SEPARATORS if any(text.count(mark) >= PIXELS - 1 for text in start))
+    if (separator := next(wide, None)) is None:
+        raise UserError(f"its rows are too short. {EXPECTED}")
+    lines = itertools.chain(start, itertools.islice(file, 2 * MAX_EXAMPLES))
+    if sum(len(text) > PIXELS for text in lines) > MAX_EXAMPLES + 1:  # one may be a header
+        raise UserError(f"it has more than {MAX_EXAMPLES:,} rows.")
+
+    file.seek(0)
+    reader, in_table = csv.reader(file, delimiter=separator, skipinitialspace=True), False
+    for cells in reader:
+        while cells and not cells[-1].strip():
+            cells.pop()
+        in_table = in_table or len(cells) > SIDE
+        if cells and in_table:
+            yield reader.line_num, cells
+    if not in_table:
+        raise UserError("it is empty.")
+
+
+def _is_header(cells: list[str]) -> bool:
+    """Names do not repeat as pixels do, and they are not all pixels even if they are numbers."""
+    names = set(cells[1:])
+    return len(names) > PIXELS // 2 and not all(0 <= _number(name) <= 255 for name in names)
+
+
+def _columns(header: list[str]) -> tuple[int, list[int]]:
+    """Which column is the label, and which are the pixels, such as `pixel12`, `1x13` or `12`."""
+    names = [name.strip("# \t").lower() for name in header]
+    named = {name: i for i, name in enumerate(names) if not re.fullmatch("|unnamed: 0|id", name)}
+    pixels = [named.pop(name) for name in in_order(named) if re.search(r"\d", name)]
+    if len(pixels) == PIXELS + 1 and not named:  # numbered throughout, as pandas does
+        return pixels[0], pixels[1:]
+    if len(pixels) != PIXELS:
+        raise UserError(f"its header has {len(pixels)} numbered columns. {EXPECTED}")
+    if not named:
+        raise UserError("it has no label column. Of Kaggle's two files, use train.csv.")
+    labels = [named[name] for name in named if name in LABEL_NAMES or len(named) == 1]
+    if len(labels) != 1:
+        raise UserError(f"name exactly one of its columns `label`: it has {', '.join(named)}.")
+    return labels[0], pixels
+
+
+def _pixels(cells: tuple[str, ...]) -> np.ndarray:
+    values = np.fromiter(map(_number, cells), np.float64, PIXELS)
+    fine = (values >= 0) & (values <= 255)
+    if not fine.all():
+        raise UserError(f"The pixel {cells[fine.argmin()][:20]!r} is not a number from 0 to 255.")
+    return values.astype(np.float16)  # exact for every byte, in half the memory of float32
+
+
+@functools.lru_cache(maxsize=4096)  # a file spells the same 256 numbers millions of times
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _label(text: str) -> str:
+    """NumPy and pandas write the label 7 as 7.0 or 7.000e+00."""
+    is_decimal = re.fullmatch(r"\s*\d+([.,]\d+|([.,]\d+)?[eE]\+\d+)\s*", text)
+    return class_name(_number(text) if is_decimal else text)
+
+
+def _as_white_on_black(images: torch.Tensor) -> torch.Tensor:
+    if images.max() <= 1:
+        images *= 255
+    images = images.round_().byte()
+    is_on_white = (images[:, 0, 0] == 255).float().mean() > 0.5  # the top row of each is paper
+    return 255 - images if is_on_white else images

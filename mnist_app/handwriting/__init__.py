@@ -1,0 +1,1 @@
+"""Numbers and pictures: lines, marks, grouping and tracing."""

@@ -1,0 +1,1 @@
+"""Child processes and their queue; visitors, and what they may reach."""

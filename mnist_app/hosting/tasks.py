@@ -1,0 +1,113 @@
+"""What jobs do. These run in a child process, and are the first to execute a learner's code.
+
+Each imports its heavy libraries itself, since the server imports this file too.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import torch
+
+from mnist_app.custom.checkup import examine
+from mnist_app.errors import UserError
+from mnist_app.hosting.child import Link
+from mnist_app.runs.blueprint import Blueprint
+from mnist_app.runs.classifier import Classifier
+
+if TYPE_CHECKING:
+    from mnist_app.custom.weights.adopting import Import
+    from mnist_app.runs.shelf import Shelf
+    from mnist_app.training.request import TrainRequest
+
+SLOWEST_MACHINE = 1e9  # operations a processor second
+
+
+class Layer(NamedTuple):
+    depth: int
+    name: str
+    output_shape: list[int]
+    parameters: int
+
+
+@dataclass(frozen=True)
+class Description:
+    checkup: examine.Checkup
+    layers: list[Layer] = field(default_factory=list)  # the first is the whole model
+    operations: int = 0  # for one image
+
+
+def check(link: Link, blueprint: Blueprint, classes: int, max_parameters: int) -> examine.Checkup:
+    torch.set_num_threads(1)
+    return examine.check(blueprint, classes, max_parameters)
+
+
+def describe(link: Link, blueprint: Blueprint, classes: int, max_parameters: int) -> Description:
+    import torchinfo
+
+    checkup = check(link, blueprint, classes, max_parameters)
+    if checkup.errors:
+        return Description(checkup)
+    shape = (2, *checkup.wiring.shape)
+    summary = torchinfo.summary(blueprint.build(), shape, device="cpu", verbose=0)
+    layers = [
+        Layer(
+            info.depth,
+            f"{info.var_name} ({info.class_name})" if info.depth else info.class_name,
+            info.output_size[1:],
+            0 if info.is_recursive else info.num_params,
+        )
+        for info in summary.summary_list
+    ]
+    return Description(checkup, layers, _operations(blueprint, checkup))
+
+
+def train(
+    link: Link, request: "TrainRequest", shelf: "Shelf", name: str, max_parameters: int
+) -> str:
+    """Check, train and save. Reports the Checkup, then Progress. Returns the run's name."""
+    from mnist_app.training import scoring, session
+
+    blueprint = request.blueprint
+    checkup = check(link, blueprint, len(request.dataset.classes), max_parameters)
+    link.tell(checkup)
+    for finding in checkup.errors:
+        raise UserError(str(finding))
+    largest_batch = max(request.recipe.batch_size, scoring.AT_ONCE)
+    link.patience += _operations(blueprint, checkup) * largest_batch / SLOWEST_MACHINE
+    try:
+        return session.train(request, checkup.wiring, shelf, name, link.tell)
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(str(examine.explain(blueprint, error))) from error
+
+
+def import_weights(
+    link: Link, request: "Import", shelf: "Shelf", name: str, max_parameters: int
+) -> str:
+    """Reports each warning, and returns the run's name."""
+    from mnist_app.custom.weights import adopting
+
+    return adopting.adopt(request, shelf, name, max_parameters, link.tell)
+
+
+def salvage(link: Link, folder: Path, ending: str) -> None:
+    from mnist_app.training import session
+
+    session.salvage(folder, ending)
+
+
+def export(
+    link: Link, run_folder: Path, destination: Path, kind: str, with_drawings: bool
+) -> list[str]:
+    from mnist_app.sharing import exports
+
+    return exports.export(run_folder, destination, kind, with_drawings)
+
+
+def _operations(blueprint: Blueprint, checkup: examine.Checkup) -> int:
+    from mnist_app.training import tuning
+
+    model = Classifier(blueprint.build(), checkup.wiring).eval()
+    return tuning.operations(model, torch.zeros(2, 1, 28, 28))

@@ -1,0 +1,22 @@
+"""Imported once by the process that jobs are forked from, so that each job starts at once.
+
+Nothing here may compute with PyTorch: its threads and a GPU's driver do not survive a fork.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+from mnist_app.data import mnist
+from mnist_app.importing import import_for_good
+
+# These imports must look for a GPU without opening it. That way is slow, and optimisers look at
+# every step, so it ends with them.
+with (
+    mock.patch.dict(os.environ, PYTORCH_NVML_BASED_CUDA_CHECK="1"),
+    ThreadPoolExecutor(1) as meanwhile,
+):
+    meanwhile.map(mnist.load, ("train", "test"))
+    # PyTorch imports _dynamo, which takes a second, when the first optimiser is made.
+    for name in ("torch._dynamo", "mnist_app.hosting.tasks", "mnist_app.training.session"):
+        import_for_good(name)

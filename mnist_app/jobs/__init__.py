@@ -1,1 +1,0 @@
-"""Work in child processes, and the queue for it."""

@@ -1,1 +1,0 @@
-"""What a running server holds, and its HTTP routes. Nothing here imports Gradio."""

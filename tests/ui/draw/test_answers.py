@@ -1,0 +1,148 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from mnist_app.data.examples import Examples
+from mnist_app.hosting import lanes
+from mnist_app.ink import pen
+from mnist_app.ui.draw import answers
+from tests.support import encode, picture, strokes
+from tests.ui.draw.handmade import make_run
+
+ADA = "a" * 32
+
+
+def test_an_answer_carries_each_digits_image_and_strokes(post):
+    answer = post("strokes", strokes("47")).json()
+    assert answer["text"] == "47"
+    four = post("strokes", answer["digits"][0]["strokes"]).json()["digits"][0]
+    drawn = 255 * pen.from_strokes(strokes("4")).flatten()
+    assert torch.allclose(drawn, torch.tensor(four["pixels"]).float(), atol=2)
+
+
+def test_a_shift_moves_the_centred_image_and_changes_the_answer(post):
+    plain, shifted = (
+        post("strokes", strokes("20"), run="NeuralNetwork", shift=shift).json() for shift in (0, 9)
+    )
+    before, after = (torch.tensor(a["digits"][0]["pixels"]).view(28, 28) for a in (plain, shifted))
+    assert torch.equal(after[:, 9:], before[:, :-9])
+    assert plain["text"] == "20" != shifted["text"]
+    assert shifted["text"] == "".join(digit["label"] for digit in shifted["digits"])
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "details", "cause"),
+    [
+        ("strokes", b"[[", {}, "JSON"),
+        ("strokes", b"[" * 10_000, {}, "JSON"),
+        ("strokes", [[[1]]], {}, "Stroke 1"),
+        ("strokes", strokes("7"), {"run": "../DigitNet"}, "no run named"),
+        ("strokes", strokes("7"), {"shift": "nan"}, "Shift must be"),
+        ("strokes", strokes("7"), {"noise": "much"}, "must be numbers"),
+        ("picture", b"words", {}, "not a picture"),
+        ("traced", [], {}, "JSON object"),
+        ("inside", {"pixels": [256] * 784}, {}, "784 whole numbers"),
+        ("sample", {"number": "1"}, {}, "whole number"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_gets_its_cause(post, route, body, details, cause):
+    refusal = post(route, body, **details)
+    assert refusal.status_code == 400 and cause in refusal.text
+
+
+@pytest.mark.slow
+def test_thirty_pictures_at_once_are_all_answered_and_the_last_few_kept(post):
+    photo = encode(picture("52"), "JPEG")
+    first = post("picture", photo).json()
+    assert post("traced", {"key": first["key"]}, run="QuickNet").json()["text"] == "52"
+    with ThreadPoolExecutor(30) as pool:
+        assert set(pool.map(lambda _: post("picture", photo).json()["text"], range(30))) == {"52"}
+    assert post("traced", {"key": first["key"]}).json() is None
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("raise KeyError('oops')", "KeyError"),
+        ("x = x / 0 * 0", "NaN"),
+        ("raise SystemExit", "Exit"),
+    ],
+)
+def test_a_module_that_fails_when_drawn_for_is_named_as_the_cause(post, home, fault, cause):
+    make_run(home, "faulty", fault)
+    for route, body in (("strokes", strokes("7")), ("inside", {"pixels": [0] * 784})):
+        refusal = post(route, body, run="faulty")
+        assert refusal.status_code == 400 and cause in refusal.text
+
+
+@pytest.fixture
+def hang(home, monkeypatch):
+    """The run "endless", which loops until it is released, and tells when it starts and ends."""
+    signs = SimpleNamespace(entered=Event(), released=Event(), ended=Event())
+    monkeypatch.setitem(sys.modules, "signs", signs)
+    fault = """import signs
+        try:
+            signs.entered.set()
+            while not signs.released.wait(0.01): pass
+        finally:
+            signs.ended.set()"""
+    make_run(home, "endless", fault)
+    monkeypatch.setattr(lanes, "TURN_SECONDS", 0.1)
+    yield signs
+    signs.released.set()
+
+
+@pytest.mark.slow
+def test_a_module_that_hangs_holds_up_no_other_run(post, hang):
+    photo = encode(picture("5"))
+    with ThreadPoolExecutor(50) as pool:  # more than the server's shared threads
+        pool.submit(post, "picture", photo, run="endless")
+        hanging = [pool.submit(post, "strokes", strokes("7"), run="endless") for _ in range(49)]
+        assert hang.entered.wait(60)
+        assert post("strokes", strokes("7")).json()["text"] == "7"
+        assert post("picture", photo).json()["text"] == "5"
+        assert post("models").is_success and not any(request.done() for request in hanging)
+        hang.released.set()
+
+
+@pytest.mark.slow
+def test_a_module_that_hangs_is_ended_and_then_rested(post, hang, monkeypatch):
+    assert post("warning", run="endless").is_success
+    monkeypatch.setitem(lanes.HUNG_SECONDS, "quick", 2)
+    assert "endless loop" in post("strokes", strokes("7"), run="endless").text
+    assert hang.ended.wait(60)
+    hang.entered.clear()
+    assert "endless loop" in post("strokes", strokes("7"), run="endless").text
+    assert not hang.entered.is_set()
+
+
+def test_only_a_large_drawing_waits_with_the_slow_work():
+    tap = "[ [1, 2] ]"
+    assert answers.lane_for(f"[{', '.join([tap] * 10)}]".encode()) == "quick"
+    assert answers.lane_for(f"[{', '.join([tap] * 200)}]".encode()) == "large"
+    assert answers.lane_for(str([[[1, 2]] * 20_000]).encode()) == "large"
+
+
+def test_a_live_model_is_first_and_needs_no_folder(start, digit_net):
+    post = start(live=digit_net)
+    assert post("models").json()[0]["name"] == "Your model"
+    answer = post("strokes", strokes("2")).json()
+    assert answer["text"] == "2"
+    assert "Pixels for 2" in post("inside", answer["digits"][0]).json()
+
+
+def test_a_published_runs_own_examples_stay_private(start, home):
+    own = Examples(torch.full((2, 1, 28, 28), 9, dtype=torch.uint8), ["<a>", "b"], ["train"] * 2)
+    make_run(home, "mine", classes=["<a>", "b"], own=own, data={"collection:mine": 2})
+    asked = {"pixels": [9] * 784, "number": 0}
+    owner, visitor = start(), start(public=True, publish=["mine"])
+    alike = owner("alike", asked, run="mine").json()
+    assert alike.count("data:image") == 2 and "&lt;a&gt;" in alike and "<a>" not in alike
+    for route in ("alike", "sample"):
+        assert "examples" in visitor(route, asked, run="mine", token=ADA).text
+        assert "data:image" not in visitor(route, asked, run="mine", token=ADA).text

@@ -1,0 +1,69 @@
+import json
+
+from mnist_app.hosting import visitors
+from tests.ui.draw.handmade import symbol
+
+ADA, BOB = "a" * 32, "b" * 32
+
+
+def add(post, label, seed=0, collection="shapes", **details):
+    changes = [{"label": label, "strokes": symbol("star", seed)}]
+    return post("collect", {"changes": changes}, collection=collection, **details)
+
+
+def counts(post, **details):
+    shown = post("collection", {}, collection="shapes", **details).json()
+    return {one["label"]: one["count"] for one in shown["classes"]}
+
+
+def test_every_change_can_be_taken_back(post):
+    for seed, label in enumerate(["star", "star", "heart"]):
+        add(post, label, seed)
+    shown = post("collection", {}, collection="shapes").json()
+    key = shown["classes"][0]["drawings"][0]["key"]
+    for body, after in [
+        ({"changes": [{"key": key, "label": "star"}]}, {"star": 3}),
+        ({"changes": [{"key": key, "label": None}]}, {"star": 2}),
+        ({"empty": True}, {}),
+    ]:
+        undo = post("collect", body, collection="shapes").json()["undo"]
+        assert counts(post) == after
+        post("collect", {"changes": undo}, collection="shapes")
+        assert counts(post) == {"heart": 1, "star": 2}
+
+
+def test_a_download_can_be_pooled_and_a_bad_line_costs_only_itself(post):
+    add(post, "星", 1, collection="ada")
+    add(post, "星", 2)
+    adas = post("collection-file", collection="ada").json()
+    assert json.loads(adas) == {"label": "星", "strokes": symbol("star", 1)}
+
+    file = "\ufeff" + adas + 'nonsense\r\n{"strokes": [[[1, 2]]]}\r\n' + adas
+    reply = post("collection-upload", file.encode(), collection="shapes").json()
+    assert [problem[:6] for problem in reply["problems"]] == ["Line 2", "Line 3"]
+    assert counts(post) == {"星": 2}
+
+
+def test_bad_names_and_drawings_are_refused_and_save_nothing(post, home):
+    assert "name is up to" in add(post, "star", collection="../runs/x").text
+    assert "must be a name" in add(post, " ").text
+    for changes in ([{"label": "a", "strokes": [[]]}], [{"label": "a", "strokes": 3}], [7], 7):
+        assert post("collect", {"changes": changes}, collection="shapes").status_code == 400
+    assert not list(home.rglob("*.jsonl"))
+
+
+def test_in_public_mode_collections_are_private_and_bounded(start, home, monkeypatch):
+    post = start(public=True)
+    add(post, "star", token=ADA)
+    assert counts(post, token=ADA) == {"star": 1} and counts(post, token=BOB) == {}
+    assert "no collection named" in post("collection-file", collection="shapes", token=BOB).text
+    assert "token" in add(post, "star").text
+    assert not home.exists()
+
+    monkeypatch.setattr(visitors, "COLLECTIONS_EACH", 1)
+    assert "Delete one" in add(post, "star", collection="more", token=ADA).text
+    monkeypatch.setattr(visitors, "COLLECTORS", 1)
+    assert "no room" in add(post, "star", token=BOB).text
+    monkeypatch.setattr(visitors, "DRAWING_BYTES_EACH", 400)
+    assert "MB of drawings" in add(post, "star", 1, token=ADA).text
+    assert counts(post, token=ADA) == {"star": 1}
