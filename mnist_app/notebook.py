@@ -29,7 +29,7 @@ def check(model: nn.Module, classes: int = 10) -> Checkup:
 def draw(model: nn.Module, scaling: tuple[float, float] | None = None) -> None:
     """Draw digits for a model: under the cell in a notebook, or else in the browser until Ctrl-C.
 
-    The scaling of its input is found by trying, unless you give `(mean, deviation)` for pixels
+    The scaling of its input is found by trying, unless you give `(mean, std)` for pixels
     in 0..1, as you did to `transforms.Normalize`. The model is not changed.
     """
     given = Scaling.checked(scaling) if scaling is not None else None

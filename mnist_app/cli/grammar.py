@@ -105,7 +105,7 @@ def make_parser() -> Parser:
     importing.add_argument("weights", type=Path, metavar="WEIGHTS", help=".pt, .ckpt or the like")
     importing.add_argument("--name", help="the run's name (default: the class and a number)")
     importing.add_argument(
-        "--scaling", metavar="MEAN,DEVIATION", help="of pixels in 0..1 (default: found by trying)"
+        "--scaling", metavar="MEAN,STD", help="of pixels in 0..1 (default: found by trying)"
     )
 
     predict = command("predict", "read the digits in pictures and stroke files")

@@ -19,28 +19,28 @@ BETTER_THAN_GUESSING = 1 / 8  # of the way from chance to no mistakes
 
 
 class Scaling(NamedTuple):
-    """The model gets (pixel - mean) / deviation, for pixels in 0..1."""
+    """The model gets (pixel - mean) / std, for pixels in 0..1."""
 
     mean: float
-    deviation: float
+    std: float
 
     @classmethod
     def of(cls, wiring: Wiring) -> "Scaling":
-        return cls(wiring.mean, wiring.deviation)
+        return cls(wiring.mean, wiring.std)
 
     @classmethod
     def checked(cls, pair: Any) -> "Scaling":
         """From two numbers, or texts of them, that a person gave."""
         try:
-            mean, deviation = map(float, pair)
+            mean, std = map(float, pair)
         except (TypeError, ValueError):
-            mean = deviation = math.nan
-        if not (math.isfinite(mean) and 0 < deviation < math.inf):
-            raise UserError("A scaling is a mean and a deviation above 0, such as 0.1307,0.3081.")
-        return cls(mean, deviation)
+            mean = std = math.nan
+        if not (math.isfinite(mean) and 0 < std < math.inf):
+            raise UserError("A scaling is a mean and a standard deviation above 0, such as 0.1307,0.3081.")
+        return cls(mean, std)
 
     def __str__(self) -> str:
-        return RANGES.get(self, f"mean {self.mean:g} and deviation {self.deviation:g}")
+        return RANGES.get(self, f"mean {self.mean:g} and std {self.std:g}")
 
 
 RANGES = {Scaling(0.0, 1.0): "0..1", Scaling(0.5, 0.5): "-1..1", Scaling(0.0, 1 / 255): "0..255"}
@@ -51,8 +51,8 @@ def best_wiring(module: nn.Module, wiring: Wiring, data: Split, given: Scaling |
     """The wiring with the lowest loss. A larger image may have been padded, or resized."""
     data = data[: max(MIN_IMAGES, PIXELS_TRIED // wiring.side**2)]
     choices = [
-        replace(wiring, mean=mean, deviation=deviation, fit=fit)
-        for mean, deviation in ([given] if given else USUAL)
+        replace(wiring, mean=mean, std=std, fit=fit)
+        for mean, std in ([given] if given else USUAL)
         for fit in dict.fromkeys([wiring.fit, "resize" if wiring.side != SIDE else wiring.fit])
     ]
     return min(choices, key=lambda choice: _loss(logits(module, choice, data), data.labels))

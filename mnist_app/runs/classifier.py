@@ -19,8 +19,8 @@ class Wiring:
     """What a module expects, and what it gives back."""
 
     shape: tuple[int, ...] = (1, SIDE, SIDE)  # of one image; also (784,) or (1, 32, 32), say
-    mean: float = 0.5  # it gets (pixel - mean) / deviation
-    deviation: float = 0.5
+    mean: float = 0.5  # it gets (pixel - mean) / std
+    std: float = 0.5
     side: int = SIDE  # of the image that it was written for ...
     fit: Literal["pad", "resize"] = "pad"  # ... and how ours becomes that size
     output: int | str | None = None  # if it returns several things, the one with the scores
@@ -33,7 +33,7 @@ class Wiring:
             images = F.pad(images, [(self.side - SIDE) // 2] * 4)
         elif self.side != SIDE:
             images = F.interpolate(images, size=self.side, mode="bilinear")
-        return ((images - self.mean) / self.deviation).reshape(-1, *self.shape)
+        return ((images - self.mean) / self.std).reshape(-1, *self.shape)
 
     def logits(self, returned: Any) -> Tensor:
         logits = returned if isinstance(returned, Tensor) else returned[self.output]

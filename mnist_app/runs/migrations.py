@@ -1,5 +1,7 @@
 """Read runs that earlier releases stored. Their files are never changed."""
 
+import hashlib
+import json
 from typing import Any
 
 from mnist_app.data.dataset import Dataset
@@ -8,7 +10,19 @@ from mnist_app.runs.record import pixels_of
 
 
 def upgrade(record: dict[str, Any]) -> dict[str, Any]:
-    return _from_format_1(record) if record["format"] == 1 else record
+    if record["format"] >= 3:
+        return record
+    # Made from what is stored, so that it is the same at every reading.
+    run_id = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]
+    if record["format"] == 1:
+        record = _from_format_1(record)
+    return _from_format_2(record) | {"id": run_id}
+
+
+def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
+    wiring = dict(old["wiring"])
+    wiring["std"] = wiring.pop("deviation", 0.5)
+    return old | {"format": 3, "wiring": wiring}
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:

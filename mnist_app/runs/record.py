@@ -1,6 +1,7 @@
 """What a run's `run.json` holds. A change here needs a new format, and a step in `migrations`."""
 
 import base64
+import uuid
 from datetime import datetime
 from typing import Annotated, NamedTuple
 
@@ -11,7 +12,7 @@ from torch import Tensor
 from mnist_app.runs.classifier import Wiring
 from mnist_app.runs.recipe import Recipe
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Point(NamedTuple):
@@ -81,6 +82,7 @@ class Run(BaseModel):
 
     # The model
     format: int = FORMAT
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)  # names are used again; this is not
     created: datetime
     model: str  # the class, or the function that builds it
     main: str  # the module in `source/` that defines it
@@ -95,7 +97,8 @@ class Run(BaseModel):
     data: dict[str, int]  # each source's name and size
     recipe: Recipe | None = None  # None if it was trained elsewhere, ...
     imported: str | None = None  # ... and its weights came from this file
-    parent: str | None = None
+    parent: str | None = None  # the name of the run whose weights it started from
+    parent_id: str | None = None  # formats 1 and 2 did not keep it
     device: str = "cpu"
     ending: str | None = None  # why it ended early
     diverged: bool = False

@@ -51,6 +51,17 @@ class Shelf:
                 bad[name] = str(error)
         return good, bad
 
+    def with_id(self, run_id: str) -> Path | None:
+        names = (name for name, run in self.read_all()[0].items() if run.id == run_id)
+        return next(map(self.folders().get, names), None)
+
+    def parent_of(self, run: Run) -> Path | None:
+        """The run that it started from. None if that is gone, whoever has its name now."""
+        if run.parent_id:
+            return self.with_id(run.parent_id)
+        namesake = self.read_all()[0].get(run.parent or "")
+        return self.with_id(namesake.id) if namesake and namesake.created < run.created else None
+
     def check_new_name(self, name: str) -> None:
         if not NAME.fullmatch(name):
             raise UserError(

@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import safetensors.torch
@@ -31,6 +32,27 @@ CHANGED = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A whole run in memory. Deleting its folder, or using its name again, does not change it."""
+
+    name: str
+    run: Run
+    blueprint: Blueprint
+    weights: dict[str, torch.Tensor]
+    dataset: Dataset
+
+    def rebuild(self, device: str = "cpu") -> Classifier:
+        return _build(self.name, self.run, self.blueprint, self.weights, device)
+
+
+def snapshot(folder: Path) -> Snapshot:
+    """Executes nothing."""
+    return Snapshot(
+        folder.name, read(folder), blueprint_of(folder), weights_of(folder), dataset_of(folder)
+    )
+
+
 def read(folder: Path) -> Run:
     """A run's record. Executes nothing."""
     try:
@@ -42,7 +64,10 @@ def read(folder: Path) -> Run:
 def blueprint_of(folder: Path) -> Blueprint:
     run, source = read(folder), folder / SOURCE
     paths = sorted(source.rglob("*.py"))
-    files = {path.relative_to(source).as_posix(): path.read_text("utf-8") for path in paths}
+    try:
+        files = {path.relative_to(source).as_posix(): path.read_text("utf-8") for path in paths}
+    except (OSError, ValueError):
+        raise UserError(f"Run {folder.name} is damaged: its source is unreadable.") from None
     return Blueprint(run.model, run.main, files, run.arguments)
 
 
@@ -69,16 +94,21 @@ def weights_of(folder: Path) -> dict[str, torch.Tensor]:
 
 def rebuild(folder: Path, device: str = "cpu") -> Classifier:
     """A run's model, made anew from its files. This executes the run's source."""
-    run, weights = read(folder), weights_of(folder)
+    return _build(folder.name, read(folder), blueprint_of(folder), weights_of(folder), device)
+
+
+def _build(
+    name: str, run: Run, blueprint: Blueprint, weights: dict[str, torch.Tensor], device: str
+) -> Classifier:
     try:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(LOADING_SEED)
-            module = blueprint_of(folder).build(device)
+            module = blueprint.build(device)
         module.load_state_dict(weights)
     except ImportError as error:
-        raise UserError(f"Run {folder.name} needs the package {error.name}.") from None
+        raise UserError(f"Run {name} needs the package {error.name}.") from None
     except Exception as error:
-        problem = f"Run {folder.name} is damaged: its source or weights do not load."
+        problem = f"Run {name} is damaged: its source or weights do not load."
         raise UserError(problem) from error
     return Classifier(module, run.wiring).eval().requires_grad_(False)
 

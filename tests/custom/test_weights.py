@@ -159,7 +159,7 @@ def test_the_scaling_is_found(net, usual, ending):
 
 @pytest.mark.parametrize("text", ["", "1", "0,0", "0,-1", "nan,1", "0,inf", "a,b", "0,1,2"])
 def test_a_bad_scaling_is_refused(text):
-    with pytest.raises(UserError, match="mean and a deviation"):
+    with pytest.raises(UserError, match="mean and a standard deviation"):
         scaling.Scaling.checked(text.split(","))
 
 

@@ -58,7 +58,7 @@ def test_a_name_taken_during_training_loses_neither_run(shelf):
 
 
 def test_damaged_and_newer_runs_leave_the_others_listed(shelf):
-    for name, text in {"broken": "{", "newer": json.dumps({"format": 3})}.items():
+    for name, text in {"broken": "{", "newer": json.dumps({"format": 99})}.items():
         shutil.copytree(ORIGINAL, shelf.home / name)
         (shelf.home / name / store.RECORD).write_text(text)
     good, bad = shelf.read_all()
