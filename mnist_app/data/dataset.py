@@ -45,6 +45,7 @@ class Dataset:
     classes: tuple[str, ...] = DIGITS
     sources: Mapping[str, int] = field(default_factory=lambda: {"mnist": 70_000})  # and sizes
     own: Examples = NONE
+    notes: tuple[str, ...] = ()  # what the person should be told about their data
 
     @property
     def built_in(self) -> list[str]:
@@ -124,11 +125,12 @@ def combine(parts: Mapping[str, Examples], parent: Dataset | None = None) -> Dat
     sizes = {name: whole if name in BUILT_IN else len(parts[name].labels) for name in parts}
     if sum(len(examples.labels) for examples in parts.values()) > MAX_EXAMPLES:
         raise UserError(f"Together those are more than {MAX_EXAMPLES:,} examples.")
+    notes = tuple(note for examples in parts.values() for note in examples.notes)
     if parent and {*known, *labels} <= set(parent.classes):
         own = pool(parts.values(), parent.own)
-        return Dataset(parent.classes, {**parent.sources, **sizes}, own)
+        return Dataset(parent.classes, {**parent.sources, **sizes}, own, notes)
 
-    dataset = Dataset((*known, *in_order(labels - set(known))), sizes, pool(parts.values()))
+    dataset = Dataset((*known, *in_order(labels - set(known))), sizes, pool(parts.values()), notes)
     _check_classes(dataset, known)
     return dataset
 
