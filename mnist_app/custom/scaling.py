@@ -36,7 +36,9 @@ class Scaling(NamedTuple):
         except (TypeError, ValueError):
             mean = std = math.nan
         if not (math.isfinite(mean) and 0 < std < math.inf):
-            raise UserError("A scaling is a mean and a standard deviation above 0, such as 0.1307,0.3081.")
+            raise UserError(
+                "A scaling is a mean and a standard deviation above 0, such as 0.1307,0.3081."
+            )
         return cls(mean, std)
 
     def __str__(self) -> str:

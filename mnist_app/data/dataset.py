@@ -9,13 +9,13 @@ from torch import Tensor
 
 from mnist_app.data import fashion, mnist
 from mnist_app.data.classes import DIGITS, MAX_CLASSES, in_order
-from mnist_app.data.examples import MAX_EXAMPLES, NONE, Examples, Side, pool, to_bytes
+from mnist_app.data.examples import MAX_EXAMPLES, NONE, Examples, SplitName, pool, to_bytes
 from mnist_app.data.generated import scribbles, styles
 from mnist_app.errors import UserError
 
 BUILT_IN = {"mnist": mnist, "fashion": fashion}
 # Both have 60,000 training images, of which we keep the last 5,000 for validation.
-BUILT_IN_SIZES: dict[Side, int] = {"train": 55_000, "validation": 5_000, "test": 10_000}
+BUILT_IN_SIZES: dict[SplitName, int] = {"train": 55_000, "validation": 5_000, "test": 10_000}
 MIN_PER_CLASS = 2
 NO_CLASS = -1  # a scribble's label
 SCRIBBLE_SHARE = 0.4  # of the generated examples
@@ -68,15 +68,19 @@ class Dataset:
     def test(self) -> Split:
         return self._split("test")
 
-    def size(self, side: Side) -> int:
-        return self.own.sides.count(side) + len(self.built_in) * BUILT_IN_SIZES[side]
+    def size(self, split: SplitName) -> int:
+        return self.own.splits.count(split) + len(self.built_in) * BUILT_IN_SIZES[split]
 
-    def own_split(self, side: Side) -> Split:
+    def own_split(self, split: SplitName) -> Split:
         """The person's examples, with which each split begins. Shuffled, as files are sorted."""
-        rows = [row for row, its_side in enumerate(self.own.sides) if its_side == side]
+        rows = [row for row, its_split in enumerate(self.own.splits) if its_split == split]
         labels = self._places([self.own.labels[row] for row in rows])
         order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
         return Split(self.own.images[rows], labels)[order]
+
+    def is_own(self, split: SplitName) -> Tensor:
+        """For each image of a split, whether it is the person's."""
+        return torch.arange(self.size(split)) < self.own.splits.count(split)
 
     def fetch(self, on_download: Callable[[float], object] = lambda fraction: None) -> None:
         """Bring the built-in sets into memory."""
@@ -100,14 +104,14 @@ class Dataset:
             generated += Split(to_bytes(others), torch.full((len(others),), NO_CLASS))
         return generated
 
-    def _split(self, side: Side) -> Split:
-        split = self.own_split(side)
+    def _split(self, split: SplitName) -> Split:
+        whole_split = self.own_split(split)
         for name in self.built_in:
-            images, labels = BUILT_IN[name].load("test" if side == "test" else "train")
-            first = BUILT_IN_SIZES["train"] if side == "validation" else 0
+            images, labels = BUILT_IN[name].load("test" if split == "test" else "train")
+            first = BUILT_IN_SIZES["train"] if split == "validation" else 0
             whole = Split(images, self._places(BUILT_IN[name].CLASSES)[labels])
-            split += whole[first : first + BUILT_IN_SIZES[side]]
-        return split
+            whole_split += whole[first : first + BUILT_IN_SIZES[split]]
+        return whole_split
 
     def _places(self, names: Sequence[str]) -> Tensor:
         places = {name: place for place, name in enumerate(self.classes)}
@@ -141,8 +145,8 @@ def _check_classes(dataset: Dataset, known: Sequence[str]) -> None:
         raise UserError(f'{names} has only one class, "{classes[0]}". A model needs two or more.')
     if len(classes) > MAX_CLASSES:
         raise UserError(f"{names} has {len(classes):,} classes, and the limit is {MAX_CLASSES}.")
-    pairs = zip(dataset.own.labels, dataset.own.sides, strict=True)
-    counts = Counter(label for label, side in pairs if side == "train")
+    pairs = zip(dataset.own.labels, dataset.own.splits, strict=True)
+    counts = Counter(label for label, split in pairs if split == "train")
     if scarce := [c for c in classes if c not in known and counts[c] < MIN_PER_CLASS]:
         listed = ", ".join(f'"{name}" has {counts[name]}' for name in scarce[:5])
         raise UserError(

@@ -9,20 +9,23 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-Side = Literal["train", "validation", "test"]
+SplitName = Literal["train", "validation", "test"]
 
 MAX_EXAMPLES = 200_000
 # One example in this many of a class is held back. So a class of five gives up none: the model
 # needs them all, and a score on so few would mean nothing.
-HELD_BACK: dict[Side, int] = {"test": 8, "validation": 12}
+HELD_BACK: dict[SplitName, int] = {"test": 8, "validation": 12}
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     images: Tensor  # (N, 1, 28, 28) bytes, white ink on black
     labels: list[str]
-    sides: list[Side | None]  # None where `pool` is to decide; "train" may still go to validation
+    splits: list[
+        SplitName | None
+    ]  # None where `pool` is to decide; "train" may still go to validation
     notes: tuple[str, ...] = ()  # what the person should know about how they were read
+    sources: list[str] | None = None  # where each came from, once they are pooled
 
 
 NONE = Examples(torch.empty(0, 1, 28, 28, dtype=torch.uint8), [], [])
@@ -33,31 +36,31 @@ def to_bytes(images: Tensor) -> Tensor:
 
 
 def pool(new: Iterable[Examples], earlier: Examples = NONE) -> Examples:
-    """Join examples and split them, with each distinct image once and so on one side only.
+    """Join examples and split them, with each distinct image once and so in one split only.
 
-    `earlier` are a parent run's. They keep their side, since that model has seen them there.
+    `earlier` are a parent run's. They keep their split, since that model has seen them there.
     An image that comes again takes its latest label.
     """
     images: dict[bytes, Tensor] = {}
     labels: dict[bytes, str] = {}
-    sides: dict[bytes, Side | None] = {}
+    splits: dict[bytes, SplitName | None] = {}
     settled = {image.tobytes() for image in earlier.images.numpy()}
     for part in (earlier, *new):
-        for image, label, side in zip(part.images, part.labels, part.sides, strict=True):
+        for image, label, split in zip(part.images, part.labels, part.splits, strict=True):
             key = image.numpy().tobytes()
             images[key], labels[key] = image, label
-            if sides.get(key) is None or (side == "test" and key not in settled):
-                sides[key] = side
+            if splits.get(key) is None or (split == "test" and key not in settled):
+                splits[key] = split
 
     classes = defaultdict(list)
     for key in sorted(labels.keys() - settled):
         classes[labels[key]].append(key)
     for keys in classes.values():
         random.Random(0).shuffle(keys)  # not the recipe's seed: all runs get the same test set
-        free = [key for key in keys if sides[key] is None]
-        sides |= dict.fromkeys(free[: len(free) // HELD_BACK["test"]], "test")
-        rest = [key for key in keys if sides[key] in (None, "train")]
-        sides |= dict.fromkeys(rest, "train")
-        sides |= dict.fromkeys(rest[: len(rest) // HELD_BACK["validation"]], "validation")
+        free = [key for key in keys if splits[key] is None]
+        splits |= dict.fromkeys(free[: len(free) // HELD_BACK["test"]], "test")
+        rest = [key for key in keys if splits[key] in (None, "train")]
+        splits |= dict.fromkeys(rest, "train")
+        splits |= dict.fromkeys(rest[: len(rest) // HELD_BACK["validation"]], "validation")
     stacked = torch.stack([*images.values()]) if images else NONE.images
-    return Examples(stacked, [*labels.values()], [*sides.values()])
+    return Examples(stacked, [*labels.values()], [*splits.values()])

@@ -158,7 +158,7 @@ def _items(path: Path, model: Predictor) -> Iterator[Item]:
     if not path.is_dir():
         yield from read_file(path, model)
         return
-    sides = dict(folders.label_folders(path))
-    for folder in [folder for folder in sides if sides[folder] == "test"] or sides:
+    splits = dict(folders.label_folders(path))
+    for folder in [folder for folder in splits if splits[folder] == "test"] or splits:
         for file in folders.pictures(folder):
             yield from (replace(item, label=folder.name) for item in read_file(file, model))

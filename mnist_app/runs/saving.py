@@ -1,7 +1,6 @@
 """Write a run's files so that a kill or a full disk never leaves half of one."""
 
 import errno
-import json
 import os
 import shutil
 import tempfile
@@ -12,6 +11,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import nn
 
+from mnist_app.data import examples_file
 from mnist_app.data.examples import Examples
 from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Blueprint
@@ -28,8 +28,7 @@ def files_of(run: Run, blueprint: Blueprint, module: nn.Module, own: Examples) -
     weights = {key: t.cpu().contiguous().clone() for key, t in module.state_dict().items()}
     files = {f"{SOURCE}/{path}": text.encode() for path, text in blueprint.files.items()}
     if own.labels:
-        header = {"labels": json.dumps(own.labels), "sides": json.dumps(own.sides)}
-        files[EXAMPLES] = safetensors.torch.save({"images": own.images}, header)
+        files[EXAMPLES] = examples_file.encode(own)
     return {**files, WEIGHTS: safetensors.torch.save(weights), **record_of(run)}
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from mnist_app.data import mnist
+from mnist_app.data import examples_file, mnist
 from mnist_app.data.dataset import BUILT_IN, Dataset
-from mnist_app.data.examples import NONE, Examples
+from mnist_app.data.examples import NONE
 from mnist_app.errors import UserError
 from mnist_app.runs import migrations
 from mnist_app.runs.blueprint import Blueprint
@@ -77,9 +77,7 @@ def dataset_of(folder: Path) -> Dataset:
     if not (folder / EXAMPLES).exists():
         return Dataset(run.classes, run.data, NONE)
     try:
-        with safetensors.safe_open(folder / EXAMPLES, "pt") as file:
-            labels, sides = (json.loads(file.metadata()[key]) for key in ("labels", "sides"))
-            own = Examples(file.get_tensor("images").clone(), labels, sides)
+        own = examples_file.read(folder / EXAMPLES)
     except safetensors.SafetensorError:
         raise UserError(f"Run {folder.name} is damaged: its examples do not load.") from None
     return Dataset(run.classes, run.data, own)

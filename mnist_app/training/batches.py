@@ -35,7 +35,7 @@ class Batches:
             self.targets = F.one_hot(labels.clamp(min=0), classes).float()
             self.targets[labels == NO_CLASS] = 1 / classes
 
-        own = min(dataset.own.sides.count("train"), self.real)  # these come first
+        own = min(dataset.own.splits.count("train"), self.real)  # these come first
         wanted = (self.real - own) * OWN_SHARE / (1 - OWN_SHARE)
         repeats = min(MAX_REPEATS, round(wanted / own)) if own else 0
         self.repeated = own if repeats > 1 else 0

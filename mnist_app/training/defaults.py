@@ -30,7 +30,7 @@ FOR_FINE_TUNING = Recipe(epochs=1, lr=0.002, batch_size=64, freeze_norm=True)
 
 def default_recipe(model: str, dataset: Dataset | None = None, parent: Run | None = None) -> Recipe:
     dataset = dataset or Dataset()
-    size, own = dataset.size("train"), dataset.own.sides.count("train")
+    size, own = dataset.size("train"), dataset.own.splits.count("train")
     recipe = FOR_MNIST.get(model, Recipe())
     if parent and parent.classes == dataset.classes:
         recipe = parent.recipe or Recipe()

@@ -1,7 +1,6 @@
 """Start from another run's weights, with a new last layer if the classes are new."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from torch import nn
 
@@ -38,10 +37,10 @@ def resized(blueprint: Blueprint, parent: Run, count: int) -> Blueprint:
     return replace(blueprint, class_name=name, files=files)
 
 
-def inherit(module: nn.Module, parent: Path, classes: tuple[str, ...]) -> None:
+def inherit(module: nn.Module, parent: store.Snapshot, classes: tuple[str, ...]) -> None:
     """Copy the parent's weights, but for those that stand for its classes if ours are others."""
-    theirs, ours = store.weights_of(parent), module.state_dict()
-    if store.read(parent).classes != classes:
+    theirs, ours = parent.weights, module.state_dict()
+    if parent.run.classes != classes:
         outputs = [key for key, t in ours.items() if t.dim() > 1 and len(t) == len(classes)]
         last = {key for weight in outputs[-1:] for key in (weight, weight[:-6] + "bias")}
         theirs = {key: t for key, t in theirs.items() if key not in last}

@@ -20,7 +20,7 @@ class TrainRequest:
     blueprint: Blueprint
     dataset: Dataset
     recipe: Recipe
-    parent: Path | None = None  # the run whose weights it starts from
+    parent: store.Snapshot | None = None  # the run whose weights it starts from
     device: str = "auto"
     origin: Mapping[str, str] = field(default_factory=dict)  # how the model was chosen
 
@@ -36,12 +36,13 @@ def from_scratch(
 
 
 def from_run(parent: Path, dataset: Dataset, settings: Mapping[str, object]) -> TrainRequest:
-    run = store.read(parent)
+    snapshot = store.snapshot(parent)
+    run = snapshot.run
     if not dataset.size("train"):
         raise UserError(f"{parent.name} came without its examples. Choose data to train it on.")
-    blueprint = fine_tuning.resized(store.blueprint_of(parent), run, len(dataset.classes))
+    blueprint = fine_tuning.resized(snapshot.blueprint, run, len(dataset.classes))
     recipe = _recipe(default_recipe("", dataset, run), settings, dataset)
-    return TrainRequest(blueprint, dataset, recipe, parent, origin=run.origin)
+    return TrainRequest(blueprint, dataset, recipe, snapshot, origin=run.origin)
 
 
 def values_to_try(name: str, text: str) -> list[str]:

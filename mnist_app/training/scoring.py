@@ -22,7 +22,7 @@ STYLED_DIGITS = 1000  # calibrated on too, so that the pad's drawings get honest
 AT_ONCE = 250
 
 
-def score(folder: Path, parent: Path | None = None, device: str = "cpu") -> Run:
+def score(folder: Path, parent: store.Snapshot | None = None, device: str = "cpu") -> Run:
     """The run's record, completed. With a `parent` of the same classes, compare the two."""
     run, dataset = store.read(folder), store.dataset_of(folder)
     model = store.rebuild(folder, device)
@@ -48,8 +48,8 @@ def score(folder: Path, parent: Path | None = None, device: str = "cpu") -> Run:
         temperature, threshold = calibrate(validation_logits, validation.labels)
         run = run.with_(calibrated=True, temperature=temperature, threshold=threshold)
     if test:
-        run = run.with_(**_tested(run, test_logits, test, dataset.own.sides.count("test")))
-    if parent and store.read(parent).classes == run.classes:
+        run = run.with_(**_tested(run, test_logits, test, dataset.is_own("test")))
+    if parent and parent.run.classes == run.classes:
         run = run.with_(changes=_changes(run, model, dataset, parent, device))
 
     confidence, guesses = (probe_logits / run.temperature).softmax(dim=1).max(dim=1)
@@ -82,8 +82,8 @@ def _validated(run: Run, logits: Tensor, validation: Split) -> dict[str, Any]:
     }
 
 
-def _tested(run: Run, logits: Tensor, test: Split, own: int) -> dict[str, Any]:
-    """The first `own` images are the person's."""
+def _tested(run: Run, logits: Tensor, test: Split, own: Tensor) -> dict[str, Any]:
+    """`own` marks the images that are the person's, and so private."""
     confidence, guesses = (logits / run.temperature).softmax(dim=1).max(dim=1)
     count = len(run.classes)
     confusion = (test.labels * count + guesses).bincount(minlength=count**2).view(count, count)
@@ -99,25 +99,27 @@ def _tested(run: Run, logits: Tensor, test: Split, own: int) -> dict[str, Any]:
                 int(test.labels[row]),
                 int(guesses[row]),
                 round(float(confidence[row]), 4),
-                own=row < own,
+                own=bool(own[row]),
             )
             for row in boldest
         ],
     }
 
 
-def _changes(run: Run, model: nn.Module, data: Dataset, parent: Path, device: str) -> list[Change]:
+def _changes(
+    run: Run, model: nn.Module, data: Dataset, parent: store.Snapshot, device: str
+) -> list[Change]:
     def accuracy(model: nn.Module, split: Split) -> float:
         right = logits_of(model, split.images, device).argmax(dim=1) == split.labels
         return int(right.sum()) / len(split)
 
-    changes, before = [], store.read(parent)
+    changes, before = [], parent.run
     held_back = data.own_split("test") + data.own_split("validation")
     if own := held_back or data.own_split("train"):
         on = "your held-back examples" if held_back else "the examples that it trained on"
-        was = accuracy(store.rebuild(parent, device), own)
+        was = accuracy(parent.rebuild(device), own)
         changes.append(Change(on, len(own), was, accuracy(model, own)))
-    theirs = store.dataset_of(parent)
+    theirs = parent.dataset
     if before.test_accuracy is not None and theirs.size("test") == before.test_count:
         unchanged = run.test_count == before.test_count and not theirs.own.labels
         now = run.test_accuracy if unchanged else accuracy(model, theirs.test)

@@ -59,7 +59,7 @@ def train(
         origin=dict(request.origin),
         recipe=recipe,
         parent=request.parent and request.parent.name,
-        parent_id=request.parent and store.read(request.parent).id,
+        parent_id=request.parent and request.parent.run.id,
         device=device,
         notes=fallback,
     )

@@ -22,8 +22,8 @@ def examples(numbers):
     return Examples(images, [str(number % 2) for number in numbers], [None] * len(numbers))
 
 
-def sides(pooled):
-    return dict(zip(pooled.images[:, 0, 0, 0].tolist(), pooled.sides, strict=True))
+def splits(pooled):
+    return dict(zip(pooled.images[:, 0, 0, 0].tolist(), pooled.splits, strict=True))
 
 
 numbers = st.lists(st.integers(0, 255), min_size=1, max_size=200)
@@ -33,15 +33,15 @@ numbers = st.lists(st.integers(0, 255), min_size=1, max_size=200)
 def test_a_split_is_stratified_has_each_image_once_and_ignores_their_order(given):
     pooled = pool([examples(given)])
     assert len(pooled.labels) == len(set(given))
-    assert sides(pooled) == sides(pool([examples(given[::-1]), examples(given)]))
-    tested = Counter(str(number % 2) for number, side in sides(pooled).items() if side == "test")
+    assert splits(pooled) == splits(pool([examples(given[::-1]), examples(given)]))
+    tested = Counter(str(number % 2) for number, split in splits(pooled).items() if split == "test")
     assert all(tested[label] == count // 8 for label, count in Counter(pooled.labels).items())
 
 
 @given(numbers, numbers)
-def test_what_a_parent_has_seen_stays_on_its_side(first, later):
+def test_what_a_parent_has_seen_stays_in_its_split(first, later):
     earlier = pool([examples(first)])
-    assert sides(pool([examples(later + first)], earlier)).items() >= sides(earlier).items()
+    assert splits(pool([examples(later + first)], earlier)).items() >= splits(earlier).items()
 
 
 def test_mnist_has_three_splits_that_do_not_overlap():

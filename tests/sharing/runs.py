@@ -59,7 +59,9 @@ def model(classes):
 
 def trained(folder, blueprint, wiring, recipe, dataset=None, parent=None):
     shelf = Shelf(folder / "runs")
-    request = TrainRequest(blueprint, dataset or Dataset(), recipe, parent, "cpu")
+    request = TrainRequest(
+        blueprint, dataset or Dataset(), recipe, parent and store.snapshot(parent), "cpu"
+    )
     return shelf.find(session.train(request, wiring, shelf, "My run"))
 
 

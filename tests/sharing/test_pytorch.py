@@ -51,9 +51,9 @@ def test_train_follows_the_runs_data_and_recipe(run_of, kind, tmp_path, script):
     export(run_of(kind), tmp_path, "pytorch", with_drawings=True)
     names, recipe = script("train.py"), store.read(run_of(kind)).recipe
     dataset = store.dataset_of(run_of(kind))
-    for side in ("train", "test"):
-        labels = sorted(label for _, label in names["examples"][side])
-        assert labels == sorted(getattr(dataset, side).labels.tolist())
+    for split in ("train", "test"):
+        labels = sorted(label for _, label in names["examples"][split])
+        assert labels == sorted(getattr(dataset, split).labels.tolist())
 
     theirs, ours = names["optimizer"], loop.make_optimizer(names["model"], recipe)
     assert type(theirs) is type(ours)

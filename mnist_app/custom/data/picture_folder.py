@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 
 from mnist_app.data.classes import class_name
-from mnist_app.data.examples import MAX_EXAMPLES, Examples, Side, to_bytes
+from mnist_app.data.examples import MAX_EXAMPLES, Examples, SplitName, to_bytes
 from mnist_app.errors import UserError
 from mnist_app.handwriting import symbol
 from mnist_app.handwriting.pictures.folders import label_folders, pictures
@@ -17,7 +17,7 @@ from mnist_app.ink import pen
 class Entry(NamedTuple):
     file: Path
     label: str
-    side: Side | None
+    split: SplitName | None
 
 
 def read(path: Path) -> Examples:
@@ -25,7 +25,7 @@ def read(path: Path) -> Examples:
 
     from mnist_app.handwriting.pictures.opening import open_picture
 
-    found = (entry for folder, side in label_folders(path) for entry in _labelled(folder, side))
+    found = (entry for folder, split in label_folders(path) for entry in _labelled(folder, split))
     entries = list(itertools.islice(found, MAX_EXAMPLES + 1))
     if len(entries) > MAX_EXAMPLES:
         raise UserError(f"{path} has more than {MAX_EXAMPLES:,} pictures.")
@@ -40,17 +40,17 @@ def read(path: Path) -> Examples:
         except UserError as error:
             raise UserError(f"{file}: {error}") from None
 
-    sides = [entry.side for entry in entries]
-    if "test" not in sides:  # then some must be held back, even from `train/`
-        sides = [None if side == "train" else side for side in sides]
-    return Examples(images, [entry.label for entry in entries], sides)
+    splits = [entry.split for entry in entries]
+    if "test" not in splits:  # then some must be held back, even from `train/`
+        splits = [None if split == "train" else split for split in splits]
+    return Examples(images, [entry.label for entry in entries], splits)
 
 
-def _labelled(folder: Path, side: Side | None) -> list[Entry]:
+def _labelled(folder: Path, split: SplitName | None) -> list[Entry]:
     try:
         label = class_name(folder.name)
     except UserError as error:
         raise UserError(f"{folder}: {error}") from None
     if not (files := list(pictures(folder))):
         raise UserError(f"{folder} has no pictures. Add some, or remove the folder.")
-    return [Entry(file, label, side) for file in files]
+    return [Entry(file, label, split) for file in files]

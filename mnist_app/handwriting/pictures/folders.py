@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mnist_app.data.examples import Side
+from mnist_app.data.examples import SplitName
 from mnist_app.errors import UserError
 
-SIDES: dict[str, Side] = {
+SPLITS: dict[str, SplitName] = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation"], "validation"),
     **dict.fromkeys(["test", "testing"], "test"),
@@ -15,24 +15,26 @@ SIDES: dict[str, Side] = {
 CLUTTER = (".db", ".ini", ".txt", ".md", ".csv", ".json", ".xml", ".aae", ".identifier")
 
 
-def label_folders(parent: Path, side: Side | None = None) -> Iterator[tuple[Path, Side | None]]:
-    """Each folder whose name is a label, and the side that it lies in, if any."""
+def label_folders(
+    parent: Path, split: SplitName | None = None
+) -> Iterator[tuple[Path, SplitName | None]]:
+    """Each folder whose name is a label, and the split that it lies in, if any."""
     folders = [path for path, is_folder in _children(parent).items() if is_folder]
     if not folders:
         raise UserError(f"{parent} needs a folder of pictures for each label, such as star/1.png.")
-    named_as_sides = [folder for folder in folders if folder.name.lower() in SIDES]
+    named_as_splits = [folder for folder in folders if folder.name.lower() in SPLITS]
     for folder in folders:
         # A folder of pictures named "train" is a label: it may hold trains.
         holds_folders = any(_children(folder).values())
-        if holds_folders and side is None and folder in named_as_sides:
-            yield from label_folders(folder, SIDES[folder.name.lower()])
-        elif holds_folders and len(folders) == 1 and side is None:  # as unzipping leaves it
+        if holds_folders and split is None and folder in named_as_splits:
+            yield from label_folders(folder, SPLITS[folder.name.lower()])
+        elif holds_folders and len(folders) == 1 and split is None:  # as unzipping leaves it
             yield from label_folders(folder)
-        elif folder in named_as_sides and len(named_as_sides) > 1:
+        elif folder in named_as_splits and len(named_as_splits) > 1:
             advice = "Sort it into a folder for each, or move it away."
             raise UserError(f"{folder} has no labels. {advice}")
         else:
-            yield folder, side
+            yield folder, split
 
 
 def pictures(folder: Path) -> Iterator[Path]:
