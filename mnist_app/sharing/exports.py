@@ -3,7 +3,9 @@
 import hashlib
 import importlib
 import json
+import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from mnist_app.errors import UserError
@@ -11,6 +13,7 @@ from mnist_app.runs import store
 from mnist_app.sharing.formats import FORMATS
 
 MANIFEST = "mnist-app-export.json"  # what we wrote, so that we know what we may replace
+DRAFT = ".mnist-app-export-draft"
 
 
 def export(
@@ -33,8 +36,13 @@ def export(
 
 def _replace(files: dict[str, bytes], folder: Path) -> None:
     """Swap an earlier export for these files. If there is no room for all, nothing changes."""
-    earlier = _untouched(folder)
-    theirs = {path for path in files.keys() - earlier if (folder / path).exists()}
+    shutil.rmtree(folder / DRAFT, ignore_errors=True)  # left by an export that was killed
+    listed = _manifest(folder)
+    found = {
+        path: _hash((folder / path).read_bytes()) for path in listed if (folder / path).is_file()
+    }
+    earlier = {path: found[path] for path in found if found[path] in listed[path].split()}
+    theirs = {path for path in files.keys() - earlier.keys() if (folder / path).exists()}
     for path in sorted(theirs):
         if not (folder / path).is_file() or (folder / path).read_bytes() != files[path]:
             raise UserError(
@@ -43,37 +51,41 @@ def _replace(files: dict[str, bytes], folder: Path) -> None:
             )
     # An identical file stays the person's own: a later export must not remove it.
     ours = {path: data for path, data in files.items() if path not in theirs}
-    ours[MANIFEST] = json.dumps({path: _hash(ours[path]) for path in ours}, indent=1).encode()
+    hashes = {path: _hash(data) for path, data in ours.items()}
+    # During the swap a file may be old or new. With both listed, the next export mends a kill.
+    either = {p: f"{earlier.get(p, '')} {hashes.get(p, '')}" for p in [*listed, *ours]}
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".exporting-") as draft:
-        _write(ours, Path(draft))
+    draft = folder / DRAFT
+    draft.mkdir(parents=True)
+    try:
+        _write(ours, draft / "files")
+        (draft / "during").write_text(json.dumps(either))
+        (draft / "after").write_text(json.dumps(hashes, indent=1))
+        (draft / "during").replace(folder / MANIFEST)
         for path in ours:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
         for path in ours:
-            Path(draft, path).replace(folder / path)
-    for path in earlier - ours.keys():
-        (folder / path).unlink()
-        for parent in Path(path).parents[:-1]:
-            if not any((folder / parent).iterdir()):
+            (draft / "files" / path).replace(folder / path)
+        for path in earlier.keys() - ours.keys():
+            (folder / path).unlink()
+        for parent in sorted({p for path in listed for p in Path(path).parents[:-1]}, reverse=True):
+            with suppress(OSError):  # only an empty folder goes
                 (folder / parent).rmdir()
+        (draft / "after").replace(folder / MANIFEST)
+    finally:
+        shutil.rmtree(draft)
 
 
-def _untouched(folder: Path) -> set[str]:
-    """The files of an earlier export that nobody has edited since."""
+def _manifest(folder: Path) -> dict[str, str]:
+    """The paths of an earlier export, each with the hashes that it may have if not edited."""
     if not (folder / MANIFEST).exists():
-        return set()
+        return {}
     try:
-        hashes = dict(json.loads((folder / MANIFEST).read_bytes()))
+        listed = dict(json.loads((folder / MANIFEST).read_bytes()))
+        inside = [p for p in listed if (folder / p).resolve().is_relative_to(folder.resolve())]
     except (ValueError, TypeError):
         raise UserError(f"{folder / MANIFEST} is damaged. Choose another folder.") from None
-    return {
-        path
-        for path, expected in hashes.items()
-        if (folder / path).resolve().is_relative_to(folder.resolve())
-        and (folder / path).is_file()
-        and _hash((folder / path).read_bytes()) == expected
-    }
+    return {path: str(listed[path]) for path in inside if not Path(path).is_absolute()}
 
 
 def _write(files: dict[str, bytes], folder: Path) -> None:
