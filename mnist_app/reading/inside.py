@@ -1,15 +1,13 @@
 """Look inside a model while it reads one image."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
-from torch.overrides import TorchFunctionMode
+from torch import Tensor, nn
 
 from mnist_app.runs.classifier import Predictor
+from mnist_app.training.recorder import Call, Recorder
 
 FADE_STEPS = 8
 MAX_FEATURES = 1024  # of each image, when comparing images
@@ -53,48 +51,12 @@ class Inside:
     filters: Tensor | None  # (N, H, W): the first layer's weights, if they form pictures
 
 
-class Recorder(TorchFunctionMode):
-    """Notes the steps of a forward pass.
-
-    It sees operations rather than layers, so `F.relu(x)` counts as `nn.ReLU()` does. Unlike
-    hooks it leaves the module untouched, and sees nothing of what other threads ask of it.
-    """
-
-    def __init__(self, model: Predictor):
-        super().__init__()
-        parameters = model.classifier.module.named_parameters()
-        self.weights = {id(p): name.rpartition(".")[0] or name for name, p in parameters}
-        self.steps: list[Step] = []
-        self.features: Tensor | None = None  # what the last layer was given
-
-    def __torch_function__(
-        self, function: Callable[..., Any], types: Any, arguments: Any = (), options: Any = None
-    ) -> Any:
-        result = function(*arguments, **options or {})
-        operation = getattr(function, "__name__", "")
-        output = result[0] if isinstance(result, tuple) and result else result
-        if operation in LAYERS:
-            given = [t for a in arguments for t in (a if isinstance(a, list) else [a])]
-            tensors = [t for t in given if isinstance(t, Tensor)]
-            weight = next((t for t in tensors if id(t) in self.weights and t.dim() > 1), None)
-            self.features = next((t for t in tensors if id(t) not in self.weights), None)
-            name = self.weights.get(id(weight), "")
-            self.steps.append(Step(name, (LAYERS[operation],), output, weight))
-        elif operation in POOLS:
-            self.steps.append(Step("", (POOLS[operation],), output, None))
-        elif operation in FINISHES and self.steps and output.shape == self.steps[-1].output.shape:
-            last = self.steps[-1]
-            operations = (*last.operations, FINISHES[operation])
-            self.steps[-1] = replace(last, operations=operations, output=output)
-        return result
-
-
 def look_inside(model: Predictor, image: Tensor) -> Inside:
     """`image` is (1, 28, 28)."""
-    with torch.no_grad(), Recorder(model) as seen:
+    calls: list[Call] = []
+    with torch.no_grad(), Recorder(model.classifier.module, calls.append):
         logits = model.classifier(image[None])[0].float()
-    batch = 1 + model.classifier.wiring.spare
-    steps = [replace(step, output=_first(step.output, batch)) for step in seen.steps]
+    steps = _steps(calls, batch=1 + model.classifier.wiring.spare)
     evidence = _evidence(model, image, int(logits.argmax()))
     return Inside(steps, logits, evidence, _filters(steps, model.classifier.wiring.side))
 
@@ -102,15 +64,32 @@ def look_inside(model: Predictor, image: Tensor) -> Inside:
 @torch.no_grad()
 def features(model: Predictor, images: Tensor) -> Tensor:
     """(N, F) unit vectors: what the model has made of each image just before it decides."""
-    with Recorder(model) as seen:
+    calls: list[Call] = []
+    with Recorder(model.classifier.module, calls.append):
         logits = model.classifier(images)
-    vectors = seen.features
+    given = next((call.tensors for call in reversed(calls) if call.name in LAYERS), [])
+    vectors = next((tensor for tensor in given if not isinstance(tensor, nn.Parameter)), None)
     if vectors is None or len(vectors) != len(images) + model.classifier.wiring.spare:
         vectors = logits
     vectors = vectors[: len(images)].reshape(len(images), -1).float()
     if vectors.shape[1] > MAX_FEATURES:
         vectors = F.adaptive_avg_pool1d(vectors, MAX_FEATURES)
     return F.normalize(vectors.nan_to_num(), dim=1)
+
+
+def _steps(calls: list[Call], batch: int) -> list[Step]:
+    steps: list[Step] = []
+    for call in calls:
+        if call.output is None:
+            continue
+        output = _first(call.output, batch)
+        if kind := LAYERS.get(call.name) or POOLS.get(call.name):
+            weight = next((weight for weight in call.weights if weight.dim() > 1), None)
+            steps.append(Step(call.layer, (kind,), output, weight))
+        elif call.name in FINISHES and steps and output.shape == steps[-1].output.shape:
+            operations = (*steps[-1].operations, FINISHES[call.name])
+            steps[-1] = replace(steps[-1], operations=operations, output=output)
+    return steps
 
 
 def _first(output: Tensor, batch: int) -> Tensor:

@@ -1,14 +1,15 @@
 """Watch each layer from outside the loop: its gradient, its update, and its idle units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
 
-from mnist_app.runs.classifier import Classifier
 from mnist_app.runs.record import LayerHealth, Vitals
+from mnist_app.training.recorder import Call, Recorder
 
 UNITS_FOLLOWED = 32  # of each layer; copying all the weights of a large model would be slow
 ALIKE = 0.02  # how far units may be from their mean, relative to their size
@@ -23,16 +24,14 @@ SLOPING: dict[str, tuple[Callable[[Tensor], Tensor], float]] = {
 
 
 class Health:
-    """A layer is a weight matrix or a set of filters, so biases and batch norm do not count."""
+    """Follows any module, trying it on `module(*args, **kwargs)` without changing it.
 
-    def __init__(self, model: Classifier, images: Tensor):
-        self.model, self.images = model, images
-        weights = {
-            name.removesuffix(".weight"): weight
-            for name, weight in model.module.named_parameters()
-            if weight.dim() > 1 and weight.requires_grad
-        }
-        self.weights = {name: weights[name] for name in self._look(weights).used}
+    A layer is a weight matrix or a set of filters, so biases and batch norm do not count.
+    """
+
+    def __init__(self, module: nn.Module, /, *args: Any, **kwargs: Any):
+        self.module, self.inputs = module, (args, kwargs)
+        self.weights = self._look()[0]
         self.start = self.before = self._copy()
         self.layers = [
             LayerHealth(name=name, began_alike=_alike(units), alike=_alike(units))
@@ -43,12 +42,12 @@ class Health:
         self.before = self._copy()
 
     def after_step(self, epoch: float) -> None:
-        """Call with the model in evaluation mode. The step's gradients are still in place."""
-        look, now = self._look(self.weights), self._copy()
+        """Call while the step's gradients are still in place."""
+        idle_units, now = self._look()[1], self._copy()
         for layer in self.layers:
             name, gradient = layer.name, self.weights[layer.name].grad
             size = 0 if gradient is None else _number(gradient.norm() / gradient.numel() ** 0.5)
-            layer.activation, idle = look.idle.get(name, (None, 0))
+            layer.activation, idle = idle_units.get(name, (None, 0))
             update = _distance(self.before[name], now[name])
             layer.vitals.append(Vitals(round(epoch, 5), size, update, round(idle, 3)))
             layer.moved, layer.alike = _distance(self.start[name], now[name]), _alike(now[name])
@@ -56,31 +55,43 @@ class Health:
     def _copy(self) -> dict[str, Tensor]:
         return {name: w.detach()[:UNITS_FOLLOWED].clone() for name, w in self.weights.items()}
 
-    def _look(self, weights: dict[str, nn.Parameter]) -> "_Look":
-        with torch.no_grad(), _Look(weights) as look:
-            self.model(self.images)
-        return look
+    def _look(self) -> tuple[dict[str, Tensor], dict[str, tuple[str, float]]]:
+        """The layers' weights in forward order, and each one's activation and idle share."""
+        names: dict[Tensor, str] = {
+            weight: name.removesuffix(".weight") for name, weight in self.module.named_parameters()
+        }
+        used: list[Tensor] = []
+        idle: dict[str, tuple[str, float]] = {}
+
+        def see(call: Call) -> None:
+            if call.output is None:
+                return
+            used.extend(w for w in call.weights if w in names and _is_layer(w))
+            activation = call.name.rstrip("_")
+            if activation in SLOPING and used and call.output.dim() > 1:
+                idle.setdefault(names[used[-1]], (activation, _idle_share(activation, call.output)))
+
+        args, kwargs = tree_map_only(Tensor, Tensor.clone, self.inputs)  # `x /= 255` is in place
+        with evaluating(self.module), Recorder(self.module, see):
+            self.module(*args, **kwargs)
+        return {names[weight]: weight for weight in used}, idle
 
 
-class _Look(TorchFunctionMode):
-    """Sees every PyTorch call of a forward pass. A hook would miss `F.relu(x)`."""
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Afterwards, each layer is in the mode that it was in."""
+    modes = {layer: layer.training for layer in module.modules()}
+    module.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for layer, mode in modes.items():
+            layer.training = mode
 
-    def __init__(self, weights: dict[str, nn.Parameter]):
-        super().__init__()
-        self.names = {id(weight): name for name, weight in weights.items()}
-        self.used: list[str] = []  # in the order of the forward pass
-        self.idle: dict[str, tuple[str, float]] = {}
 
-    def __torch_function__(
-        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        result = func(*args, **(kwargs or {}))
-        given = [part for arg in args for part in (arg if isinstance(arg, list) else [arg])]
-        self.used += [self.names[id(part)] for part in given if id(part) in self.names]
-        activation = getattr(func, "__name__", "").rstrip("_")
-        if activation in SLOPING and self.used and result.dim() > 1:
-            self.idle.setdefault(self.used[-1], (activation, _idle_share(activation, result)))
-        return result
+def _is_layer(weight: Tensor) -> bool:
+    return not nn.parameter.is_lazy(weight) and weight.requires_grad and weight.dim() > 1
 
 
 def _idle_share(activation: str, output: Tensor) -> float:

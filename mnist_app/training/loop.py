@@ -24,7 +24,10 @@ def fit(model: nn.Module, batches: Batches, recipe: Recipe) -> Iterator[Step]:
     """Train `model`, pausing after each step so that the caller can watch."""
     optimizer = make_optimizer(model, recipe)
     done, total = 0, recipe.epochs * len(batches)
-    start_learning(model, recipe)
+    model.train()  # dropout and batch norm behave differently while learning
+    for layer in model.modules():
+        if recipe.freeze_norm and isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            layer.eval()  # it keeps the mean and variance that it has
 
     for _ in range(recipe.epochs):
         for x, y in batches:
@@ -41,13 +44,6 @@ def fit(model: nn.Module, batches: Batches, recipe: Recipe) -> Iterator[Step]:
 
             done += 1
             yield Step(done, logits.detach(), y)
-
-
-def start_learning(model: nn.Module, recipe: Recipe) -> None:
-    model.train()  # dropout and batch norm behave differently while learning
-    for layer in model.modules():
-        if recipe.freeze_norm and isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
-            layer.eval()  # it keeps the mean and variance that it has
 
 
 def make_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:

@@ -78,7 +78,7 @@ def _bad_output(subject: Subject, trial: Trial, place: Place) -> Explanation:
 
 def _bad_reshape(trial: Trial) -> Explanation | None:
     """A flatten that failed, or after which no tensor had one row for each image again."""
-    calls = [call for call in trial.calls if isinstance(call.output, Tensor)]
+    calls = trial.calls
     last_good = max(
         (i for i, c in enumerate(calls) if c.output.shape[:1] == (trial.size,)), default=-1
     )

@@ -1,37 +1,25 @@
 """Run a module on a batch and record every tensor operation, with the line that asked for it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch import Size, Tensor, nn
-from torch.overrides import TorchFunctionMode
+from torch import Tensor, nn
 
 from mnist_app.custom.checkup.lines import Lines
 from mnist_app.runs.blueprint import Place
 from mnist_app.runs.classifier import SIDE, Wiring
+from mnist_app.training import recorder
 
 
-@dataclass
-class Call:
-    name: str  # such as "linear", "conv2d" or "view"
+@dataclass(kw_only=True)
+class Call(recorder.Call):
     place: Place
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-    output: Any = None
-
-    @property
-    def tensors(self) -> list[Tensor]:
-        return of_kind(Tensor, [*self.args, *self.kwargs.values()])
 
     @property
     def numbers(self) -> list[int]:
-        return of_kind(int, self.args)
-
-    @property
-    def weights(self) -> list[Tensor]:
-        return [tensor for tensor in self.tensors if isinstance(tensor, nn.Parameter)]
+        return recorder.of_kind(int, self.args)
 
 
 @dataclass
@@ -94,9 +82,17 @@ class Subject:
     def attempt(self, wiring: Wiring, images: Tensor) -> Trial:
         inputs = wiring.inputs(images)
         trial = Trial(len(inputs), self.classes, wiring)
+
+        def see(call: recorder.Call) -> None:
+            trial.used.update(call.tensors)
+            if call.error:
+                trial.failed = Call(**vars(call), place=self.lines.here())
+            elif call.output is not None:
+                trial.calls.append(Call(**vars(call), place=self.lines.here()))
+
         noting = self.lines.noting_weights(lambda w: trial.new_weights.append(self.lines.made[w]))
         try:
-            with noting, _Recorder(self.lines, trial):
+            with noting, recorder.Recorder(self.module, see):
                 trial.returned = self.module(inputs)
         except Exception as error:
             trial.error = error
@@ -110,29 +106,3 @@ def noise(count: int) -> Tensor:
 
 def are_probabilities(logits: Tensor) -> bool:
     return bool(logits.min() >= 0 and (logits.sum(dim=1) - 1).abs().max() < 1e-3)
-
-
-def of_kind(kind: type, values: Iterable[Any]) -> list[Any]:
-    """Looks inside lists too, as in `torch.cat([a, b])` or `x.view((64, -1))`."""
-    groups = (value if isinstance(value, list | tuple) else [value] for value in values)
-    return [value for group in groups for value in group if isinstance(value, kind)]
-
-
-class _Recorder(TorchFunctionMode):
-    def __init__(self, lines: Lines, trial: Trial):
-        super().__init__()
-        self.lines, self.trial = lines, trial
-
-    def __torch_function__(
-        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        call = Call(getattr(function, "__name__", ""), self.lines.here(), args, kwargs or {})
-        self.trial.used.update(call.tensors)
-        try:
-            call.output = function(*args, **call.kwargs)
-        except Exception:
-            self.trial.failed = call
-            raise
-        if isinstance(call.output, Tensor | tuple) and not isinstance(call.output, Size):
-            self.trial.calls.append(call)
-        return call.output
