@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from mnist_app.runs.record import Run
 
 BULKY = {"format", "curves", "health", "confusion", "mistakes", "probes", "changes", "diagnoses"}
+_shown: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,20 @@ def warn(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def show_notes(notes: Iterable[object], level: str = "note") -> None:
+    """Each is shown once, though it is found early, kept in the run, and shared by a series."""
+    for note in map(str, notes):
+        if note not in _shown:
+            _shown.add(note)
+            warn(f"{level}: {note}")
+
+
 def run_fields(name: str, run: "Run") -> dict[str, Any]:
     return {
         "run": name,
-        **run.model_dump(mode="json", exclude=BULKY),
+        **run.model_dump(mode="json", exclude={*BULKY, "process"}),
         "stopped": run.stopped,
+        "in_training": run.in_training,
         "changes": [change._asdict() for change in run.changes],
         "diagnoses": [diagnosis._asdict() for diagnosis in run.diagnoses],
     }

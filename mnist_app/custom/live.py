@@ -33,6 +33,7 @@ from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Place
 from mnist_app.runs.classifier import Classifier, Predictor
 from mnist_app.training.calibration import calibrate
+from mnist_app.training.scoring import logits_of
 
 IMAGES = 500  # enough to tell scalings apart, and few enough to wait for
 COPIED = (Tensor, nn.Module, np.ndarray, dict, list, tuple, set, MethodType, RemovableHandle)
@@ -58,13 +59,13 @@ def predictor(model: nn.Module, given: scaling.Scaling | None = None) -> Predict
         except Mistake as mistake:
             raise UserError(str(mistake)) from None
         wiring = scaling.best_wiring(module, wiring, data, given)
-        logits = scaling.logits(module, wiring, data)
+        logits = logits_of(Classifier(module, wiring), data.images)
     if not logits.isfinite().all():
         raise UserError("The model gives NaN. Make it anew, and try a lower learning rate.")
     accuracy, warning = (logits.argmax(dim=1) == data.labels).float().mean().item(), None
     if scaling.is_like_guessing(accuracy, len(dataset.classes)):
         warning = f"This model looks untrained: it reads {accuracy:.0%} of MNIST's digits."
-    temperature, threshold = calibrate(logits, data.labels)
+    temperature, threshold = calibrate(logits, data.labels, unseen=False)
     classifier = Classifier(module, wiring)
     return Predictor(classifier, temperature, threshold, dataset.classes, warning=warning).eval()
 

@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from mnist_app.data.dataset import Split
 from mnist_app.errors import UserError
 from mnist_app.runs.classifier import SIDE, Classifier, Wiring
+from mnist_app.training.scoring import logits_of
 
 PIXELS_TRIED = 5000 * SIDE * SIDE  # so fewer images, if the model wants them enlarged
-MIN_IMAGES, AT_ONCE = 100, 100
+MIN_IMAGES = 100
 TEMPERATURES = torch.logspace(-0.7, 1.3, 41).tolist()  # a wider range could hide a factor of 255
 BETTER_THAN_GUESSING = 1 / 8  # of the way from chance to no mistakes
 
@@ -57,13 +58,11 @@ def best_wiring(module: nn.Module, wiring: Wiring, data: Split, given: Scaling |
         for mean, std in ([given] if given else USUAL)
         for fit in dict.fromkeys([wiring.fit, "resize" if wiring.side != SIDE else wiring.fit])
     ]
-    return min(choices, key=lambda choice: _loss(logits(module, choice, data), data.labels))
 
+    def loss(choice: Wiring) -> float:
+        return _loss(logits_of(Classifier(module, choice), data.images), data.labels)
 
-@torch.no_grad()
-def logits(module: nn.Module, wiring: Wiring, data: Split) -> Tensor:
-    model = Classifier(module, wiring)
-    return torch.cat([model(images / 255) for images in data.images.split(AT_ONCE)])
+    return min(choices, key=loss)
 
 
 def is_like_guessing(accuracy: float, classes: int) -> bool:

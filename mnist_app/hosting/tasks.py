@@ -75,8 +75,9 @@ def train(
         raise UserError(str(finding))
     largest_batch = max(request.recipe.batch_size, scoring.AT_ONCE)
     link.patience += _operations(blueprint, checkup) * largest_batch / SLOWEST_MACHINE
+    notes = [str(finding) for finding in checkup.findings]
     try:
-        return session.train(request, checkup.wiring, shelf, name, link.tell)
+        return session.train(request, checkup.wiring, shelf, name, link.tell, notes)
     except UserError:
         raise
     except Exception as error:
@@ -86,16 +87,16 @@ def train(
 def import_weights(
     link: Link, request: "Import", shelf: "Shelf", name: str, max_parameters: int
 ) -> str:
-    """Reports each warning, and returns the run's name."""
+    """Returns the run's name."""
     from mnist_app.custom.weights import adopting
 
-    return adopting.adopt(request, shelf, name, max_parameters, link.tell)
+    return adopting.adopt(request, shelf, name, max_parameters)
 
 
-def salvage(link: Link, folder: Path, ending: str) -> None:
+def salvage(link: Link, shelf: "Shelf", run_id: str, ending: str) -> None:
     from mnist_app.training import session
 
-    session.salvage(folder, ending)
+    session.salvage(shelf, run_id, ending)
 
 
 def export(

@@ -40,14 +40,15 @@ class Training:
             self.name, self.saved = self.job.run(note), True
         except UserError as error:
             self.error = str(error)
-            if self.progress and self.progress.kept_as:
-                self.name, self.saved = self.progress.kept_as, True
+            run_id = self.progress.run_id if self.progress else ""
+            if folder := self.shelf.with_id(run_id):
+                self.name, self.saved = folder.name, True
             if self.saved and isinstance(error, Lost):
-                self._salvage(f"{error} This is its last copy.")
+                self._salvage(run_id, f"{error} This is its last copy.")
 
-    def _salvage(self, ending: str) -> None:
+    def _salvage(self, run_id: str, ending: str) -> None:
         with contextlib.suppress(UserError):  # then it stays on the shelf without a score
-            Job(tasks.salvage, self.shelf.find(self.name), ending, limits=self.job.limits).run()
+            Job(tasks.salvage, self.shelf, run_id, ending, limits=self.job.limits).run()
 
 
 def plan(

@@ -1,4 +1,4 @@
-"""One interface for any module: 28×28 images in 0..1 go in, a score for each class comes out.
+"""One interface for any module: 28×28 images in 0..1 go in, a logit for each class comes out.
 
 This file needs only PyTorch, so that an export can carry a copy.
 """
@@ -23,7 +23,7 @@ class Wiring:
     std: float = 0.5
     side: int = SIDE  # of the image that it was written for ...
     fit: Literal["pad", "resize"] = "pad"  # ... and how ours becomes that size
-    output: int | str | None = None  # if it returns several things, the one with the scores
+    output: int | str | None = None  # if it returns several things, the one with the logits
     spare: bool = False  # it cannot take a batch of one (`x.squeeze()`), so add an image
 
     def inputs(self, images: Tensor) -> Tensor:  # (B, 1, 28, 28)
@@ -53,7 +53,7 @@ class Classifier(nn.Module):
 
 
 class Predictor(nn.Module):
-    """A trained classifier whose scores become honest probabilities."""
+    """A trained classifier whose logits become honest probabilities."""
 
     def __init__(
         self,

@@ -22,7 +22,7 @@ def upgrade(record: dict[str, Any]) -> dict[str, Any]:
 def _from_format_2(old: dict[str, Any]) -> dict[str, Any]:
     wiring = dict(old["wiring"])
     wiring["std"] = wiring.pop("deviation", 0.5)
-    return old | {"format": 3, "wiring": wiring}
+    return old | {"format": 3, "wiring": wiring, "trained_elsewhere": bool(old.get("imported"))}
 
 
 def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import uuid
 from datetime import datetime
 from typing import Annotated, NamedTuple
 
+import psutil
 import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
@@ -77,6 +78,24 @@ class Change(NamedTuple):
     after: float
 
 
+class Process(NamedTuple):
+    pid: int
+    started: float  # a pid is used again, so this is checked too
+
+    @classmethod
+    def current(cls) -> "Process":
+        process = psutil.Process()
+        return cls(process.pid, process.create_time())
+
+    def is_alive(self) -> bool:
+        try:
+            process = psutil.Process(self.pid)
+            same = abs(process.create_time() - self.started) < 2  # the clock may be corrected
+            return same and process.status() != psutil.STATUS_ZOMBIE
+        except (psutil.Error, ValueError):
+            return False
+
+
 class Run(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -99,6 +118,9 @@ class Run(BaseModel):
     imported: str | None = None  # ... and its weights came from this file
     parent: str | None = None  # the name of the run whose weights it started from
     parent_id: str | None = None  # formats 1 and 2 did not keep it
+    # It, or a run that it descends from, learnt elsewhere: perhaps from the validation images.
+    trained_elsewhere: bool = False
+    process: Process | None = None  # the one that trains it, until it is scored
     device: str = "cpu"
     ending: str | None = None  # why it ended early
     diverged: bool = False
@@ -125,6 +147,10 @@ class Run(BaseModel):
     @property
     def stopped(self) -> bool:
         return self.ending is not None
+
+    @property
+    def in_training(self) -> bool:
+        return self.process is not None and self.process.is_alive()
 
     def with_(self, **fields: object) -> "Run":
         return self.model_copy(update=fields)

@@ -5,7 +5,6 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors.torch
@@ -18,7 +17,7 @@ from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.record import Run
 from mnist_app.runs.store import EXAMPLES, RECORD, SOURCE, WEIGHTS
 
-Files = Mapping[str, bytes]
+Files = dict[str, bytes]
 UNFINISHED = ".saving-"
 ABANDONED_SECONDS = 3600
 
@@ -52,7 +51,7 @@ def write(folder: Path, files: Files) -> None:
         else:
             _draft(files, folder.parent, UNFINISHED).rename(folder)
     except OSError as error:
-        raise UserError(_rescue(files, error, folder)) from None
+        raise UserError(rescue(files, error, folder)) from None
 
 
 def _draft(files: Files, parent: Path | None, prefix: str) -> Path:
@@ -70,7 +69,7 @@ def _draft(files: Files, parent: Path | None, prefix: str) -> Path:
     return folder
 
 
-def _rescue(files: Files, error: OSError, wanted: Path) -> str:
+def rescue(files: Files, error: OSError, wanted: Path) -> str:
     """Keep what could not be saved in the system's temporary folder, and say so."""
     cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
     try:

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from filelock import FileLock
+
 from mnist_app import paths
 from mnist_app.errors import UserError
 from mnist_app.runs import saving, store
@@ -76,14 +78,31 @@ class Shelf:
         names = (f"{stem[:50]}-{number}" for number in itertools.count(1))
         return next(name for name in names if name.casefold() not in taken)
 
-    def add(self, name: str, files: saving.Files) -> Path:
-        if name in self.folders():  # another process took it while this one trained
-            name = self.free_name(name)
-        saving.write(self.home / name, files)
+    def add(self, name: str, files: saving.Files, run_id: str | None = None) -> Path:
+        """Save a run: over its own earlier copy, or else under a name that is free."""
+        try:
+            with self._lock():
+                if name.casefold() in map(str.casefold, self.folders()):
+                    name = name if self._holds(name, run_id) else self.free_name(name)
+                saving.write(self.home / name, files)
+        except OSError as error:
+            raise UserError(saving.rescue(files, error, self.home / name)) from None
         return self.home / name
 
     def delete(self, name: object) -> None:
         folder = self.find(name)
         if folder.parent != self.home:
             raise UserError(f"{folder.name} comes with the app and cannot be deleted.")
-        shutil.rmtree(folder)
+        with self._lock():
+            shutil.rmtree(self.find(name))
+
+    def _holds(self, name: str, run_id: str | None) -> bool:
+        try:
+            return store.read(self.home / name).id == run_id
+        except UserError:
+            return False
+
+    def _lock(self) -> FileLock:
+        """So that no other process takes or frees a name between a look and a write."""
+        self.home.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.home.with_suffix(".lock"))

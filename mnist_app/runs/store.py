@@ -56,7 +56,7 @@ def snapshot(folder: Path) -> Snapshot:
 def read(folder: Path) -> Run:
     """A run's record. Executes nothing."""
     try:
-        return _read(folder, (folder / RECORD).stat().st_mtime_ns)
+        return _read(folder, _version(folder))
     except (OSError, ValueError, LookupError, TypeError):
         raise UserError(f"Run {folder.name} is damaged: its {RECORD} is unreadable.") from None
 
@@ -114,12 +114,12 @@ def _build(
 def load(folder: Path) -> Predictor:
     """A run's model, on the CPU and ready to predict. It is kept for the next call."""
     read(folder)
-    return _load(folder, (folder / RECORD).stat().st_mtime_ns)
+    return _load(folder, _version(folder))
 
 
 def contents(folder: Path, with_drawings: bool = False) -> dict[str, bytes]:
     """A run's files for other people: without its owner's examples, unless those are asked for."""
-    run, sources = read(folder), blueprint_of(folder).files
+    run, sources = read(folder).with_(process=None), blueprint_of(folder).files
     if not with_drawings:
         run = run.with_(mistakes=[mistake for mistake in run.mistakes if not mistake.own])
     files = {f"{SOURCE}/{path}": text.encode() for path, text in sources.items()}
@@ -139,9 +139,14 @@ def has_own_data(run: Run) -> bool:
     return not run.data.keys() <= BUILT_IN.keys()
 
 
+def _version(folder: Path) -> tuple[int, ...]:
+    """Part of the caches' keys: a record is replaced, and a name is used again."""
+    status = (folder / RECORD).stat()
+    return status.st_mtime_ns, status.st_ino, status.st_size
+
+
 @functools.lru_cache(maxsize=1024)
-def _read(folder: Path, written: int) -> Run:
-    """`written` is only in the cache's key: a record is replaced, and a name is used again."""
+def _read(folder: Path, version: tuple[int, ...]) -> Run:
     record = json.loads((folder / RECORD).read_bytes())
     if record["format"] > FORMAT:
         raise UserError(f"Run {folder.name} is in a newer format. Upgrade mnist-app to use it.")
@@ -149,7 +154,7 @@ def _read(folder: Path, written: int) -> Run:
 
 
 @functools.lru_cache(maxsize=32)
-def _load(folder: Path, written: int) -> Predictor:
+def _load(folder: Path, version: tuple[int, ...]) -> Predictor:
     run = read(folder)
     model = Predictor(rebuild(folder), run.temperature, run.threshold, run.classes, run.ink).eval()
     if not run.scored:

@@ -18,7 +18,8 @@ def training(run: Run) -> str:
     if not run.recipe:
         return f"trained elsewhere, and imported from {run.imported}"
     start = f"from {run.parent}, " if run.parent else ""
-    return start + run.recipe.summary() + (", ended early" if run.stopped else "")
+    state = ", still training" if run.in_training else ", ended early" if run.stopped else ""
+    return start + run.recipe.summary() + state
 
 
 def score_basis(run: Run) -> str:
@@ -27,9 +28,11 @@ def score_basis(run: Run) -> str:
         only = "only " if run.test_count < FEW else ""
         return f"on {only}{run.test_count:,} test image{'s' * (run.test_count != 1)}"
     if not run.scored:
-        return "it is unfinished"
+        return "it is still training" if run.in_training else "it is unfinished"
     if run.diverged:
         return "its answers are not numbers"
+    if run.trained_elsewhere:
+        return "it has no test images that it is known not to have learnt from"
     return "with so few examples, all were needed for training"
 
 

@@ -14,3 +14,4 @@ class Progress:
     curves: Curves = field(default_factory=Curves)
     health: list[LayerHealth] = field(default_factory=list)
     kept_as: str | None = None  # the run's name, once a copy of it is on disk
+    run_id: str = ""

@@ -1,6 +1,10 @@
-"""Calibrate and score a run. Every figure comes from the model as rebuilt from its folder."""
+"""Calibrate and score a run.
 
-from pathlib import Path
+What is scored is what is saved, on images that the model has not learnt from. If that cannot be
+known, there is no score.
+"""
+
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,8 +14,8 @@ from torch import Tensor, nn
 from mnist_app.data.dataset import Dataset, Split
 from mnist_app.data.examples import to_bytes
 from mnist_app.data.mnist import to_unit
-from mnist_app.runs import store
 from mnist_app.runs.record import Answer, Change, Curves, Run, pixels_of
+from mnist_app.runs.store import Snapshot
 from mnist_app.training import tuning
 from mnist_app.training.calibration import MIN_TO_CALIBRATE, calibrate
 from mnist_app.training.curves import measure
@@ -22,21 +26,35 @@ STYLED_DIGITS = 1000  # calibrated on too, so that the pad's drawings get honest
 AT_ONCE = 250
 
 
-def score(folder: Path, parent: store.Snapshot | None = None, device: str = "cpu") -> Run:
+def unlearnt(dataset: Dataset, parent: Snapshot) -> Dataset:
+    """The data set, holding back no example that the parent may have learnt from."""
+    own = dataset.own
+    if set(own.splits) <= {"train"}:
+        return dataset
+    learnt = _keys(parent.dataset.train.images)
+    if parent.run.trained_elsewhere:
+        learnt |= _keys(parent.dataset.validation.images)
+    pairs = zip(own.images.numpy(), own.splits, strict=True)
+    splits = ["train" if image.tobytes() in learnt else split for image, split in pairs]
+    return replace(dataset, own=replace(own, splits=splits))
+
+
+def score(saved: Snapshot, parent: Snapshot | None = None, device: str = "cpu") -> Run:
     """The run's record, completed. With a `parent` of the same classes, compare the two."""
-    run, dataset = store.read(folder), store.dataset_of(folder)
-    model = store.rebuild(folder, device)
+    run, dataset = saved.run.with_(process=None), saved.dataset
+    model = saved.rebuild(device)
     tuning.prefer_channels_last(model, to_unit(probe_images().to(device)))
     validation, test = dataset.validation, dataset.test
     probe_logits, validation_logits, test_logits = (
         logits_of(model, images, device)
         for images in (probe_images(), validation.images, test.images)
     )
-    if not all(s.isfinite().all() for s in (probe_logits, validation_logits, test_logits)):
+    if not all(x.isfinite().all() for x in (probe_logits, validation_logits, test_logits)):
         run = run.with_(scored=True, diverged=True)
         return run.with_(diagnoses=diagnose(run))
 
-    if validation:
+    unseen = not run.trained_elsewhere  # most scripts train on all but the test set
+    if validation and unseen:
         run = run.with_(**_validated(run, validation_logits, validation))
     if len(validation) >= MIN_TO_CALIBRATE:
         if run.recipe and run.recipe.styles:
@@ -45,8 +63,8 @@ def score(folder: Path, parent: store.Snapshot | None = None, device: str = "cpu
             validation += styled
             more_logits = logits_of(model, styled.images, device)
             validation_logits = torch.cat([validation_logits, more_logits])
-        temperature, threshold = calibrate(validation_logits, validation.labels)
-        run = run.with_(calibrated=True, temperature=temperature, threshold=threshold)
+        temperature, threshold = calibrate(validation_logits, validation.labels, unseen)
+        run = run.with_(calibrated=unseen, temperature=temperature, threshold=threshold)
     if test:
         run = run.with_(**_tested(run, test_logits, test, dataset.is_own("test")))
     if parent and parent.run.classes == run.classes:
@@ -60,7 +78,7 @@ def score(folder: Path, parent: store.Snapshot | None = None, device: str = "cpu
 
 @torch.no_grad()
 def logits_of(model: nn.Module, images: Tensor, device: str = "cpu") -> Tensor:
-    """The (N, classes) scores for images of bytes."""
+    """The (N, classes) logits for images of bytes."""
     parts = [model(to_unit(part.to(device))).cpu() for part in images.split(AT_ONCE) if len(part)]
     return torch.cat(parts) if parts else torch.empty(0, 0)
 
@@ -107,22 +125,31 @@ def _tested(run: Run, logits: Tensor, test: Split, own: Tensor) -> dict[str, Any
 
 
 def _changes(
-    run: Run, model: nn.Module, data: Dataset, parent: store.Snapshot, device: str
+    run: Run, model: nn.Module, data: Dataset, parent: Snapshot, device: str
 ) -> list[Change]:
     def accuracy(model: nn.Module, split: Split) -> float:
         right = logits_of(model, split.images, device).argmax(dim=1) == split.labels
         return int(right.sum()) / len(split)
 
-    changes, before = [], parent.run
-    held_back = data.own_split("test") + data.own_split("validation")
+    changes, held_back = [], data.own_split("test")
+    if not run.trained_elsewhere:
+        held_back += data.own_split("validation")
     if own := held_back or data.own_split("train"):
         on = "your held-back examples" if held_back else "the examples that it trained on"
         was = accuracy(parent.rebuild(device), own)
         changes.append(Change(on, len(own), was, accuracy(model, own)))
-    theirs = parent.dataset
-    if before.test_accuracy is not None and theirs.size("test") == before.test_count:
-        unchanged = run.test_count == before.test_count and not theirs.own.labels
-        now = run.test_accuracy if unchanged else accuracy(model, theirs.test)
-        on = f"{parent.name}'s test set"
-        changes.append(Change(on, before.test_count, before.test_accuracy, now or 0))
-    return changes
+
+    before, theirs = parent.run, parent.dataset
+    if before.test_accuracy is None or theirs.size("test") != before.test_count:
+        return changes
+    test = theirs.test
+    if _keys(data.own_split("train").images) & _keys(test.images):
+        return changes
+    same_test = not theirs.own.labels and run.test_count == before.test_count
+    now = run.test_accuracy if same_test else accuracy(model, test)
+    on = f"{parent.name}'s test set"
+    return [*changes, Change(on, before.test_count, before.test_accuracy, now or 0)]
+
+
+def _keys(images: Tensor) -> set[bytes]:
+    return {image.tobytes() for image in images.numpy()}

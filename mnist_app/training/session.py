@@ -3,9 +3,10 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 
+import safetensors.torch
 import torch
 from torch import nn
 
@@ -14,7 +15,7 @@ from mnist_app.errors import UserError
 from mnist_app.runs import saving, store
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Classifier, Wiring
-from mnist_app.runs.record import Curves, Run
+from mnist_app.runs.record import Curves, Process, Run
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training import preparing, scoring
 from mnist_app.training.batches import Batches
@@ -42,11 +43,14 @@ def train(
     shelf: Shelf,
     name: str,
     tell: Tell = lambda progress: None,
+    notes: Sequence[str] = (),
 ) -> str:
     """Train a model and put it on the shelf. Returns the name that it got."""
-    dataset, recipe = request.dataset, request.recipe
+    dataset, recipe, parent = request.dataset, request.recipe, request.parent
     dataset.fetch(lambda fraction: _downloading(fraction, tell))
     started = time.perf_counter()
+    if parent:
+        dataset = scoring.unlearnt(dataset, parent)
 
     device, fallback = preparing.choose_device(request, wiring)
     model = preparing.make_model(request, wiring, device)
@@ -58,18 +62,22 @@ def train(
     copy.run = copy.run.with_(
         origin=dict(request.origin),
         recipe=recipe,
-        parent=request.parent and request.parent.name,
-        parent_id=request.parent and request.parent.run.id,
         device=device,
-        notes=fallback,
+        notes=[*dataset.notes, *notes, *fallback],
     )
+    if parent:
+        copy.run = copy.run.with_(
+            parent=parent.name,
+            parent_id=parent.run.id,
+            trained_elsewhere=parent.run.trained_elsewhere,
+        )
 
     def report(stage: str) -> str | None:
         fraction, health = follower.done / follower.total, follower.health.layers
         left, curves = follower.seconds_left(), follower.curves()
-        return tell(Progress(stage, fraction, left, device, curves, health, copy.name))
+        return tell(Progress(stage, fraction, left, device, curves, health, copy.name, copy.run.id))
 
-    def keep(ending: str | None) -> Path:
+    def keep(ending: str | None) -> store.Snapshot:
         seconds, health = round(time.perf_counter() - started, 3), follower.health.layers
         return copy.keep(
             ending=ending,
@@ -93,14 +101,12 @@ def train(
         if ending:
             break
 
-    folder = keep(ending)  # before the scoring, which can be slow
+    saved = keep(ending)  # before the scoring, which can be slow
     report("Scoring")
-    run = scoring.score(folder, request.parent, device)
+    run = scoring.score(saved, parent, device)
     if not run.diverged and not _answers_alike(model, run, device):
         run = run.with_(notes=[*run.notes, NOT_ALL_SAVED])
-    run = run.with_(train_seconds=round(time.perf_counter() - started, 3))
-    saving.write(folder, saving.record_of(run))
-    return folder.name
+    return copy.save(run.with_(train_seconds=round(time.perf_counter() - started, 3)))
 
 
 def adopt(
@@ -110,33 +116,41 @@ def adopt(
     dataset: Dataset,
     shelf: Shelf,
     name: str,
-    imported: str,
-    notes: Sequence[str] = (),
+    **record: object,
 ) -> str:
-    """Make a run of weights that were trained elsewhere, and came from the file `imported`."""
+    """Make a run of a module that another loop trained. Returns the name that it got.
+
+    `record` is what is known of that training, as fields of `Run`: `imported`, `curves`, `notes`.
+    """
     dataset.fetch()
     copy = _Copy(blueprint, Classifier(module, wiring), dataset, shelf, name)
-    folder = copy.keep(imported=imported, notes=list(notes))
-    saving.write(folder, saving.record_of(scoring.score(folder)))
-    return folder.name
+    return copy.save(scoring.score(copy.keep(trained_elsewhere=True, **record)))
 
 
-def salvage(folder: Path, ending: str) -> None:
+def salvage(shelf: Shelf, run_id: str, ending: str) -> None:
     """Score the copy that a training left behind when its process was lost."""
-    if store.read(folder).ending == UNFINISHED:
-        saving.write(folder, saving.record_of(store.read(folder).with_(ending=ending)))
-    saving.write(folder, saving.record_of(scoring.score(folder)))
+    if not (folder := shelf.with_id(run_id)):
+        return
+    saved, files = store.snapshot(folder), store.contents(folder, with_drawings=True)
+    if saved.run.ending == UNFINISHED:
+        saved = replace(saved, run=saved.run.with_(ending=ending))
+    name = shelf.add(folder.name, files | saving.record_of(saved.run), run_id).name
+    shelf.add(name, files | saving.record_of(scoring.score(saved)), run_id)
 
 
 class _Copy:
-    """A model's copy on the shelf, which is brought up to date as it trains."""
+    """A model's copy on the shelf, which is brought up to date as it trains.
+
+    All its files are at hand at every save, so that it comes back if it was deleted meanwhile.
+    """
 
     def __init__(
         self, blueprint: Blueprint, model: Classifier, dataset: Dataset, shelf: Shelf, name: str
     ):
-        self.blueprint, self.module, self.own = blueprint, model.module, dataset.own
+        self.blueprint, self.module, self.dataset = blueprint, model.module, dataset
         self.shelf, self.wanted_name = shelf, name
         self.name: str | None = None
+        self.files: saving.Files = {}
         self.run = Run(
             created=datetime.now(UTC),
             model=blueprint.class_name,
@@ -147,15 +161,20 @@ class _Copy:
             classes=dataset.classes,
             ink=dataset.ink,
             data=dict(dataset.sources),
+            process=Process.current(),
         )
 
-    def keep(self, **news: object) -> Path:
-        files = saving.files_of(self.run.with_(**news), self.blueprint, self.module, self.own)
-        if self.name:
-            saving.write(self.shelf.home / self.name, files)
-        else:
-            self.name = self.shelf.add(self.wanted_name, files).name
-        return self.shelf.home / self.name
+    def keep(self, **news: object) -> store.Snapshot:
+        run = self.run.with_(**news)
+        self.files = saving.files_of(run, self.blueprint, self.module, self.dataset.own)
+        weights = safetensors.torch.load(self.files[store.WEIGHTS])
+        return store.Snapshot(self.save(run), run, self.blueprint, weights, self.dataset)
+
+    def save(self, run: Run) -> str:
+        """Save this record with the weights that were last kept."""
+        files = self.files | saving.record_of(run)
+        self.name = self.shelf.add(self.name or self.wanted_name, files, run.id).name
+        return self.name
 
 
 def _downloading(fraction: float, tell: Tell) -> None:

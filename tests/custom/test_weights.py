@@ -167,7 +167,7 @@ def imported(write, state, source=SOURCE, typed=None):
     path = write(source)
     torch.save(state, path.with_name("weights.pt"))
     request = Import(Model(path, "Net"), typed or {}, path.with_name("weights.pt"), Dataset())
-    return store.read(Shelf().find(adopt(request, Shelf(), "mine", 10**6, print)))
+    return store.read(Shelf().find(adopt(request, Shelf(), "mine", 10**6)))
 
 
 @pytest.mark.slow
@@ -205,10 +205,11 @@ def test_the_command_makes_an_ordinary_run(net, write, cli):
         [0.1307, 0.3081],
         "model.pth",
     )
-    assert line["test_accuracy"] > 0.8 and "warning" not in result.stderr
+    assert line["test_accuracy"] > 0.8 and line["notes"] == []
     images = Dataset().test.images[:50] / 255
     answers = store.load(Shelf().find("mine"))(images)
     assert torch.equal(answers.argmax(dim=1), module(wiring.inputs(images)).argmax(dim=1))
 
     result = cli("import", path, path.with_name("model.pth"), "--scaling", "0,1000")
-    assert result.json[0]["scaling"] == [0, 1000] and "guessing" in result.stderr
+    assert result.json[0]["scaling"] == [0, 1000] and result.stderr.count("guessing") == 1
+    assert "guessing" in result.json[0]["notes"][0]

@@ -86,7 +86,9 @@ def imported(folder):
     )
     wiring = Wiring((1, 32, 32), 0, 1 / 255, side=32, fit="resize", output=1, spare=True)
     module = blueprint.build()
-    return shelf.find(session.adopt(blueprint, module, wiring, Dataset(), shelf, "My run", "a.pt"))
+    return shelf.find(
+        session.adopt(blueprint, module, wiring, Dataset(), shelf, "My run", imported="a.pt")
+    )
 
 
 def symbols(folder):

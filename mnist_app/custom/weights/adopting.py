@@ -2,24 +2,30 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mnist_app.custom.checkup import connect, examine
 from mnist_app.custom.checkup.findings import Mistake
-from mnist_app.custom.scaling import Scaling, best_wiring
+from mnist_app.custom.scaling import Scaling, best_wiring, is_like_guessing
 from mnist_app.custom.source.catalog import Model
 from mnist_app.custom.weights import loading
 from mnist_app.custom.weights.matching import Match, best_match, listed
 from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Blueprint
+from mnist_app.runs.classifier import Classifier
 from mnist_app.runs.shelf import Shelf
-from mnist_app.training import session
+from mnist_app.training import scoring, session
 
 SIZE_NAME = re.compile(r"hid|size|dim|width|units|channels|features|neurons|filters", re.IGNORECASE)
 UNKNOWN_SIZE = "23"  # until the weights tell; no real layer has it
+IMAGES_TRIED = 1000
+GUESSING = (
+    "This is hardly better than guessing. The weights may be untrained, or trained on other data "
+    "(see --data), or on pixels scaled in another way (see --scaling)."
+)
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,7 @@ class Import:
     scaling: Scaling | None = None  # None to find it
 
 
-def adopt(
-    request: Import, shelf: Shelf, name: str, max_parameters: int, warn: Callable[[str], object]
-) -> str:
+def adopt(request: Import, shelf: Shelf, name: str, max_parameters: int) -> str:
     """Returns the run's name. This runs the learner's source, so call it in a job."""
     dataset, guess = request.dataset, _first_guess(request)
     own_names = re.findall(r"^\s*(?:class|def) (\w+)", "\n".join(guess.files.values()), re.M)
@@ -55,20 +59,23 @@ def adopt(
         title = f"{request.weights.name} does not fit {request.model.class_name}."
         raise UserError(f"{title} {problem}{advice}")
     subject.module.load_state_dict(match.found, strict=False)
-    if match.unused:
-        warn(f"warning: The model has no place for {listed(match.unused)}.")
-    for finding in examine.check(blueprint, len(dataset.classes)).findings:
-        if finding.level == "warning":
-            warn(f"warning: {finding}")
 
     dataset.fetch()
-    images = dataset.validation or dataset.train
-    wiring = best_wiring(subject.module, wiring, images, request.scaling)
-    notes = [message for _, message in connect.notes(subject, wiring)]
+    data = dataset.validation or dataset.train
+    wiring = best_wiring(subject.module, wiring, data, request.scaling)
+    notes = [*dataset.notes, *(message for _, message in connect.notes(subject, wiring))]
     if sized := [f"{k}={v}" for k, v in blueprint.arguments.items() if v != guess.arguments[k]]:
         notes.append(f"The weights' shapes gave {', '.join(sized)}.")
-    file = request.weights.name
-    return session.adopt(blueprint, subject.module, wiring, dataset, shelf, name, file, notes)
+    if match.unused:
+        notes.append(f"The model has no place for {listed(match.unused)}.")
+    findings = examine.check(blueprint, len(dataset.classes)).findings
+    notes += [str(finding) for finding in findings if finding.level == "warning"]
+    sample = data[:IMAGES_TRIED]
+    guesses = scoring.logits_of(Classifier(subject.module, wiring), sample.images).argmax(dim=1)
+    if is_like_guessing((guesses == sample.labels).float().mean().item(), len(dataset.classes)):
+        notes.append(GUESSING)
+    record = {"imported": request.weights.name, "notes": notes}
+    return session.adopt(blueprint, subject.module, wiring, dataset, shelf, name, **record)
 
 
 def _refuse_unknown_sizes(request: Import, blueprint: Blueprint) -> None:
