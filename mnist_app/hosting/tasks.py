@@ -73,7 +73,7 @@ def train(
     link.tell(checkup)
     for finding in checkup.errors:
         raise UserError(str(finding))
-    largest_batch = max(request.recipe.batch_size, scoring.AT_ONCE)
+    largest_batch = max(request.recipe.batch_size, scoring.BATCH_SIZE)
     link.patience += _operations(blueprint, checkup) * largest_batch / SLOWEST_MACHINE
     notes = [str(finding) for finding in checkup.findings]
     try:

@@ -21,9 +21,9 @@ from mnist_app.training.calibration import MIN_TO_CALIBRATE, calibrate
 from mnist_app.training.curves import measure
 from mnist_app.training.diagnosis import diagnose
 
-MISTAKES_KEPT = 20
+MAX_MISTAKES = 20
 STYLED_DIGITS = 1000  # calibrated on too, so that the pad's drawings get honest probabilities
-AT_ONCE = 250
+BATCH_SIZE = 250
 
 
 def unlearnt(dataset: Dataset, parent: Snapshot) -> Dataset:
@@ -79,7 +79,9 @@ def score(saved: Snapshot, parent: Snapshot | None = None, device: str = "cpu") 
 @torch.no_grad()
 def logits_of(model: nn.Module, images: Tensor, device: str = "cpu") -> Tensor:
     """The (N, classes) logits for images of bytes."""
-    parts = [model(to_unit(part.to(device))).cpu() for part in images.split(AT_ONCE) if len(part)]
+    parts = [
+        model(to_unit(part.to(device))).cpu() for part in images.split(BATCH_SIZE) if len(part)
+    ]
     return torch.cat(parts) if parts else torch.empty(0, 0)
 
 
@@ -106,7 +108,7 @@ def _tested(run: Run, logits: Tensor, test: Split, own: Tensor) -> dict[str, Any
     count = len(run.classes)
     confusion = (test.labels * count + guesses).bincount(minlength=count**2).view(count, count)
     wrong = (guesses != test.labels).nonzero().flatten()
-    boldest = wrong[confidence[wrong].argsort(descending=True)][:MISTAKES_KEPT].tolist()
+    boldest = wrong[confidence[wrong].argsort(descending=True)][:MAX_MISTAKES].tolist()
     return {
         "test_accuracy": (len(test) - len(wrong)) / len(test),
         "test_count": len(test),

@@ -21,7 +21,7 @@ from mnist_app.training import scoring, session
 
 SIZE_NAME = re.compile(r"hid|size|dim|width|units|channels|features|neurons|filters", re.IGNORECASE)
 UNKNOWN_SIZE = "23"  # until the weights tell; no real layer has it
-IMAGES_TRIED = 1000
+IMAGES_TRIED = 1000  # to tell whether it is guessing
 GUESSING = (
     "This is hardly better than guessing. The weights may be untrained, or trained on other data "
     "(see --data), or on pixels scaled in another way (see --scaling)."
