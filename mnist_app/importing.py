@@ -1,7 +1,10 @@
 """Import the large libraries quickly."""
 
+import contextlib
 import gc
 import importlib
+import os
+from collections.abc import Iterator
 from types import ModuleType
 
 
@@ -16,3 +19,16 @@ def import_for_good(name: str) -> ModuleType:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextlib.contextmanager
+def environment(**variables: str) -> Iterator[None]:
+    """Set environment variables for an import, or for the start of a process."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)

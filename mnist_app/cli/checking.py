@@ -21,10 +21,18 @@ def check(args: Namespace, output: Output) -> int:
 
 
 def typed_arguments(texts: Sequence[str]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in texts]
-    if not all(equals for _, equals, _ in pairs):
-        raise UserError("Write --arg as NAME=VALUE, such as --arg hidden_size=64.")
-    return {name.strip(): value for name, _, value in pairs}
+    return named_texts(texts, "--arg", "hidden_size=64")
+
+
+def named_texts(texts: Sequence[str], flag: str, example: str) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for name, equals, text in (text.partition("=") for text in texts):
+        if not equals:
+            raise UserError(f"Write {flag} as NAME=VALUE, such as {flag} {example}.")
+        if name.strip() in named:
+            raise UserError(f"{flag} {name.strip()} is given twice. Give it once.")
+        named[name.strip()] = text
+    return named
 
 
 def _findings(args: Namespace) -> list[Finding]:

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mnist_app.cli.output import Output
 from mnist_app.errors import UserError
@@ -34,7 +34,23 @@ MODULES = {  # in this package, where each command's function is
 FUNCTIONS = {"import": "import_weights"}  # the others are named as their commands
 
 
+class Once(argparse.Action):
+    """Stores a flag's value. argparse would keep the last of two in silence."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if self in parser.given:
+            parser.error(f"{self.option_strings[0]} is given twice. Give it once.")
+        parser.given.add(self)
+        is_switch = self.nargs == 0 and flag
+        setattr(namespace, self.dest, not str(flag).startswith("--no-") if is_switch else value)
+
+
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any):
+        super().__init__(**options)
+        self.given: set[argparse.Action] = set()
+        self.register("action", None, Once)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\n")  # one line, without the usage
 
@@ -89,13 +105,19 @@ def make_parser() -> Parser:
     train = command("train", "train a model and save the run")
     train.add_argument("--name", help="the run's name (default: the class and a number)")
     train.add_argument("--from", dest="parent", metavar="RUN", help="fine-tune it; give no MODEL")
-    train.add_argument("--vary", metavar="NAME=A,B,C", help="train once for each value")
+    train.add_argument(
+        "--vary",
+        action="append",
+        default=[],
+        metavar="NAME=A,B,C",
+        help="train once for each value; repeat it for a grid",
+    )
     train.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda", "mps"])
     recipe = train.add_argument_group("recipe", "The defaults depend on the model and the data.")
     for name, setting in SETTINGS.items():
         flag = "--" + name.replace("_", "-")
         if Recipe.model_fields[name].annotation is bool:
-            recipe.add_argument(flag, action=argparse.BooleanOptionalAction, help=setting.title)
+            recipe.add_argument(flag, "--no" + flag[1:], nargs=0, help=setting.title)
         elif setting.choices:
             recipe.add_argument(flag, type=str.lower, choices=setting.choices, help=setting.title)
         else:

@@ -3,30 +3,27 @@
 import importlib
 import signal
 from argparse import Namespace
-from dataclasses import replace
-from pathlib import Path
 
 from tqdm import tqdm
 
-from mnist_app.cli.checking import typed_arguments
+from mnist_app.cli.checking import named_texts, typed_arguments
 from mnist_app.cli.output import Output, run_fields, warn
 from mnist_app.custom.checkup.examine import Checkup
-from mnist_app.custom.data import sources
-from mnist_app.custom.source.catalog import Model
+from mnist_app.custom.setup import Library, Setup, make_requests
 from mnist_app.errors import UserError
 from mnist_app.hosting import process
+from mnist_app.hosting.child import on_closing
 from mnist_app.hosting.training import STOPPED, Training, plan
 from mnist_app.runs import store, wording
 from mnist_app.runs.recipe import SETTINGS
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training.progress import Progress
-from mnist_app.training.request import TrainRequest, from_run, from_scratch, values_to_try
 
 tqdm.monitor_interval = 0  # its thread would be in the way of a fork
 
 
 def train(args: Namespace, output: Output) -> int:
-    series = plan(_requests(args), Shelf(), args.name)
+    series = plan(make_requests(_setup(args), Library(Shelf())), Shelf(), args.name)
     if process.START_METHOD == "fork":
         importlib.import_module("mnist_app.hosting.warm")
 
@@ -35,6 +32,7 @@ def train(args: Namespace, output: Output) -> int:
             training.job.stop(STOPPED)
 
     signal.signal(signal.SIGINT, stop)
+    on_closing(stop)
     for training in series:
         if training.job.reason:
             break
@@ -43,42 +41,23 @@ def train(args: Namespace, output: Output) -> int:
             _print(training, output)
         if training.error:
             warn(f"mnist-app: {training.label}{': ' * bool(training.label)}{training.error}")
+    if len(series) > 1 and not output.as_json:
+        output(_table(series))
     return int(any(training.error for training in series))
 
 
-def _requests(args: Namespace) -> dict[str, TrainRequest]:
-    """One request, or one for each value of --vary, by label."""
+def _setup(args: Namespace) -> Setup:
     if bool(args.model) == bool(args.parent):
         raise UserError("Name a model, such as QuickNet, or else a run to start from with --from.")
-    settings = {name: getattr(args, name) for name in SETTINGS if getattr(args, name) is not None}
-    arguments = typed_arguments(args.arg)
-    if args.parent:
-        parent = Shelf().find(args.parent)
-        dataset = sources.load(args.data, store.dataset_of(parent))
-    else:
-        dataset = sources.load(args.data or ["mnist"])
-
-    def request(settings: dict[str, str], arguments: dict[str, str]) -> TrainRequest:
-        if not args.parent:
-            blueprint = Model.named(args.model).blueprint(arguments)
-            origin = {"model": Path(args.model).name}
-            return replace(from_scratch(blueprint, dataset, settings, origin), device=args.device)
-        if arguments:
-            raise UserError(f"The model is {args.parent}'s, so {min(arguments)} cannot change.")
-        return replace(from_run(parent, dataset, settings), device=args.device)
-
-    if args.vary is None:
-        return {"": request(settings, arguments)}
-    name, equals, text = (part.strip() for part in args.vary.partition("="))
-    if not equals:
-        raise UserError("Write --vary as NAME=A,B,C, such as --vary lr=0.1,0.01.")
-    setting = name.replace("-", "_")
-    return {
-        f"{name} = {value}": request(settings | {setting: value}, arguments)
-        if setting in SETTINGS
-        else request(settings, arguments | {name: value})
-        for value in values_to_try(name, text)
-    }
+    values = {name: getattr(args, name) for name in SETTINGS if getattr(args, name) is not None}
+    values |= {f"arg.{name}": text for name, text in typed_arguments(args.arg).items()}
+    vary = {}
+    for name, text in named_texts(args.vary, "--vary", "lr=0.1,0.01").items():
+        key = setting if (setting := name.replace("-", "_")) in SETTINGS else f"arg.{name}"
+        if key in values or key in vary:
+            raise UserError(f"{name} is both set and varied. Put all its values in one --vary.")
+        vary[key] = text
+    return Setup(args.model or "", tuple(args.data), args.parent or "", values, vary, args.device)
 
 
 def _run_with_bar(training: Training) -> None:
@@ -113,3 +92,16 @@ def _print(training: Training, output: Output) -> None:
         *(f"{diagnosis.kind}: {diagnosis.message}" for diagnosis in run.diagnoses),
     ]
     output("\n".join(lines), **run_fields(training.name, run))
+
+
+def _table(series: list[Training]) -> str:
+    """The best comes first. Choosing by test accuracy would make that figure flattering."""
+    saved = {one: store.read(one.shelf.find(one.name)) for one in series if one.saved}
+    rows = [("Run", "Settings", "Validation", "Test")]
+    for one in sorted(saved, key=lambda one: -(saved[one].validation_accuracy or 0)):
+        scores = saved[one].validation_accuracy, saved[one].test_accuracy
+        validation, test = ("none" if score is None else f"{score:.2%}" for score in scores)
+        rows.append((one.name, one.label, validation, test))
+    rows += [(one.name, one.label, "not trained", "") for one in series if not one.saved]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)])

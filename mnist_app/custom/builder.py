@@ -118,7 +118,7 @@ class Design:
         return lines
 
     def _sizes(self, field: str, most: int, largest: int) -> list[int]:
-        words = getattr(self, field).replace(",", " ").split()
+        words = getattr(self, field).strip(" []()").replace(",", " ").split()
         valid = all(re.fullmatch(r"[1-9][0-9]{0,3}", w) and int(w) <= largest for w in words)
         if not valid or len(words) > most:
             raise UserError(

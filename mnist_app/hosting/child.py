@@ -1,7 +1,8 @@
-"""A job's own side: it runs the task, and watches for a learner's code that never returns."""
+"""A job's own side: it runs tasks, and watches for a learner's code that never returns."""
 
 import contextlib
 import gc
+import math
 import os
 import pickle
 import signal
@@ -9,14 +10,18 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from types import FrameType
 from typing import Any
+
+import torch
 
 from mnist_app.errors import UserError
 from mnist_app.runs.importer import TRACEBACK_PREFIX
 
 HUNG = "The module did not answer, so it was ended. Look for an endless loop"
+CLOSED = "The app was closed."
 TICK = 0.25  # seconds between looks
 ASLEEP = 0.001  # processor seconds in a tick, below which the code is waiting for something
 
@@ -24,9 +29,9 @@ ASLEEP = 0.001  # processor seconds in a tick, below which the code is waiting f
 class Link:
     """A task's line to the process that started it."""
 
-    def __init__(self, pipe: Connection, patience: float):
-        self.pipe, self.lock = pipe, threading.Lock()
-        self.patience = patience  # a task that knows its model to be slow may raise this
+    def __init__(self, pipe: Connection):
+        self.pipe, self.lock = pipe, threading.RLock()
+        self.patience = math.inf  # between tasks; one that knows its model to be slow may raise it
         self.reason: str | None = None
 
     def tell(self, report: Any) -> str | None:
@@ -40,36 +45,64 @@ class Link:
     def send(self, kind: str, content: Any = None) -> None:
         try:
             with self.lock:
-                self.pipe.send((kind, content))
+                self.pipe.send_bytes(pickle.dumps((kind, content)))
         except OSError:  # so it winds up, and the work is saved
-            self.reason = "The app was closed."
+            self.reason = CLOSED
 
 
-def main(
-    pipe: Connection, inherited: list[Connection], work: bytes, patience: float, niceness: int
-) -> None:
+def on_closing(handler: Callable[[], object]) -> None:
+    """Call `handler` when the process is told to end or its terminal is closed, and do not die."""
+
+    def receive(number: int, frame: object) -> None:
+        if number != signal.SIGTERM:  # writing to a closed terminal would raise an error
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        handler()
+
+    signal.signal(signal.SIGTERM, receive)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # `nohup`
+        signal.signal(signal.SIGHUP, receive)
+
+
+def main(pipe: Connection, inherited: list[Connection], niceness: int) -> None:
+    def wind_up() -> None:
+        link.reason = link.reason or CLOSED
+        if link.patience == math.inf:
+            os._exit(0)
+
+    link = Link(pipe)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
+    on_closing(wind_up)
     os.dup2(2, 1)  # a module's prints must not mix with JSON on standard output
     for parents_end in inherited:
         parents_end.close()
-    task, args = pickle.loads(work)  # made by `Job.run`, a moment ago
     if hasattr(os, "nice"):
         os.nice(niceness)
+    torch.set_num_threads(1)  # a training asks for more if they help
     gc.freeze()  # or the collector would stop the work to search all of PyTorch
 
-    link = Link(pipe, patience)
     link.send("started")
     threading.Thread(target=_watch, args=(link, threading.get_ident()), daemon=True).start()
+    with contextlib.suppress(EOFError, OSError):
+        while not link.reason and not isinstance(work := pipe.recv(), str):  # a stop, too late
+            task, args, link.patience = work
+            outcome = _attempt(link, task, args)
+            with link.lock:
+                link.patience = math.inf
+            link.send(*outcome)
+    gc.unfreeze()
+
+
+def _attempt(link: Link, task: Callable[..., Any], args: tuple) -> tuple[str, Any]:
     try:
-        link.send("result", task(link, *args))
+        return "result", task(link, *args)
     except UserError as error:
-        link.send("error", str(error))
+        return "error", str(error)
     except SystemExit:
-        link.send("error", "The module called exit(). Remove that call.")
+        return "error", "The module called exit(). Remove that call."
     except Exception as error:
         traceback.print_exc()
-        link.send("error", f"The job failed with {type(error).__name__}.")
-    gc.unfreeze()
+        return "error", f"The job failed with {type(error).__name__}."
 
 
 def _watch(link: Link, thread: int) -> None:
@@ -81,7 +114,9 @@ def _watch(link: Link, thread: int) -> None:
     call, spent, clock = None, 0.0, time.process_time()
     while spent < link.patience:
         time.sleep(TICK)
-        link.send("alive")
+        with link.lock:
+            if link.patience < math.inf:
+                link.send("alive")
         used, clock = time.process_time() - clock, time.process_time()
         frames = _learners_frames(thread)
         if frames and frames[0] is call:

@@ -1,12 +1,10 @@
 """Exports, zipped, behind links that cannot be guessed and that expire."""
 
-import contextlib
 import secrets
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,13 +12,13 @@ from typing import NamedTuple
 from mnist_app.errors import UserError
 from mnist_app.hosting import tasks
 from mnist_app.hosting.process import Job, Limits
+from mnist_app.hosting.queue import Queue
+from mnist_app.runs import store
 
 KEEP_MINUTES = 10
 MAX_EACH = 4  # a visitor's next link replaces their own oldest, never someone else's
 MAX_KEPT = 150
 PATIENCE = 120  # the ONNX exporter can spend long inside a module's `forward`
-AT_ONCE = 2  # so that one slow export leaves a way past it
-MAX_WAITING = 16  # each holds one of the server's threads
 
 
 class Link(NamedTuple):
@@ -34,18 +32,22 @@ class Downloads:
         self.folder = folder
         self.limits = replace(limits, patience=PATIENCE)
         self.links: dict[str, Link] = {}  # by key, oldest first
-        self.exporting: set[str] = set()  # owners
-        self.workers = threading.Semaphore(AT_ONCE)
+        self.queue = Queue("export", 2, 16)  # two, so that a slow one leaves a way past it
         self.lock = threading.Lock()
 
     def export(self, run_folder: Path, kind: str, owner: str, with_drawings: bool = False) -> str:
         """Export a run, and return the key to its download."""
         key = secrets.token_urlsafe(24)
         self.forget_old()
-        with self._turn(owner), tempfile.TemporaryDirectory() as scratch:
+        if len(self.links) >= MAX_KEPT:
+            raise UserError("Many people are exporting. Try again in a few minutes.")
+        with tempfile.TemporaryDirectory() as scratch:
             arguments = (run_folder, Path(scratch), kind, with_drawings)
-            Job(tasks.export, *arguments, limits=self.limits).run()
-            name = self.folder / key / f"{run_folder.name}-{kind}"
+            files = self.queue.add(
+                owner, Job(tasks.export, *arguments, limits=self.limits).run
+            ).result()
+            inside = "-with-my-examples" * any(path.endswith(store.EXAMPLES) for path in files)
+            name = self.folder / key / f"{run_folder.name}-{kind}{inside}"
             try:
                 archive = Path(shutil.make_archive(str(name), "zip", scratch))
             except OSError as error:
@@ -67,18 +69,3 @@ class Downloads:
     def _forget(self, keys: list[str]) -> None:
         for key in keys:
             shutil.rmtree(self.links.pop(key).archive.parent, ignore_errors=True)
-
-    @contextlib.contextmanager
-    def _turn(self, owner: str) -> Iterator[None]:
-        """Wait for a worker. Each visitor has one place in the line."""
-        with self.lock:
-            if owner in self.exporting:
-                raise UserError("Your last export is still being made. Wait for its link.")
-            if len(self.exporting) >= MAX_WAITING or len(self.links) >= MAX_KEPT:
-                raise UserError("Many people are exporting. Try again in a few minutes.")
-            self.exporting.add(owner)
-        try:
-            with self.workers:
-                yield
-        finally:
-            self.exporting.discard(owner)

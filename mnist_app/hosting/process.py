@@ -9,9 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from multiprocessing.connection import Connection
 from typing import Any
-from unittest import mock
 
 import psutil
 import torch
@@ -19,6 +17,7 @@ import torch
 from mnist_app import hardware
 from mnist_app.errors import UserError
 from mnist_app.hosting import child
+from mnist_app.importing import environment
 
 # On Linux each job is forked from a process that has already imported PyTorch and read MNIST.
 # Elsewhere forking is unsafe, and each job starts a new Python.
@@ -31,10 +30,6 @@ WINDING_UP_SHARE = 0.2  # of a time limit, left for saving and scoring
 
 class Lost(UserError):
     """The process ended, or had to be ended, before its task did."""
-
-
-class NotStarted(UserError):
-    """No fault of the task's, so it is worth another try."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +62,43 @@ def warm_up() -> None:
             forkserver.ensure_running()
 
 
+class Worker:
+    """A child process. It starts with its first job, and can do one job after another."""
+
+    def __init__(self) -> None:
+        self.process: Any = None
+
+    def start(self, niceness: int) -> None:
+        context: Any = multiprocessing.get_context(START_METHOD)
+        self.pipe, theirs = context.Pipe()
+        inherited = [self.pipe] if START_METHOD == "fork" else []
+        process = context.Process(
+            target=child.main, args=(theirs, inherited, niceness), daemon=True
+        )
+        try:
+            warm_up()
+            with theirs, _starting() if START_METHOD == "spawn" else contextlib.nullcontext():
+                process.start()
+            self.pipe.recv()  # it has started; a slow import is no hang
+            self.process, self.usage = process, psutil.Process(process.pid)
+        except (EOFError, OSError, psutil.NoSuchProcess) as error:
+            cause = getattr(error, "strerror", None) or "its process was killed"
+            raise UserError(f"The job could not start: {cause}. Try again.") from None
+
+    def close(self, wait: float = 0) -> int | None:
+        """End the process, and return its exit code."""
+        if not (process := self.process):
+            return None
+        self.process = None
+        self.pipe.close()
+        process.join(wait)
+        process.kill()
+        process.join()
+        return process.exitcode
+
+
 class Job:
-    """Runs `task(link, *args)` in a process of its own. See `child.Link`."""
+    """Runs `task(link, *args)` in a child process. See `child.Link`."""
 
     def __init__(self, task: Callable[..., Any], *args: Any, limits: Limits | None = None):
         self.task, self.args, self.limits = task, args, limits or Limits()
@@ -82,32 +112,34 @@ class Job:
         used = time.monotonic() - self.started if self.started else 0
         return self.limits.seconds * (1 - WINDING_UP_SHARE) - used
 
-    def run(self, on_report: Callable[[Any], object] = lambda report: None) -> Any:
+    def run(
+        self, on_report: Callable[[Any], object] = lambda report: None, worker: Worker | None = None
+    ) -> Any:
         """Wait for the task and return its result. Any failure is a UserError."""
-        context: Any = multiprocessing.get_context(START_METHOD)
-        ours, theirs = context.Pipe()
-        work = pickle.dumps((self.task, self.args))  # plainly, or tensors would need shared memory
-        inherited = [ours] if START_METHOD == "fork" else []
-        arguments = (theirs, inherited, work, self.limits.patience, self.limits.niceness)
-        process = context.Process(target=child.main, args=arguments, daemon=True)
-        with ours:
-            with theirs:
-                _start(process)
-            try:
-                return self._follow(process, ours, on_report)
-            except (EOFError, ConnectionError, psutil.NoSuchProcess):
-                process.join(5)
-                killed = (process.exitcode or 0) < 0
-                cause = "was killed, crashed or ran out of memory" if killed else "made Python exit"
-                raise Lost(f"The module {cause} (exit code {process.exitcode}).") from None
-            finally:
-                process.kill()
-                process.join()
+        used = worker or Worker()
+        if not used.process or used.pipe.poll():  # an idle one says nothing, unless it has died
+            used.close()
+            used.start(self.limits.niceness)
+        try:
+            kind, content = self._follow(used, on_report)
+        except (EOFError, ConnectionError, psutil.NoSuchProcess):
+            code = used.close(wait=5) or 0
+            cause = "was killed, crashed or ran out of memory" if code < 0 else "made Python exit"
+            raise Lost(f"The module {cause} (exit code {code}).") from None
+        except BaseException:
+            used.close()
+            raise
+        if not worker:
+            used.close(wait=1)  # let it free its semaphores, or Python warns about them
+        if kind == "error":
+            raise UserError(content)
+        return content
 
-    def _follow(self, process: Any, pipe: Connection, on_report: Callable[[Any], object]) -> Any:
-        pipe.recv()  # it has started; a slow import is no hang
+    def _follow(self, worker: Worker, on_report: Callable[[Any], object]) -> tuple[str, Any]:
+        pipe, usage = worker.pipe, worker.usage
+        # Pickled plainly, or tensors would need shared memory.
+        pipe.send_bytes(pickle.dumps((self.task, self.args, self.limits.patience)))
         self.started, asked = time.monotonic(), False
-        usage = psutil.Process(process.pid)
         last_heard = sum(usage.cpu_times()[:2])
         while True:
             if self.seconds_until_stopped() < 0:
@@ -118,11 +150,10 @@ class Job:
                     pipe.send(self.reason)
 
             kind, content = pipe.recv() if pipe.poll(0.05) else (None, None)
-            if kind == "result":
-                process.join(1)  # let it free its semaphores, or Python warns about them
-                return content
-            if kind in ("error", "hung"):
-                raise (Lost if kind == "hung" else UserError)(content)
+            if kind in ("result", "error"):
+                return kind, content
+            if kind == "hung":
+                raise Lost(content)
             if kind == "report":
                 on_report(content)
 
@@ -142,20 +173,10 @@ class Job:
             raise Lost(f"{child.HUNG}.")
 
 
-def _start(process: Any) -> None:
-    try:
-        warm_up()
-        with _starting() if START_METHOD == "spawn" else contextlib.nullcontext():
-            process.start()
-    except (EOFError, OSError) as error:
-        cause = getattr(error, "strerror", None) or "its process was killed"
-        raise NotStarted(f"The job could not start: {cause}. Try again.") from None
-
-
 @contextlib.contextmanager
 def _starting() -> Iterator[None]:
     """A new Python gets our import path. It would otherwise look in the current folder first,
     where a learner's `profile.py` or `random.py` could hide the standard library's."""
     path = os.pathsep.join(sys.path)
-    with STARTING, mock.patch.dict(os.environ, PYTHONSAFEPATH="1", PYTHONPATH=path):
+    with STARTING, environment(PYTHONSAFEPATH="1", PYTHONPATH=path):
         yield

@@ -1,96 +1,76 @@
-"""Trainings wait their turn here. They belong to the server, so a page can come and go."""
+"""Work for child processes waits its turn here: trainings, check-ups and exports."""
 
 import threading
-import time
-import traceback
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
 from mnist_app.errors import UserError
-from mnist_app.hosting.training import Training
-
-MAX_QUEUE_LENGTH = 60
-REMEMBERED = 200  # finished series, for pages that come back
-UNWATCHED = "It was stopped because its page had been closed for {:.0f} seconds."
 
 
 @dataclass(eq=False)
-class Series:
-    """What one press of Train asked for: one training, or one for each value of a setting."""
-
-    trainings: list[Training]
-    watched: float = field(default_factory=time.monotonic)  # when a page last asked about it
-    done: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def current(self) -> Training:
-        return next((one for one in self.trainings if not one.done), self.trainings[-1])
+class Ticket:
+    owner: Hashable
+    steps: list[Callable[[], Any]]  # those that have not begun
+    is_running: bool = False
+    result: Future = field(default_factory=Future)  # of the last step that ran, or None
 
 
 class Queue:
-    """One training at a time, since a second would halve the speed of both."""
+    """Each owner has one place, so that nobody can crowd out the rest."""
 
-    def __init__(self, unwatched_seconds: float = float("inf")):
-        self.unwatched_seconds = unwatched_seconds
-        self.latest: dict[Path, Series] = {}  # by its owner's shelf
-        self.waiting: list[Series] = []  # the first one is running
-        self.lock = threading.Lock()
+    def __init__(self, job: str, at_once: int, places: int):
+        self.job, self.places = job, places  # `job` is a word for messages, such as "export"
+        self.tickets: list[Ticket] = []
+        self.threads = ThreadPoolExecutor(at_once)  # each only waits for its child process
+        self.lock = threading.RLock()
 
-    def add(self, owner: Path, series: Series) -> None:
+    def add(self, owner: Hashable, *steps: Callable[[], Any]) -> Future:
         with self.lock:
-            if self.latest.get(owner) in self.waiting:
-                raise UserError("A model is already training. Stop it, or wait for it.")
-            if len(self.waiting) >= MAX_QUEUE_LENGTH:
-                raise UserError("The training queue is full. Try again in a minute.")
-            self.latest.pop(owner, None)
-            self.latest[owner] = series
-            if len(self.latest) > REMEMBERED:
-                del self.latest[next(key for key, s in self.latest.items() if s.done.is_set())]
-            self.waiting.append(series)
-            if len(self.waiting) == 1:
-                threading.Thread(target=self._work, daemon=True).start()
+            if any(ticket.owner == owner for ticket in self.tickets):
+                raise UserError(f"Your last {self.job} is still under way. Wait for it to end.")
+            if len(self.tickets) >= self.places:
+                raise UserError(f"The {self.job} queue is full. Try again in a minute.")
+            ticket = Ticket(owner, list(steps))
+            ticket.result.set_running_or_notify_cancel()  # only `cancel` below may end it early
+            self._join(ticket)
+            return ticket.result
 
-    def ahead_of(self, series: Series) -> int:
+    def ahead_of(self, owner: Hashable) -> int:
         with self.lock:
-            return self.waiting.index(series) if series in self.waiting else 0
+            places = (n for n, ticket in enumerate(self.tickets) if ticket.owner == owner)
+            return next(places, 0)
 
-    def stop(self, series: Series, reason: str) -> None:
+    def cancel(self, owner: Hashable) -> None:
+        """Give up the owner's place. A step that is running goes on to its end."""
         with self.lock:
-            running = self.waiting[0].current if self.waiting else None
-            for training in series.trainings:
-                training.job.stop(reason)
-                if not training.done and training is not running:
-                    training.error, training.done = f"It never began. {reason}", True
-            if series in self.waiting[1:]:
-                self.waiting.remove(series)
-                series.done.set()
+            for ticket in [ticket for ticket in self.tickets if ticket.owner == owner]:
+                ticket.steps, ticket.owner = [], None
+                if not ticket.is_running:
+                    self.tickets.remove(ticket)
+                    ticket.result.set_result(None)
 
-    def stop_unwatched(self) -> None:
-        for series in list(self.waiting):
-            if time.monotonic() - series.watched > self.unwatched_seconds:
-                self.stop(series, UNWATCHED.format(self.unwatched_seconds))
+    def _join(self, ticket: Ticket) -> None:
+        self.tickets.append(ticket)
+        self.threads.submit(self._take_turn, ticket)
 
-    def finish(self) -> None:
-        """Before the server exits: stop everything, and wait until the model so far is saved."""
-        for series in reversed(list(self.waiting)):
-            self.stop(series, "It was stopped because the server shut down.")
-            series.done.wait()
-
-    def _work(self) -> None:
-        while True:
-            series = self.waiting[0]
-            training = series.current
-            try:
-                training.run()
-            except Exception as error:  # whatever it is, those behind must get their turn
-                traceback.print_exc()
-                training.error = f"Training failed with {type(error).__name__}. Try again."
-            with self.lock:
-                training.done = True
-                self.waiting.pop(0)
-                if series.current.done:
-                    series.done.set()
-                else:  # to the back, so that six runs do not hold up everyone else
-                    self.waiting.append(series)
-                if not self.waiting:
-                    return
+    def _take_turn(self, ticket: Ticket) -> None:
+        with self.lock:
+            if not ticket.steps:
+                return
+            step, ticket.is_running = ticket.steps.pop(0), True
+        outcome, error = None, None
+        try:
+            outcome = step()
+        except Exception as failure:
+            error = failure
+        with self.lock:
+            ticket.is_running = False
+            self.tickets.remove(ticket)
+            if error:
+                ticket.result.set_exception(error)
+            elif ticket.steps:  # to the back, so that a series does not hold up everyone else
+                self._join(ticket)
+            else:
+                ticket.result.set_result(outcome)

@@ -3,17 +3,15 @@
 Nothing here may compute with PyTorch: its threads and a GPU's driver do not survive a fork.
 """
 
-import os
 from concurrent.futures import ThreadPoolExecutor
-from unittest import mock
 
 from mnist_app.data import mnist
-from mnist_app.importing import import_for_good
+from mnist_app.importing import environment, import_for_good
 
 # These imports must look for a GPU without opening it. That way is slow, and optimisers look at
 # every step, so it ends with them.
 with (
-    mock.patch.dict(os.environ, PYTORCH_NVML_BASED_CUDA_CHECK="1"),
+    environment(PYTORCH_NVML_BASED_CUDA_CHECK="1"),
     ThreadPoolExecutor(1) as meanwhile,
 ):
     meanwhile.map(mnist.load, ("train", "test"))

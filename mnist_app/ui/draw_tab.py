@@ -1,5 +1,6 @@
 """The Draw tab, and the same reading as an API. The scripts in `web/draw` do the tab's work."""
 
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -35,13 +36,10 @@ def draw_tab(site: Site, live: Predictor | None = None) -> None:
 
     async def predict(strokes: list, run: str = first_run) -> dict[str, Any]:
         """Read a drawing: a list of strokes, each a list of [x, y] points, y pointing down."""
-
-        def read(model: Predictor) -> dict[str, Any]:
-            return answer.read_strokes(strokes, model).as_json()
-
         call = Call(site, to_json(strokes), {"x-run": str(run)})
         try:
-            return await Models(live).use(call, lane_for(call.body), read)
+            read = partial(answer.read_strokes, strokes)
+            return (await Models(live).use(call, lane_for(call.body), read)).as_json()
         except UserError as error:  # a toast renders HTML
             message = escape(site.wording(error), quote=False)
             raise gr.Error(message, print_exception=False) from None

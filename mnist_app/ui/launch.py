@@ -1,11 +1,12 @@
 """Start the server, and shut it down without losing a run."""
 
-import contextlib
 import gc
 import os
 import signal
 import socket
+import sys
 import tempfile
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,14 +15,18 @@ import torch
 from starlette.middleware import Middleware
 
 from mnist_app.errors import UserError
-from mnist_app.hosting import process
+from mnist_app.hosting.access import Offered
+from mnist_app.hosting.child import on_closing
 from mnist_app.hosting.guard import Guard, is_loopback
-from mnist_app.hosting.offer import Offer
 from mnist_app.hosting.site import Site
 from mnist_app.runs.classifier import Predictor
 from mnist_app.ui import draw, plotly_script, train
 from mnist_app.ui.page import look, make_page
 from mnist_app.ui.routes import download
+
+# A drawing lets go of Python's lock at each of its tensor operations. Beside a busy thread, it
+# waits this long to get it back; the default of 5 ms would add up to a tenth of a second.
+SWITCH_SECONDS = 0.0005
 
 
 def serve(
@@ -43,7 +48,7 @@ def serve(
     torch.set_num_threads(1)  # one drawing gains nothing from more, and training needs them
 
     with tempfile.TemporaryDirectory(prefix="mnist-app-") as scratch:
-        site = Site(Path(scratch), Offer(files, data, trainable), public, publish, with_drawings)
+        site = Site(Path(scratch), Offered(files, data, trainable), public, publish, with_drawings)
         page = make_page(site, live)
         routes = [
             *draw.routes(site, live),
@@ -69,16 +74,22 @@ def serve(
         print(
             f"mnist-app is running {mode}at {share_url or local_url} (Ctrl-C stops it)", flush=True
         )
-        for stop in (signal.SIGINT, signal.SIGTERM):  # Gradio's handlers would exit at once
-            signal.signal(stop, signal.default_int_handler)
-        with contextlib.suppress(KeyboardInterrupt):
-            if not live:
-                process.warm_up()
-            while True:
-                time.sleep(1)
-                site.tidy()
+        sys.setswitchinterval(SWITCH_SECONDS)
+        stops: list[bool] = []  # Gradio's own handlers would exit at once
+        signal.signal(signal.SIGINT, lambda *_: stops.append(True))
+        on_closing(lambda: stops.append(True))
+        if not live:
+            first = (
+                site.access(None).shelf.find(site.first_run),
+                site.workers.cores if public else 1,
+            )
+            threading.Thread(target=site.workers.warm_up, args=first, daemon=True).start()
+        while not stops:
+            time.sleep(0.25)
+            site.tidy()
         gc.unfreeze()
-        site.queue.finish()
+        site.trainings.finish()
+        site.workers.close()
         page.close(verbose=False)
         if page.node_process:  # server-side rendering, which holds the port
             page.node_process.kill()

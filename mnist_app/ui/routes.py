@@ -15,8 +15,8 @@ from starlette.routing import Route
 
 from mnist_app.custom.data.collections import Collections
 from mnist_app.errors import UserError
+from mnist_app.hosting.access import Access
 from mnist_app.hosting.site import Site
-from mnist_app.hosting.visitors import collections_of
 from mnist_app.runs.shelf import Shelf
 
 PREFIX = "/gradio_api/mnist"  # server-side rendering passes only Gradio's own paths on to Python
@@ -35,12 +35,16 @@ class Call:
         return self.headers.get("x-token")
 
     @cached_property
+    def access(self) -> Access:
+        return self.site.access(self.token)
+
+    @property
     def shelf(self) -> Shelf:
-        return self.site.shelf(self.token)
+        return self.access.shelf
 
     @property
     def collections(self) -> Collections:
-        return collections_of(self.shelf, self.site.public)
+        return self.access.collections
 
     @cached_property
     def data(self) -> Any:

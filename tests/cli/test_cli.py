@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from mnist_app.cli.grammar import main
+from mnist_app.runs import store
+from mnist_app.runs.shelf import Shelf
 from tests.runs.making import drawing_file
 from tests.support import ROOT, picture, strokes
 
@@ -112,7 +114,6 @@ def test_own_classes_go_from_a_file_to_a_run_to_its_child(cli, tmp_path):
         ("train MyModule --data absent", "absent is no data set"),
         ("train MyModule --vary lr", "NAME=A,B,C"),
         ("train MyModule --vary lr=0.1,fast", "Learning rate"),
-        ("train MyModule --vary seed=1,2,3,4,5,6,7", "up to 6"),
         ("train MyModule --vary depth=1,2", "depth"),
         ("evaluate --shift nan", "Shift"),
         ("evaluate --run absent", "no run"),
@@ -138,3 +139,46 @@ def test_threads_are_told_to_spin_briefly_before_pytorch_is_loaded(cli, monkeypa
     monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
     monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
     assert "GOMP_SPINCOUNT = '1000'" in cli("runs").stderr
+
+
+@pytest.mark.slow
+def test_two_varied_settings_train_a_grid_and_end_with_one_table():
+    flags = "--epochs 1 --train-size 200 --vary lr=0.1,0.01 --vary batch-size=32,64"
+    command = [sys.executable, "-m", "mnist_app", "train", "MyModule", *flags.split()]
+    table = subprocess.check_output(command, text=True).split("\n\n")[-1].splitlines()
+    recipes = [store.read(Shelf().find(row.split()[0])).recipe for row in table[1:]]
+    assert sorted((r.lr, r.batch_size) for r in recipes) == [
+        (0.01, 32), (0.01, 64), (0.1, 32), (0.1, 64)
+    ]  # fmt: skip
+    assert table[0].split() == ["Run", "Settings", "Validation", "Test"]
+    assert "lr 0.1, batch_size 32" in table[1]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "train MyModule --lr 1 --lr 2",
+        "train MyModule --styles --no-styles",
+        "train MyModule --name a --name b",
+        "runs --delete a --delete b",
+        "predict a.png --run a --run b",
+    ],
+)
+def test_a_repeated_flag_is_refused(words, capsys):
+    with pytest.raises(SystemExit):
+        main(words.split())
+    assert "given twice" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--arg hidden_size=1 --arg hidden_size=2", "given twice"),
+        ("--vary lr=1,2 --vary lr=3", "given twice"),
+        ("--lr 1 --vary lr=2,3", "both set and varied"),
+        ("--vary lr=1,2,3,4,5,6,7,8,9 --vary seed=1,2,3,4,5,6,7,8", "72 runs, and the limit is 64"),
+    ],
+)
+def test_no_value_is_dropped_in_silence(flags, cause, capsys):
+    assert main(["train", "MyModule", *flags.split()]) == 1
+    assert cause in capsys.readouterr().err

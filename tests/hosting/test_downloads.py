@@ -28,6 +28,7 @@ def downloads(tmp_path, monkeypatch):
                 downloads.begun.set()
                 downloads.finish.wait(60)
             (self.destination / "README.md").write_text("text")
+            return ["README.md"]
 
     monkeypatch.setattr(module, "Job", Job)
     return downloads
@@ -49,7 +50,7 @@ def test_a_slow_export_holds_up_only_its_owner(downloads):
     with ThreadPoolExecutor() as pool:
         slow = pool.submit(downloads.export, SLOW, "onnx", "bob")
         downloads.begun.wait(60)
-        with pytest.raises(UserError, match="still being made"):
+        with pytest.raises(UserError, match="still under way"):
             downloads.export(QUICK, "onnx", "bob")
         assert downloads.find(downloads.export(QUICK, "onnx", "ada")) and not slow.done()
         downloads.finish.set()

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import termios
 import threading
 import time
 
@@ -14,7 +15,7 @@ from mnist_app.custom.source.catalog import Model
 from mnist_app.errors import UserError
 from mnist_app.hosting import process, tasks
 from mnist_app.hosting.process import Job, Limits
-from mnist_app.hosting.queue import Queue, Series
+from mnist_app.hosting.series import Trainings
 from mnist_app.hosting.training import plan
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
@@ -124,16 +125,19 @@ def test_no_error_stops_the_queue(tmp_path, monkeypatch):
     def die_while_importing(self):
         raise EOFError
 
-    queue, series = Queue(), [Series([training(name=n, epochs=1, train_size=50)]) for n in "abc"]
-    series[0].trainings[0].job.run = break_down
-    queue.add(tmp_path, series[0])
-    assert series[0].done.wait(60) and "ZeroDivisionError" in series[0].current.error
+    def outcome(one):
+        trainings.start(tmp_path, [one])
+        trainings.latest[tmp_path].ticket.result(300)
+        return one
+
+    trainings = Trainings(60)
+    first, second, third = (training(name=name, epochs=1, train_size=50) for name in "abc")
+    first.job.run = break_down
+    assert "ZeroDivisionError" in outcome(first).error
     with monkeypatch.context() as patch:
         patch.setattr("multiprocessing.process.BaseProcess.start", die_while_importing)
-        queue.add(tmp_path, series[1])
-        assert series[1].done.wait(60) and "could not start" in series[1].current.error
-    queue.add(tmp_path, series[2])
-    assert series[2].done.wait(300) and series[2].current.saved
+        assert "could not start" in outcome(second).error
+    assert outcome(third).saved
 
 
 def test_a_series_takes_turns_with_other_people_and_stop_ends_all_of_it(tmp_path):
@@ -146,19 +150,38 @@ def test_a_series_takes_turns_with_other_people_and_stop_ends_all_of_it(tmp_path
         trainings = [training(name=name) for name in names]
         for one in trainings:
             one.job.run = functools.partial(wait_for_a_turn, one.name)
-        return Series(trainings)
+        return trainings
 
-    queue, order, turn = Queue(), [], threading.Semaphore(0)
-    adas, bobs = series("a1", "a2", "a3"), series("b1")
-    queue.add(tmp_path / "ada", adas)
-    queue.add(tmp_path / "bob", bobs)
+    queue, order, turn = Trainings(60), [], threading.Semaphore(0)
+    adas = series("a1", "a2", "a3")
+    queue.start(tmp_path / "ada", adas)
+    queue.start(tmp_path / "bob", series("b1"))
     turn.release(2)
     while len(order) < 3:
         time.sleep(0.01)
-    queue.stop(adas, "Enough.")
+    queue.stop(tmp_path / "ada", "Enough.")
     turn.release()
-    assert adas.done.wait(60) and order == ["a1", "b1", "a2"]
-    assert [one.saved for one in adas.trainings] == [True, True, False]
+    queue.latest[tmp_path / "ada"].ticket.result(60)
+    assert order == ["a1", "b1", "a2"]
+    assert [(one.saved, one.error) for one in adas] == [(True, None), (True, None), (False, None)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
+def test_closing_the_terminal_keeps_the_run(number):
+    """The signal goes to the whole group of processes, and writing to the terminal then fails."""
+    ours, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    command = [sys.executable, "-m", "mnist_app", "train", "MyModule", "--epochs", "1000"]
+    streams = {"stdout": terminal, "stderr": terminal}
+    with subprocess.Popen(command, start_new_session=True, **streams) as started:
+        os.close(terminal)
+        while b"loss" not in os.read(ours, 10_000):
+            pass
+        if number == signal.SIGHUP:
+            os.close(ours)
+        os.killpg(started.pid, number)
+    run = store.read(Shelf().find("MyModule-1"))
+    assert run.scored and run.stopped and started.returncode == 0
 
 
 def test_killing_the_command_keeps_the_run():

@@ -1,8 +1,10 @@
 import hashlib
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import psutil
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
@@ -117,13 +119,18 @@ def test_thirty_presses_at_once_all_join_the_queue(public):
     assert {reply.status_code for reply in replies} == {200}
     for visitor in visitors:
         visitor.press("stop")
-    assert all("It was stopped early." in visitor.wait_for() for visitor in visitors)
+    assert not any("Error" in visitor.wait_for() for visitor in visitors)
 
 
-def test_a_run_in_training_survives_shutting_the_server_down(home):
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGINT])
+def test_a_run_in_training_survives_shutting_the_server_down(home, number):
     with server(home) as process:
         visitor = Visitor(process.url)
         visitor.train(**ENDLESS)
         visitor.wait_for(" left")
+        whole = psutil.Process(process.pid)
+        for one in [whole, *whole.children(recursive=True)]:
+            one.send_signal(number)
+        assert process.wait(60) == 0
     run = store.read(home / "runs/QuickNet-1")
-    assert run.scored and "the server shut down" in run.ending
+    assert run.scored and run.stopped

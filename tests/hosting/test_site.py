@@ -6,7 +6,7 @@ import pytest
 
 from mnist_app.custom.data import sources
 from mnist_app.errors import UserError
-from mnist_app.hosting import queue, visitors
+from mnist_app.hosting import visitors
 from mnist_app.hosting.site import Site
 from mnist_app.runs import store
 from mnist_app.ui.routes import Call
@@ -20,13 +20,13 @@ ADA, BOB, EVE = "a" * 32, "b" * 32, "e" * 32
 def site(tmp_path):
     site = Site(tmp_path, public=True)
     yield site
-    site.queue.finish()
+    site.trainings.finish()
 
 
 def train(site, token):
     body = json.dumps({"setup": {"model": "MyModule", "epochs": "1000"}}).encode()
     actions.start(Call(site, body, {"x-token": token}))
-    return site.queue.latest[site.shelf(token).home]
+    return site.trainings.latest[site.access(token).shelf.home]
 
 
 @pytest.mark.slow
@@ -34,26 +34,30 @@ def test_a_run_whose_page_is_gone_stops_and_is_kept(site):
     series = train(site, ADA)
     site.tidy()
     assert series.current.job.reason is None
-    series.watched -= 61
+    series.watched -= 91
+    site.access(ADA)  # as for a drawing, with the Train tab closed
     site.tidy()
-    assert series.done.wait(120)
-    assert "page had been closed" in store.read(site.shelf(ADA).find("MyModule-1")).ending
+    assert series.current.job.reason is None
+    series.watched -= 91
+    site.tidy()
+    series.ticket.result(120)
+    assert "page had been closed" in store.read(site.access(ADA).shelf.find("MyModule-1")).ending
 
 
 @pytest.mark.slow
 def test_the_queue_is_bounded_and_holds_one_run_each(site, monkeypatch):
-    monkeypatch.setattr(queue, "MAX_QUEUE_LENGTH", 2)
+    site.trainings.queue.places = 2
     train(site, ADA)
     waiting = train(site, BOB)
     for token, cause in ((ADA, "already training"), (EVE, "queue is full"), ("", "token")):
         with pytest.raises(UserError, match=cause):
             train(site, token)
-    site.queue.stop(waiting, "Enough.")
-    assert waiting.current.error == "It never began. Enough."
+    site.trainings.stop(site.access(BOB).shelf.home, "Enough.")
+    assert waiting.done and not waiting.current.saved
 
 
 def test_runs_are_bounded_and_go_when_their_visitor_does(site):
-    home = site.shelf(ADA).home
+    home = site.access(ADA).shelf.home
     for number in range(visitors.RUNS_EACH):
         (home / str(number)).mkdir(parents=True)
     with pytest.raises(UserError, match="Delete some"):
@@ -70,7 +74,11 @@ def test_runs_are_bounded_and_go_when_their_visitor_does(site):
 def test_a_published_run_has_its_owners_drawings_only_if_asked(tmp_path, asked):
     dataset = sources.load([str(drawing_file(tmp_path / "shapes.jsonl", each=16))])
     name = carry_out(request_for("MyModule", dataset, epochs=1, lr=1e-9)).name
-    seen = Site(tmp_path, public=True, publish=[name], with_drawings=asked).shelf(ADA).find(name)
+    seen = (
+        Site(tmp_path, public=True, publish=[name], with_drawings=asked)
+        .access(ADA)
+        .shelf.find(name)
+    )
     assert bool(store.dataset_of(seen).own.labels) == bool(store.read(seen).mistakes) == asked
 
 

@@ -5,12 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from anyio import CapacityLimiter, to_thread
-
 from mnist_app.errors import UserError
 from mnist_app.handwriting.pictures.opening import open_picture
-from mnist_app.hosting.lanes import Kind
-from mnist_app.hosting.readers import Readers
+from mnist_app.hosting.workers import Lane
 from mnist_app.reading import answer
 from mnist_app.reading.answer import Traced
 from mnist_app.reading.distortion import Distortion
@@ -28,31 +25,14 @@ PICTURES_KEPT = 12  # traced, so that another model or a slider needs no second 
 @dataclass(frozen=True)
 class Answers:
     models: Models
-    readers: Readers = field(default_factory=Readers)
     pictures: dict[str, Traced] = field(default_factory=dict)
-    # Decoding one can take hundreds of megabytes.
-    one_picture: CapacityLimiter = field(default_factory=lambda: CapacityLimiter(1))
 
     async def strokes(self, call: Call) -> dict[str, Any]:
-        lane, distortion, folder = lane_for(call.body), _distortion(call), self.models.folder(call)
-        if call.site.public and lane == "quick" and folder in self.readers.runs:
-            work = partial(for_pad, partial(answer.read_strokes, call.data), distortion)
-            if reading := await self.readers.use(folder, work):
-                return reading
-
-        def in_server(model: Predictor) -> dict[str, Any]:
-            return for_pad(partial(answer.read_strokes, call.data), distortion, model)
-
-        return await self.models.use(call, lane, in_server)
+        work = partial(for_pad, partial(answer.read_strokes, call.data), _distortion(call))
+        return await self.models.use(call, lane_for(call.body), work)
 
     async def picture(self, call: Call) -> dict[str, Any]:
-        def trace(ink: bool) -> tuple[Traced, str]:
-            picture = open_picture(call.body)
-            # Sent back because browsers cannot show HEIC or TIFF, and boxes refer to this size.
-            return answer.trace(picture, ink), data_url(picture)
-
-        ink = await self.models.use(call, "quick", lambda model: model.ink)
-        traced, url = await to_thread.run_sync(trace, ink, limiter=self.one_picture)
+        traced, url = await self.models.use(call, "large", partial(_trace, bytes(call.body)))
         key = secrets.token_urlsafe()
         self.pictures[key] = traced
         for old in list(self.pictures)[:-PICTURES_KEPT]:
@@ -72,7 +52,13 @@ class Answers:
         return await self.models.use(call, "large", work)
 
 
-def lane_for(strokes_json: bytes) -> Kind:
+def _trace(data: bytes, model: Predictor) -> tuple[Traced, str]:
+    picture = open_picture(data)
+    # Sent back because browsers cannot show HEIC or TIFF, and boxes refer to this size.
+    return answer.trace(picture, model.ink), data_url(picture)
+
+
+def lane_for(strokes_json: bytes) -> Lane:
     """Judged without parsing, which for a large drawing is itself slow."""
     if len(strokes_json) > ORDINARY_BYTES:
         return "large"

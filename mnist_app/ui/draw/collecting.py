@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from mnist_app.custom.data.collections import MAX_DRAWINGS, Change, Entry, key_of
 from mnist_app.data.classes import MAX_CLASSES, class_name, in_order
 from mnist_app.errors import UserError
-from mnist_app.hosting.lanes import Result, in_lane
+from mnist_app.hosting.workers import Result
 from mnist_app.ink.drawing_files import drawings_in
 from mnist_app.ink.strokes import to_pieces
 from mnist_app.ui.routes import Call
@@ -63,7 +63,8 @@ async def _in_turn(call: Call, work: Callable[[Call], Result]) -> Result:
     """Parsed JSON takes many times its size in memory, so large requests go one at a time."""
     call.collections.check_room(len(call.body) // SLACK)
     if len(call.body) > LARGE_BYTES:
-        return await in_lane("dataset", "collections", lambda: work(call))
+        async with call.site.workers.turn("dataset"):
+            return await run_in_threadpool(work, call)
     return await run_in_threadpool(work, call)
 
 

@@ -1,16 +1,19 @@
 """Look inside, Break it's plots, and samples of a run's own data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
-from mnist_app.data.dataset import Split
+from mnist_app.data.dataset import Dataset, Split
 from mnist_app.errors import UserError
 from mnist_app.reading import answer, evaluation
 from mnist_app.reading.inside import features, look_inside
+from mnist_app.runs import store
 from mnist_app.runs.classifier import SIDE, Predictor
 from mnist_app.ui.draw import images, inside_view
 from mnist_app.ui.draw.models import Models
@@ -30,59 +33,70 @@ class Index:
     out_of: int
 
 
+_indexes: WeakKeyDictionary[Predictor, Index] = WeakKeyDictionary()  # each goes with its model
+
+
 @dataclass(frozen=True)
 class Lab:
     models: Models
-    # A model's index goes when the model is unloaded.
-    indexes: WeakKeyDictionary[Predictor, Index] = field(default_factory=WeakKeyDictionary)
 
     async def inside(self, call: Call) -> str:
-        def view(model: Predictor) -> str:
-            image = _image(call)
-            calibrated = answer.predict(model, image[None])[0]  # also explains a failing module
-            return inside_view.page(look_inside(model, image), image, calibrated, model)
-
-        return await self.models.use(call, "inside", view)
+        return await self.models.use(call, "inside", partial(_inside, _image(call)))
 
     async def alike(self, call: Call) -> str:
-        def view(model: Predictor) -> str:
-            image = _image(call)[None]
-            answer.predict(model, image)
-            index = self._index(call, model)
-            likeness = index.features @ features(model, image)[0]
-            nearest = likeness.topk(min(MAX_ALIKE, len(likeness))).indices
-            examples = [_example(index.examples, int(i), model) for i in nearest]
-            counts = {"searched": len(likeness), "out_of": index.out_of}
-            return render("draw/alike.html", examples=examples, **counts)
-
-        return await self.models.use(call, "dataset", view)
+        work = partial(_alike, self.models.folder(call), _image(call)[None])
+        return await self.models.use(call, "dataset", work)
 
     async def sample(self, call: Call) -> dict[str, str]:
-        """An image that the run was not trained on, if it has any."""
         number = call.json.get("number")
         if type(number) is not int:
             raise UserError("A sample’s number must be a whole number.")
-
-        def choose(model: Predictor) -> dict[str, str]:
-            data = self.models.dataset(call)
-            split = data.test or data.validation or data.train
-            return _example(split, number % len(split), model)
-
-        return await self.models.use(call, "dataset", choose)
+        work = partial(_sample, self.models.folder(call), number)
+        return await self.models.use(call, "dataset", work)
 
     async def robustness(self, call: Call) -> dict[str, Any]:
         folder = self.models.folder(call)
         if folder is None:
             raise UserError("Only saved runs are plotted.")
-        return await self.models.use(call, "dataset", lambda _: evaluation.robustness(folder))
+        return await self.models.use(call, "dataset", partial(_robustness, folder))
 
-    def _index(self, call: Call, model: Predictor) -> Index:
-        if model not in self.indexes:
-            train = self.models.dataset(call).train
-            some = train[torch.linspace(0, len(train) - 1, min(len(train), MAX_SEARCHED)).long()]
-            vectors = torch.cat([features(model, batch / 255) for batch in some.images.split(100)])
-            self.indexes[model] = Index(some, vectors, len(train))
-        return self.indexes[model]
+
+def _inside(image: Tensor, model: Predictor) -> str:
+    calibrated = answer.predict(model, image[None])[0]  # also explains a failing module
+    return inside_view.page(look_inside(model, image), image, calibrated, model)
+
+
+def _alike(folder: Path | None, image: Tensor, model: Predictor) -> str:
+    answer.predict(model, image)
+    if model not in _indexes:
+        train = _dataset(folder).train
+        some = train[torch.linspace(0, len(train) - 1, min(len(train), MAX_SEARCHED)).long()]
+        vectors = torch.cat([features(model, batch / 255) for batch in some.images.split(100)])
+        _indexes[model] = Index(some, vectors, len(train))
+    index = _indexes[model]
+    likeness = index.features @ features(model, image)[0]
+    nearest = likeness.topk(min(MAX_ALIKE, len(likeness))).indices
+    examples = [_example(index.examples, int(i), model) for i in nearest]
+    return render("draw/alike.html", examples=examples, searched=len(likeness), out_of=index.out_of)
+
+
+def _sample(folder: Path | None, number: int, model: Predictor) -> dict[str, str]:
+    """An image that the run was not trained on, if it has any."""
+    data = _dataset(folder)
+    split = data.test or data.validation or data.train
+    return _example(split, number % len(split), model)
+
+
+def _robustness(folder: Path, model: Predictor) -> dict[str, Any]:
+    return evaluation.robustness(folder)
+
+
+def _dataset(folder: Path | None) -> Dataset:
+    """A live model has no folder, and reads digits. A published run has no own examples."""
+    data = store.dataset_of(folder) if folder else Dataset()
+    if not data.size("train"):
+        raise UserError("This run was shared without its examples.")
+    return data
 
 
 def _example(split: Split, index: int, model: Predictor) -> dict[str, str]:

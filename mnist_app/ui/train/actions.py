@@ -4,10 +4,10 @@ import contextlib
 import csv
 import io
 
-from mnist_app.custom.source.catalog import Model
+from mnist_app.custom.setup import BUILDER, Source
 from mnist_app.data.dataset import BUILT_IN
 from mnist_app.errors import UserError
-from mnist_app.hosting.queue import Series
+from mnist_app.hosting.access import RUN
 from mnist_app.hosting.training import STOPPED, plan
 from mnist_app.runs import store
 from mnist_app.sharing.formats import FORMATS
@@ -15,7 +15,7 @@ from mnist_app.training.request import TrainRequest
 from mnist_app.ui.routes import Call
 from mnist_app.ui.train import comparison
 from mnist_app.ui.train.form import as_text, usual_recipe
-from mnist_app.ui.train.setup import BUILDER, RUN, Setup
+from mnist_app.ui.train.setup import Setup
 
 # For one image. Scoring 16,000 of those takes some 15 of a public job's seconds on two cores.
 MAX_PUBLIC_OPERATIONS = 50_000_000
@@ -30,17 +30,16 @@ def start(call: Call) -> None:
         for request in requests.values():
             _check_fits(call, request)
     trainings = plan(requests, call.shelf, setup.text("name") or None, site.limits)
-    site.queue.add(call.shelf.home, Series(trainings))
+    site.trainings.start(call.shelf.home, trainings)
 
 
 def stop(call: Call) -> None:
-    if series := call.site.queue.latest.get(call.shelf.home):
-        call.site.queue.stop(series, STOPPED)
+    call.site.trainings.stop(call.shelf.home, STOPPED)
 
 
 def delete(call: Call) -> None:
-    name, series = call.json.get("run"), call.site.queue.latest.get(call.shelf.home)
-    if series and not series.done.is_set() and series.current.name == name:
+    name, series = call.json.get("run"), call.site.trainings.latest.get(call.shelf.home)
+    if series and not series.done and series.current.name == name:
         raise UserError(f"{name} is still training. Stop it first.")
     call.shelf.delete(name)
 
@@ -51,7 +50,7 @@ def export(call: Call) -> dict[str, str]:
         raise UserError("Choose a format.")
     owner, with_drawings = str(call.shelf.home), call.json.get("with_drawings") is True
     key = call.site.downloads.export(folder, kind, owner, with_drawings)
-    return {"path": f"download/{key}", "name": f"{folder.name}-{kind}.zip"}
+    return {"path": f"download/{key}", "name": call.site.downloads.links[key].archive.name}
 
 
 def settings(call: Call) -> dict[str, str]:
@@ -59,12 +58,14 @@ def settings(call: Call) -> dict[str, str]:
     folder = call.shelf.find(call.json.get("run"))
     run, itself = store.read(folder), RUN + folder.name
     typed = {"data": ",".join(run.data) if run.data.keys() <= BUILT_IN.keys() else itself}
-    if run.parent in call.shelf.folders():
-        typed["from"] = str(run.parent)
-    elif run.origin.get("model") == BUILDER and not run.parent:
+    if run.parent:
+        if not (parent := call.shelf.parent_of(run)):
+            raise UserError(f"{folder.name} started from {run.parent}, which is gone.")
+        typed["from"] = parent.name
+    elif run.origin.get("model") == BUILDER:
         typed |= run.origin
     else:
-        model = call.site.offer.models().get(name := run.origin.get("model", run.model))
+        model = call.site.offered.models().get(name := run.origin.get("model", run.model))
         typed["model"] = name if model and _is_unchanged(model, call, folder.name) else itself
         defaults = Setup(call, typed).argument_defaults()
         typed |= {f"arg.{k}": text for k, text in run.arguments.items() if text != defaults.get(k)}
@@ -86,7 +87,7 @@ def table(call: Call) -> str:
     return text.getvalue()
 
 
-def _is_unchanged(model: Model, call: Call, run: str) -> bool:
+def _is_unchanged(model: Source, call: Call, run: str) -> bool:
     stored = store.blueprint_of(call.shelf.find(run))
     with contextlib.suppress(UserError):
         return model.blueprint(stored.arguments).files == stored.files
@@ -95,7 +96,7 @@ def _is_unchanged(model: Model, call: Call, run: str) -> bool:
 
 def _check_fits(call: Call, request: TrainRequest) -> None:
     """Refuse now what would only hold up the queue."""
-    found = call.site.checks.wait_for(request.blueprint, len(request.dataset.classes))
+    found = call.site.describe(object(), request.blueprint, len(request.dataset.classes)).result()
     for finding in found.checkup.errors:
         raise UserError(str(finding))
     if found.operations > MAX_PUBLIC_OPERATIONS:

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 
 from mnist_app.custom import builder
 from mnist_app.custom.data.sources import COLLECTION
+from mnist_app.custom.setup import BUILDER
 from mnist_app.data.dataset import BUILT_IN
 from mnist_app.errors import UserError
+from mnist_app.hosting.access import RUN
 from mnist_app.runs import store, wording
 from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.training.defaults import default_recipe
 from mnist_app.training.request import TrainRequest
-from mnist_app.ui.train.setup import BUILDER, RUN, Setup
+from mnist_app.ui.train.setup import Setup
 
 SWITCH = ("true", "false")
 Choices = dict[str, str] | tuple[str, ...]  # with titles, or without
@@ -100,10 +102,9 @@ def as_text(value: object) -> str:
 
 
 def _models(setup: Setup) -> dict[str, str]:
-    offer = setup.call.site.offer
     if setup.text("from"):
         return {setup.model: f"{setup.text('from')}, trained"}
-    names = dict.fromkeys([*(RUN + run for run in offer.trainable), *offer.models(), setup.model])
+    names = dict.fromkeys([*setup.call.site.offered.models(), setup.model])
     titles = {n: f"The module of {n[len(RUN) :]}" if n.startswith(RUN) else n for n in names}
     return titles | {BUILDER: "Build your own…"}
 
@@ -114,6 +115,6 @@ def _data(setup: Setup) -> dict[str, str]:
             return f"The data of {names.removeprefix(RUN)}"
         return " and ".join(map(wording.data_title, names.split(","))) or "What it was trained on"
 
-    own = [*setup.call.site.offer.data, *(COLLECTION + n for n in setup.call.collections.names())]
+    own = [*setup.call.site.offered.data, *(COLLECTION + n for n in setup.call.collections.names())]
     mixed = [""] if setup.text("from") else [f"mnist,{name}" for name in own]
     return {names: title(names) for names in (*BUILT_IN, *own, *mixed, setup.data)}

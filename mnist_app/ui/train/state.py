@@ -3,7 +3,6 @@
 import contextlib
 import inspect
 import re
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +10,7 @@ from markupsafe import Markup, escape
 
 from mnist_app.errors import UserError
 from mnist_app.hosting import visitors
-from mnist_app.hosting.queue import Series
+from mnist_app.hosting.series import Series
 from mnist_app.hosting.tasks import Description
 from mnist_app.models import MODELS
 from mnist_app.runs import store, wording
@@ -51,11 +50,9 @@ class Check:
 def state(call: Call) -> dict[str, Any]:
     site, setup = call.site, Setup.sent_with(call)
     opened = sent if isinstance(sent := call.json.get("open"), list) else []
-    series = site.queue.latest.get(call.shelf.home)
-    live = series if series and not series.done.is_set() else None
-    ahead = site.queue.ahead_of(live) if live else 0
-    if live:
-        live.watched = time.monotonic()
+    series = site.trainings.latest.get(call.shelf.home)
+    live = series if series and not series.done else None
+    ahead = site.trainings.queue.ahead_of(call.shelf.home) if live else 0
 
     form, chosen = form_for(setup), comparison.chosen(call)
     is_ours = setup.model in MODELS and not setup.group("arg.")
@@ -120,11 +117,8 @@ def _check(call: Call, form: Form) -> Check:
     if not form.request:
         return Check()
     classes = len(form.request.dataset.classes)
-    result = call.site.checks.ask(call.token, form.request.blueprint, classes)
-    if not result.done() or result.cancelled():
-        return Check(pending=True)
     try:
-        return Check(result.result())
+        return Check(call.site.describe(object(), form.request.blueprint, classes).result())
     except UserError as error:
         return Check(problem=call.site.wording(error))
 
@@ -138,7 +132,7 @@ def _pause(call: Call, live: Series | None, ahead: int, check: Check) -> float:
         return LIVE_PAUSE if now and now.stage == "Training" else QUICK_PAUSE
     if check.pending:
         return 2 * QUICK_PAUSE
-    return FILE_PAUSE if call.site.offer.files and not call.site.public else IDLE_PAUSE
+    return FILE_PAUSE if call.site.offered.files and not call.site.public else IDLE_PAUSE
 
 
 def _with_code(text: object) -> Markup:

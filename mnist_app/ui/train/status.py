@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mnist_app.hosting.queue import Series
+from mnist_app.hosting.series import Series
 from mnist_app.runs.record import Run
 from mnist_app.runs.wording import duration
 

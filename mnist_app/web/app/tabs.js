@@ -35,3 +35,6 @@ function restoreTab() {
 }
 
 app.on("tabs-ready", restoreTab);
+
+// A public server stops a training once no tab of its page is open.
+setInterval(() => app.post("models").catch(() => {}), 20_000);

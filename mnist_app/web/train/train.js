@@ -158,7 +158,7 @@ const ACTIONS = {
     const with_drawings = panel.querySelector("input")?.checked;
     try {
       const { path, name } = await app.post("train/export", { run, format, with_drawings });
-      place.replaceChildren(link(app.url(path), `Download ${name}`, name));
+      if (place.textContent) place.replaceChildren(link(app.url(path), `Download ${name}`, name));
     } catch (error) {
       place.textContent = error.message;
     }
@@ -187,6 +187,7 @@ function run(control) {
 root.addEventListener("click", ({ target }) => target.matches("button[data-action]") && run(target));
 root.addEventListener("input", ({ target }) => {
   if (target.dataset.action) return run(target);
+  target.closest(".uses")?.querySelector(".exported").replaceChildren(); // it held other choices
   if (!target.name) return;
   view.setup[target.name] = target.type === "checkbox" ? String(target.checked) : target.value;
   if (target.name === "model" && target.value === "builder") openSection("source");

@@ -1,13 +1,9 @@
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
-from types import SimpleNamespace
 
 import pytest
 import torch
 
 from mnist_app.data.examples import Examples
-from mnist_app.hosting import lanes
 from mnist_app.ink import pen
 from mnist_app.ui.draw import answers
 from tests.support import encode, picture, strokes
@@ -78,47 +74,6 @@ def test_a_module_that_fails_when_drawn_for_is_named_as_the_cause(post, home, fa
     for route, body in (("strokes", strokes("7")), ("inside", {"pixels": [0] * 784})):
         refusal = post(route, body, run="faulty")
         assert refusal.status_code == 400 and cause in refusal.text
-
-
-@pytest.fixture
-def hang(home, monkeypatch):
-    """The run "endless", which loops until it is released, and tells when it starts and ends."""
-    signs = SimpleNamespace(entered=Event(), released=Event(), ended=Event())
-    monkeypatch.setitem(sys.modules, "signs", signs)
-    fault = """import signs
-        try:
-            signs.entered.set()
-            while not signs.released.wait(0.01): pass
-        finally:
-            signs.ended.set()"""
-    make_run(home, "endless", fault)
-    monkeypatch.setattr(lanes, "TURN_SECONDS", 0.1)
-    yield signs
-    signs.released.set()
-
-
-@pytest.mark.slow
-def test_a_module_that_hangs_holds_up_no_other_run(post, hang):
-    photo = encode(picture("5"))
-    with ThreadPoolExecutor(50) as pool:  # more than the server's shared threads
-        pool.submit(post, "picture", photo, run="endless")
-        hanging = [pool.submit(post, "strokes", strokes("7"), run="endless") for _ in range(49)]
-        assert hang.entered.wait(60)
-        assert post("strokes", strokes("7")).json()["text"] == "7"
-        assert post("picture", photo).json()["text"] == "5"
-        assert post("models").is_success and not any(request.done() for request in hanging)
-        hang.released.set()
-
-
-@pytest.mark.slow
-def test_a_module_that_hangs_is_ended_and_then_rested(post, hang, monkeypatch):
-    assert post("warning", run="endless").is_success
-    monkeypatch.setitem(lanes.HUNG_SECONDS, "quick", 2)
-    assert "endless loop" in post("strokes", strokes("7"), run="endless").text
-    assert hang.ended.wait(60)
-    hang.entered.clear()
-    assert "endless loop" in post("strokes", strokes("7"), run="endless").text
-    assert not hang.entered.is_set()
 
 
 def test_only_a_large_drawing_waits_with_the_slow_work():

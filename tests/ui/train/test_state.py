@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mnist_app.custom.builder import TITLES
 from mnist_app.custom.data import sources
 from mnist_app.errors import UserError
-from mnist_app.hosting.offer import Offer
+from mnist_app.hosting.access import Offered
 from mnist_app.hosting.site import Site
 from mnist_app.runs import store
 from mnist_app.runs.recipe import SETTINGS
@@ -56,7 +56,7 @@ def test_a_renamed_class_stays_chosen(tmp_path):
     source = (ROOT / "examples/my_net.py").read_text()
     file = tmp_path / "net.py"
     file.write_text(source + source.replace("Net", "Other"))
-    site, typed = Site(tmp_path, Offer([file])), {"model": "net.py:Net", "arg.channels": "4"}
+    site, typed = Site(tmp_path, Offered([file])), {"model": "net.py:Net", "arg.channels": "4"}
     assert setup(site, typed).request().blueprint.class_name == "Net"
     for name in ("Better", "Best"):
         file.write_text(source.replace("Net", name) + source.replace("Net", "Other"))
@@ -66,7 +66,7 @@ def test_a_renamed_class_stays_chosen(tmp_path):
 
 def test_a_page_can_name_only_the_data_that_is_offered(tmp_path):
     offered, other = (drawing_file(tmp_path / f"{name}.jsonl") for name in ("offered", "other"))
-    site = Site(tmp_path, Offer(data=[offered]))
+    site = Site(tmp_path, Offered(data=[offered]))
     assert len(setup(site, {"data": "mnist,offered.jsonl"}).dataset().classes) == 13
     for name in (str(other), "other.jsonl", "collection:../../other"):
         with pytest.raises(UserError, match="There is no"):
@@ -113,7 +113,8 @@ def test_use_these_settings_repeats_a_run(site, home, typed):
     collection.unlink()
     again = setup(site, actions.settings(call(site, run=name))).request()
     assert (again.blueprint.files, again.recipe) == (first.blueprint.files, first.recipe)
-    assert (again.blueprint.arguments, again.parent) == (first.blueprint.arguments, first.parent)
+    assert again.blueprint.arguments == first.blueprint.arguments
+    assert (again.parent and again.parent.run.id) == (first.parent and first.parent.run.id)
     assert again.dataset.train.images.equal(first.dataset.train.images)
 
 

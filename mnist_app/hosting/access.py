@@ -1,0 +1,122 @@
+"""What a page may reach. Every name that comes from a browser is looked up here.
+
+That is the runs and collections on its own shelf, and what the server was started with. It can
+name no file.
+"""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mnist_app.custom.data import sources
+from mnist_app.custom.data.collections import Collections
+from mnist_app.custom.setup import Library, Source
+from mnist_app.custom.source import arguments
+from mnist_app.custom.source.catalog import Model, models_in
+from mnist_app.data.dataset import BUILT_IN, Dataset, combine
+from mnist_app.data.examples import NONE, Examples
+from mnist_app.errors import UserError
+from mnist_app.models import MODELS
+from mnist_app.runs import store
+from mnist_app.runs.blueprint import Blueprint
+from mnist_app.runs.shelf import Shelf
+
+RUN = "run:"  # as a model, the module that a run holds; as data, the examples that it holds
+
+
+@dataclass(frozen=True)
+class RunsModule:
+    """A run's source, without its weights or its examples."""
+
+    stored: Blueprint
+
+    def defaults(self) -> dict[str, str]:
+        return self.stored.arguments
+
+    def blueprint(self, typed: Mapping[str, object] | None = None) -> Blueprint:
+        return replace(self.stored, arguments=arguments.fill_in(self.defaults(), typed or {}))
+
+
+class Offered:
+    """The models and data that the server was started with."""
+
+    def __init__(
+        self, files: Sequence[Path] = (), data: Sequence[Path] = (), trainable: Sequence[str] = ()
+    ):
+        for path in files:
+            if not path.is_file():
+                raise UserError(f"{path} is not a file.")
+        self.files = sources.titled(files)
+        # A set-up lists its data with commas between.
+        self.data = {
+            title.replace(",", " "): sources.read(path)
+            for title, path in sources.titled(data).items()
+        }
+        self.trainable = {
+            RUN + name: RunsModule(store.blueprint_of(Shelf().find(name))) for name in trainable
+        }
+        self.found: dict[str, dict[str, Model]] = {title: {} for title in self.files}
+        self.renamed: dict[str, str] = {}
+
+    def models(self) -> dict[str, Source]:
+        """The learner's models as their files are now, and then the built-in ones."""
+        for title, path in self.files.items():
+            before = self.found[title]
+            try:
+                now = {f"{title}:{model.class_name}": model for model in models_in(path)}
+            except UserError:  # mid-edit: stay listed, so that choosing it shows what is wrong
+                now = before or {f"{title}:…": Model(path, "…")}
+            gone, new = before.keys() - now.keys(), now.keys() - before.keys()
+            if len(gone) == len(new) == 1:
+                self._note_renaming(*gone, *new)
+            self.found[title] = now
+        theirs = {name: model for found in self.found.values() for name, model in found.items()}
+        return {**self.trainable, **theirs, **{name: Model.named(name) for name in MODELS}}
+
+    def _note_renaming(self, old: str, new: str) -> None:
+        earlier = {name: new if now == old else now for name, now in self.renamed.items()}
+        self.renamed = earlier | {old: new}
+
+
+class Access(Library):
+    def __init__(self, shelf: Shelf, collections: Collections, offered: Offered):
+        self.shelf, self.collections, self.offered = shelf, collections, offered
+
+    def model(self, name: str) -> Source:
+        if name in (models := self.offered.models()):
+            return models[name]
+        if name.startswith(RUN):
+            return RunsModule(store.blueprint_of(self.shelf.find(name.removeprefix(RUN))))
+        raise UserError(f"There is no model {name[:60]!r} here. Choose one.")
+
+    def dataset(self, names: Sequence[str], parent: Path | None) -> Dataset:
+        if len(names) == 1 and names[0].startswith(RUN):
+            folder = self.shelf.find(names[0].removeprefix(RUN))
+            dataset = store.dataset_of(folder)
+            if store.has_own_data(store.read(folder)) and not dataset.own.labels:
+                raise UserError(f"{folder.name} came without its examples. Choose other data.")
+            return dataset
+        parts = tuple((name, self._examples(name)) for name in names)
+        return _combined(parts, parent, parent and store.read(parent).id)
+
+    def _examples(self, name: str) -> Examples:
+        if name in BUILT_IN:
+            return NONE
+        if name in self.offered.data:
+            return self.offered.data[name]
+        if not name.startswith(sources.COLLECTION):
+            raise UserError(f"There is no data named {name[:60]!r} here. Choose other data.")
+        path = self.collections.path(name.removeprefix(sources.COLLECTION))
+        return _collection(path, path.stat().st_mtime_ns, path.stat().st_size)
+
+
+# The page asks at every change of its form, and drawing or splitting examples is slow.
+@functools.lru_cache(maxsize=64)
+def _collection(path: Path, written: int, size: int) -> Examples:
+    return sources.read(path)
+
+
+@functools.lru_cache(maxsize=64)
+def _combined(parts: tuple[tuple[str, Examples], ...], parent: Path | None, id: object) -> Dataset:
+    return combine(dict(parts), store.dataset_of(parent) if parent else None)
