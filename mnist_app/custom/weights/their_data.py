@@ -18,8 +18,9 @@ def load(names: Sequence[str]) -> Dataset:
     if all(map(_has_test_folder, paths)):
         return dataset
     # Their script knew nothing of the examples that we would hold back for a test.
-    splits = ["train" if split == "test" else split for split in dataset.own.splits]
-    return replace(dataset, own=replace(dataset.own, splits=splits))
+    own = dataset.own
+    own = replace(own, splits=["train" if split == "test" else split for split in own.splits])
+    return replace(dataset, own=own)
 
 
 def _has_test_folder(path: Path) -> bool:
