@@ -20,7 +20,7 @@ from mnist_app.hosting.child import on_closing
 from mnist_app.hosting.guard import Guard, is_loopback
 from mnist_app.hosting.site import Site
 from mnist_app.runs.classifier import Predictor
-from mnist_app.ui import draw, plotly_script, train
+from mnist_app.ui import draw
 from mnist_app.ui.page import look, make_page
 from mnist_app.ui.routes import download
 
@@ -52,9 +52,7 @@ def serve(
         page = make_page(site, live)
         routes = [
             *draw.routes(site, live),
-            *train.routes(site),
             download(site),
-            plotly_script.route(),
         ]
         _, local_url, share_url = page.launch(
             server_name=f"[{host}]" if ":" in host else host,

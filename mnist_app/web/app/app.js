@@ -1,81 +1,118 @@
 // What both tabs need: who the visitor is, a way to the server, and a way to each other.
 
-window.mnistApp = (() => {
-  const RETRIES = 20; // of a request that the server has no room for yet
-  const handlers = new Map();
-  const unheard = new Map(); // Gradio builds a tab when it is first opened, so events can be early
+const RETRIES = 20; // of a request that the server has no room for yet
 
-  // What this browser keeps between visits. Where storage is blocked, it keeps nothing.
-  function recall(key) {
-    try {
-      return localStorage.getItem(`mnist-app-${key}`);
-    } catch {
-      return null;
-    }
-  }
-
-  function remember(key, text) {
-    try {
-      localStorage.setItem(`mnist-app-${key}`, text);
-    } catch {}
-    return text;
-  }
-
-  // On a public server this token owns the visitor's runs and collections. A cookie would not
-  // survive inside a Space's iframe.
-  const hex = (byte) => byte.toString(16).padStart(2, "0");
-  const fresh = [...crypto.getRandomValues(new Uint8Array(16))].map(hex).join("");
-  const token = recall("token") ?? remember("token", fresh);
-
-  // The address of one of our routes. In an embed or behind a proxy, the page's own address is
-  // not the server's, but Gradio has loaded its theme from the right place.
-  function url(path) {
-    const embedded = document.querySelector("gradio-app[src]:has(.mnist)")?.getAttribute("src");
-    const theme = document.querySelector('link[href*="/theme.css"]')?.href;
-    const root = new URL(embedded ?? theme?.split("/theme.css")[0] ?? ".", location);
-    const address = new URL(`${root.pathname.replace(/\/$/, "")}/gradio_api/mnist/${path}`, root);
-    const sign = [root, location].map(({ search }) => new URLSearchParams(search).get("__sign"));
-    if (sign.some(Boolean)) address.searchParams.set("__sign", sign.find(Boolean)); // private Space
-    return address.href;
-  }
-
-  // `body` is a file, or data to send as JSON. A file's `details` travel as X- headers.
-  // Resolves to the reply's data, or throws an Error whose message is fit to show.
-  async function post(name, body = {}, details = {}, signal = null) {
-    const headers = { "X-Token": token };
-    for (const [key, value] of Object.entries(details)) {
-      headers[`X-${key}`] = encodeURIComponent(value);
-    }
-    if (!(body instanceof Blob)) body = JSON.stringify(body);
-    for (let attempt = 0; ; attempt++) {
-      const request = { method: "POST", headers, body, signal };
-      const response = await fetch(url(name), request).catch(() => {
-        throw new Error("The server cannot be reached.");
-      });
-      if (response.ok) return response.json();
-      if (response.status !== 429 || attempt === RETRIES) {
-        const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
-        const isForPeople = isOurs && response.status < 500;
-        throw new Error(isForPeople ? await response.text() : "The server failed.");
+/** Keeps JSON under a name. Where storage is blocked or full, it keeps nothing.
+ * @param {"localStorage" | "sessionStorage"} kind */
+function store(kind) {
+  return {
+    /** @param {string} name @returns {any} */
+    get(name) {
+      try {
+        return JSON.parse(window[kind].getItem(`mnist-app-${name}`) ?? "null");
+      } catch {
+        return null;
       }
-      await new Promise((resume) => setTimeout(resume, 1000 + 2000 * Math.random()));
+    },
+    /** @template T @param {string} name @param {T} value */
+    set(name, value) {
+      try {
+        window[kind].setItem(`mnist-app-${name}`, JSON.stringify(value));
+      } catch {}
+      return value;
+    },
+  };
+}
+
+export const inBrowser = store("localStorage"); // lasts between visits
+export const inTab = store("sessionStorage"); // lasts across a reload
+
+export const randomName = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** Take some keys out of the address, or a reload or a copy of it would bring them back.
+ * @param {(name: string) => boolean} isWanted */
+export function takeFromAddress(isWanted) {
+  const address = new URL(location.href);
+  const taken = [...address.searchParams].filter(([name]) => isWanted(name));
+  for (const [name] of taken) address.searchParams.delete(name);
+  if (taken.length) history.replaceState(history.state, "", address);
+  return Object.fromEntries(taken);
+}
+
+// On a public server the token owns the visitor's runs and collections. A cookie would not survive
+// inside a Space's frame. The key is the owner's, from the address that the app printed.
+const { key } = takeFromAddress((name) => name === "key");
+export const caller = {
+  token: inBrowser.get("visitor") ?? inBrowser.set("visitor", randomName()),
+  key: key ? inBrowser.set("key", key) : (inBrowser.get("key") ?? ""),
+  page: randomName(),
+};
+
+/** The address of one of our routes. In an embed or behind a proxy, the page's own address is
+ * not the server's, but Gradio has loaded its theme from the right place.
+ * @param {string} path */
+export function url(path) {
+  const embedded = document.querySelector("gradio-app[src]:has(#shell)")?.getAttribute("src");
+  const theme = document.querySelector('link[href*="/theme.css"]')?.getAttribute("href");
+  const root = new URL(embedded ?? theme?.split("/theme.css")[0] ?? ".", location.href);
+  const address = new URL(`${root.pathname.replace(/\/$/, "")}/gradio_api/mnist/${path}`, root);
+  const signs = [root, location].map(({ search }) => new URLSearchParams(search).get("__sign"));
+  const sign = signs.find(Boolean); // a private Space's
+  if (sign) address.searchParams.set("__sign", sign);
+  return address.href;
+}
+
+/** Resolves to the reply's data, or throws an Error whose message is fit to show.
+ * @param {string} name
+ * @param {unknown} body a file, or data to send as JSON
+ * @param {Record<string, string | number>} details which travel as X- headers
+ * @param {AbortSignal | null} signal
+ * @returns {Promise<any>} */
+export async function post(name, body = {}, details = {}, signal = null) {
+  const headers = new Headers({ "X-Token": caller.token });
+  for (const [name, value] of Object.entries(details)) {
+    headers.set(`X-${name}`, encodeURIComponent(value));
+  }
+  const sent = body instanceof Blob ? body : JSON.stringify(body);
+  for (let attempt = 0; ; attempt++) {
+    const request = { method: "POST", headers, body: sent, signal };
+    const response = await fetch(url(name), request).catch(() => {
+      throw new Error("The server cannot be reached.");
+    });
+    if (response.ok) return response.json();
+    if (response.status !== 429 || attempt === RETRIES) {
+      const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
+      throw new Error(isOurs && response.status < 500 ? await response.text() : "The server failed.");
     }
+    await new Promise((resume) => setTimeout(resume, 1000 + 2000 * Math.random()));
   }
+}
 
-  function openTab(name) {
-    document.querySelector(`[role="tab"][data-tab-id="${name}"]`)?.click();
-  }
+/** Save a file that a handler has made: `text`, or else what one of our routes gives.
+ * @param {{name: string, text?: string, route?: string} | null} file */
+export function download(file) {
+  if (!file) return;
+  const href = file.route ? url(file.route) : URL.createObjectURL(new Blob([file.text ?? ""]));
+  Object.assign(document.createElement("a"), { href, download: file.name }).click();
+}
 
-  function emit(event, detail) {
-    if (!handlers.has(event)) unheard.set(event, detail);
-    handlers.get(event)?.forEach((handler) => handler(detail));
-  }
+/** @param {"draw" | "train"} name */
+export function openTab(name) {
+  const tab = document.querySelector(`[role="tab"][data-tab-id="${name}"]`);
+  if (tab instanceof HTMLElement) tab.click();
+}
 
-  function on(event, handler) {
-    handlers.set(event, [...(handlers.get(event) ?? []), handler]);
-    const detail = unheard.get(event);
-    if (unheard.delete(event)) queueMicrotask(() => handler(detail));
-  }
+/** The latest detail of each of the shell's events. @type {Record<string, any>} */
+export const details = {};
+/** @type {(trigger: (event: string) => void) => void} */
+export let connect;
+const connected = new Promise((resolve) => {
+  connect = resolve;
+});
 
-  return { token, url, post, openTab, emit, on, recall, remember };
-})();
+/** Fire one of the shell's Gradio events, to which Python's handlers listen.
+ * @param {string} event @param {unknown} [detail] */
+export async function trigger(event, detail) {
+  details[event] = detail;
+  (await connected)(event);
+}

@@ -9,18 +9,19 @@ from pydantic_core import to_json
 
 from mnist_app.errors import UserError
 from mnist_app.handwriting.pictures.opening import MAX_BYTES
-from mnist_app.hosting.site import Site
 from mnist_app.paths import PACKAGE
 from mnist_app.reading import answer, distortion
 from mnist_app.runs.classifier import Predictor
 from mnist_app.ui.draw.answers import lane_for
 from mnist_app.ui.draw.models import LIVE, Models
+from mnist_app.ui.events import Page
 from mnist_app.ui.routes import Call
 from mnist_app.ui.views import render
 
 
-def draw_tab(site: Site, live: Predictor | None = None) -> None:
+def draw_tab(page: Page, live: Predictor | None = None) -> None:
     """With `live`, a model that has no run folder is chosen, and there is nothing to teach."""
+    site = page.site
     first_run = LIVE if live else site.first_run
     html = render(
         "draw/tab.html",
