@@ -12,6 +12,7 @@ from torch import Tensor
 SplitName = Literal["train", "validation", "test"]
 
 MAX_EXAMPLES = 200_000
+UNKNOWN = ""  # the source of an example whose run did not record it
 # One example in this many of a class is held back. So a class of five gives up none: the model
 # needs them all, and a score on so few would mean nothing.
 HELD_BACK: dict[SplitName, int] = {"test": 8, "validation": 12}
@@ -27,6 +28,15 @@ class Examples:
     notes: tuple[str, ...] = ()  # what the person should know about how they were read
     sources: list[str] | None = None  # where each came from, once they are pooled
 
+    def where(self, mask: Tensor) -> "Examples":
+        rows = mask.nonzero()[:, 0].tolist()
+        labels, splits = [self.labels[row] for row in rows], [self.splits[row] for row in rows]
+        sources = self.sources and [self.sources[row] for row in rows]
+        return Examples(self.images[rows], labels, splits, self.notes, sources)
+
+    def origins(self) -> list[str]:
+        return self.sources or [UNKNOWN] * len(self.labels)
+
 
 NONE = Examples(torch.empty(0, 1, 28, 28, dtype=torch.uint8), [], [])
 
@@ -35,20 +45,28 @@ def to_bytes(images: Tensor) -> Tensor:
     return (images.clamp(0, 1) * 255).round().byte()
 
 
+def among(images: Tensor, others: Tensor) -> Tensor:
+    """For each image, whether it is one of `others`."""
+    known = {image.tobytes() for image in others.numpy()}
+    return torch.tensor([image.tobytes() in known for image in images.numpy()], dtype=torch.bool)
+
+
 def pool(new: Iterable[Examples], earlier: Examples = NONE) -> Examples:
     """Join examples and split them, with each distinct image once and so in one split only.
 
     `earlier` are a parent run's. They keep their split, since that model has seen them there.
-    An image that comes again takes its latest label.
+    An image that comes again takes its latest label and source.
     """
     images: dict[bytes, Tensor] = {}
     labels: dict[bytes, str] = {}
+    sources: dict[bytes, str] = {}
     splits: dict[bytes, SplitName | None] = {}
     settled = {image.tobytes() for image in earlier.images.numpy()}
     for part in (earlier, *new):
-        for image, label, split in zip(part.images, part.labels, part.splits, strict=True):
+        rows = zip(part.images, part.labels, part.splits, part.origins(), strict=True)
+        for image, label, split, source in rows:
             key = image.numpy().tobytes()
-            images[key], labels[key] = image, label
+            images[key], labels[key], sources[key] = image, label, source
             if splits.get(key) is None or (split == "test" and key not in settled):
                 splits[key] = split
 
@@ -63,4 +81,4 @@ def pool(new: Iterable[Examples], earlier: Examples = NONE) -> Examples:
         splits |= dict.fromkeys(rest, "train")
         splits |= dict.fromkeys(rest[: len(rest) // HELD_BACK["validation"]], "validation")
     stacked = torch.stack([*images.values()]) if images else NONE.images
-    return Examples(stacked, [*labels.values()], [*splits.values()])
+    return Examples(stacked, [*labels.values()], [*splits.values()], sources=[*sources.values()])

@@ -77,7 +77,7 @@ def dataset_of(folder: Path) -> Dataset:
     if not (folder / EXAMPLES).exists():
         return Dataset(run.classes, run.data, NONE)
     try:
-        own = examples_file.read(folder / EXAMPLES)
+        own = examples_file.read(folder / EXAMPLES, run.data, fine_tuned=bool(run.parent))
     except safetensors.SafetensorError:
         raise UserError(f"Run {folder.name} is damaged: its examples do not load.") from None
     return Dataset(run.classes, run.data, own)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mnist_app.data.augment import augment
-from mnist_app.data.dataset import NO_CLASS, Dataset
+from mnist_app.data.dataset import NO_CLASS, Dataset, Split
 from mnist_app.data.mnist import to_unit
 from mnist_app.runs.recipe import Recipe
 
@@ -24,7 +24,7 @@ class Batches:
 
     def __init__(self, dataset: Dataset, recipe: Recipe, device: str = "cpu"):
         self.dataset, self.recipe = dataset, recipe
-        train = dataset.train[: recipe.train_size]
+        train, own = _sample(dataset, recipe.train_size)
         self.real = len(train)
         self.generated = round(self.real * recipe.style_share) if recipe.styles else 0
         if self.generated:
@@ -35,7 +35,6 @@ class Batches:
             self.targets = F.one_hot(labels.clamp(min=0), classes).float()
             self.targets[labels == NO_CLASS] = 1 / classes
 
-        own = min(dataset.own.splits.count("train"), self.real)  # these come first
         wanted = (self.real - own) * OWN_SHARE / (1 - OWN_SHARE)
         repeats = min(MAX_REPEATS, round(wanted / own)) if own else 0
         self.repeated = own if repeats > 1 else 0
@@ -64,3 +63,15 @@ class Batches:
             yield from zip(
                 images.split(batch_size), self.targets[rows].split(batch_size), strict=True
             )
+
+
+def _sample(dataset: Dataset, size: int) -> tuple[Split, int]:
+    """`size` training images, and how many own examples among built-in ones are put first."""
+    train = dataset.train
+    if dataset.own.splits.count("train") in (0, len(train)):
+        return train[:size], 0
+    is_own = dataset.is_own("train")
+    own_rows, other_rows = is_own.nonzero()[:, 0], (~is_own).nonzero()[:, 0]
+    # Before any of them is repeated to fill their share, the rest of them get a turn.
+    own = max(int(is_own[:size].sum()), min(len(own_rows), round(size * OWN_SHARE)))
+    return train[torch.cat([own_rows[:own], other_rows[: size - own]])], own

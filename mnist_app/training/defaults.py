@@ -5,6 +5,7 @@ import math
 from mnist_app.data.dataset import Dataset
 from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.record import Run
+from mnist_app.training.batches import OWN_SHARE
 
 FOR_MNIST = {
     "QuickNet": Recipe(epochs=1, lr=0.014, batch_size=160, label_smoothing=0.1, styles=True),
@@ -26,18 +27,21 @@ QUICK_NET_ON_LITTLE_DATA = {"lr": 0.02, "weight_decay": 0.8, "label_smoothing": 
 
 REHEARSED = 7200  # of the parent's images in fine-tuning, so that it does not forget them
 FOR_FINE_TUNING = Recipe(epochs=1, lr=0.002, batch_size=64, freeze_norm=True)
+FOR_ADDED_CLASSES = {"epochs": 3}  # their outputs start from nothing
 
 
 def default_recipe(model: str, dataset: Dataset | None = None, parent: Run | None = None) -> Recipe:
     dataset = dataset or Dataset()
     size, own = dataset.size("train"), dataset.own.splits.count("train")
     recipe = FOR_MNIST.get(model, Recipe())
-    if parent and parent.classes == dataset.classes:
+    if parent and set(parent.classes) & set(dataset.classes):
         recipe = parent.recipe or Recipe()
         if 0 < own < size:  # corrections, among the parent's data
             kept = recipe.model_dump(include={"label_smoothing", "styles"})
             recipe = FOR_FINE_TUNING.model_copy(update=kept)
-            size = min(size, own + max(own, REHEARSED))
+            size = min(size, max(own + REHEARSED, round(own / OWN_SHARE)))  # room for all of them
+            if not set(dataset.classes) <= set(parent.classes):
+                recipe = recipe.model_copy(update=FOR_ADDED_CLASSES)
         elif size >= LITTLE_DATA:  # it trains on, gently
             recipe = recipe.model_copy(update={"epochs": 1, "lr": float(f"{recipe.lr / 4:.2g}")})
         else:

@@ -1,4 +1,4 @@
-"""Start from another run's weights, with a new last layer if the classes are new."""
+"""Start from another run's weights, with a last layer that fits the classes."""
 
 from dataclasses import replace
 
@@ -38,11 +38,15 @@ def resized(blueprint: Blueprint, parent: Run, count: int) -> Blueprint:
 
 
 def inherit(module: nn.Module, parent: store.Snapshot, classes: tuple[str, ...]) -> None:
-    """Copy the parent's weights, but for those that stand for its classes if ours are others."""
-    theirs, ours = parent.weights, module.state_dict()
-    if parent.run.classes != classes:
+    """Copy the parent's weights. In the last layer, each class that it knew keeps its row."""
+    theirs, ours, before = dict(parent.weights), module.state_dict(), parent.run.classes
+    if before != classes:
         outputs = [key for key, t in ours.items() if t.dim() > 1 and len(t) == len(classes)]
         last = {key for weight in outputs[-1:] for key in (weight, weight[:-6] + "bias")}
-        theirs = {key: t for key, t in theirs.items() if key not in last}
+        for key in last & ours.keys() & theirs.keys():
+            old, theirs[key] = theirs[key], ours[key].clone()
+            if old.shape == (len(before), *ours[key].shape[1:]):
+                for name in set(before) & set(classes):
+                    theirs[key][classes.index(name)] = old[before.index(name)]
     fitting = {key: t for key, t in theirs.items() if key in ours and t.shape == ours[key].shape}
     module.load_state_dict(fitting, strict=False)

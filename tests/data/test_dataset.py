@@ -58,7 +58,7 @@ def test_sources_are_joined_and_named_without_their_folders(tmp_path, home):
     dataset = sources.load(["mnist", str(first), str(second), "mine", "collection:mine"])
     assert dataset.classes == (*DIGITS, "heart", "house", "star")
     assert list(dataset.sources) == ["mnist", "shapes.jsonl", "shapes.jsonl (2)", "collection:mine"]
-    assert sorted(dataset.test.labels[:4].tolist()) == [10, 11, 12, 12]
+    assert sorted(dataset.own_split("test").labels.tolist()) == [10, 11, 12, 12]
     assert len(dataset.test) == dataset.size("test") == 10_004
 
 

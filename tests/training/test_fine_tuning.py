@@ -7,6 +7,7 @@ from mnist_app.errors import UserError
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import saving, store
 from mnist_app.runs.shelf import shipped
+from mnist_app.training import fine_tuning
 from mnist_app.training.request import from_run
 from tests.runs.making import OUTLINES, carry_out, drawing_file, request_for, wobbly
 from tests.support import ROOT
@@ -31,6 +32,25 @@ def test_corrections_are_learnt_and_mnist_is_not_forgotten(tmp_path):
     assert own == ("your held-back examples", 3, 0, 1)
     assert (mnist.size, mnist.before) == (10_000, store.read(parent).test_accuracy)
     assert mnist.after > mnist.before - 0.01  # a house is a very odd 7
+
+
+def test_a_new_symbol_among_corrections_is_added_to_the_digits(tmp_path):
+    parent, shapes = shipped()["QuickNet"], {"7": [OUTLINES["house"]], "star": [OUTLINES["star"]]}
+    folder = fine_tune(parent, drawing_file(tmp_path / "mine.jsonl", shapes))
+    run = store.read(folder)
+    assert run.classes == (*"0123456789", "star") and run.test_count == 10_000
+    assert run.test_accuracy > store.read(parent).test_accuracy - 0.015
+    assert read_strokes(wobbly(shapes["star"], 99), store.load(folder)).text == "star"
+
+
+def test_a_class_keeps_its_weights_when_others_come_and_go():
+    parent = store.snapshot(shipped()["MyModule"])
+    classes = ("9", "star", "2")
+    module = fine_tuning.resized(parent.blueprint, parent.run, 3).build("cpu")
+    fine_tuning.inherit(module, parent, classes)
+    last = [key for key, weights in module.state_dict().items() if len(weights) == 3]
+    assert len(last) == 2
+    assert all(module.state_dict()[key][::2].equal(parent.weights[key][[9, 2]]) for key in last)
 
 
 def test_with_no_new_data_it_trains_on():

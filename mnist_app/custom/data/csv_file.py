@@ -13,7 +13,8 @@ from typing import TextIO
 import numpy as np
 import torch
 
-from mnist_app.data.classes import class_name, in_order
+from mnist_app.data import mnist
+from mnist_app.data.classes import DIGITS, class_name, in_order
 from mnist_app.data.examples import MAX_EXAMPLES, Examples
 from mnist_app.errors import UserError
 
@@ -23,6 +24,11 @@ SEPARATORS = ";\t|, "  # the comma comes late, since it may be a decimal point
 MAX_TITLE_LINES = 20
 LABEL_NAMES = ("label", "labels", "class", "target", "digit", "y")
 EXPECTED = f"Each row needs a label and {PIXELS} pixels."
+MIN_COMPARED, MAX_COMPARED = 20, 1000  # images, to tell which way up they are
+TRANSPOSED = (
+    "The digits seem to lie on their side, as in EMNIST, so the model will misread drawings. "
+    "Save the pixels row by row: `images.transpose(0, 2, 1)` in NumPy."
+)
 
 
 def read(path: Path) -> Examples:
@@ -35,15 +41,18 @@ def read(path: Path) -> Examples:
         raise UserError(f"{path} is not a CSV file in UTF-8. Save it as CSV UTF-8.") from None
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    images = np.frombuffer(pixels, np.float16).reshape(-1, 1, SIDE, SIDE)
-    return Examples(_as_white_on_black(torch.from_numpy(images)), labels, [None] * len(labels))
+    values = np.frombuffer(pixels, np.float16).reshape(-1, 1, SIDE, SIDE)
+    images = _as_white_on_black(torch.from_numpy(values))
+    notes = (TRANSPOSED,) if _lie_on_their_side(images, labels) else ()
+    return Examples(images, labels, [None] * len(labels), notes)
 
 
 def _read_table(file: TextIO) -> tuple[list[str], bytearray]:
     labels: list[str] = []
     pixels = bytearray()
     rows = _rows(file)
-    first = next(rows)
+    line, cells = next(rows)
+    first = line, _without_pandas_suffixes(cells)
     header = first[1] if _is_header(first[1]) else None
     label_column, pixel_columns = _columns(header) if header else (0, range(1, PIXELS + 1))
     pixels_of = operator.itemgetter(*pixel_columns)
@@ -92,6 +101,15 @@ def _rows(file: TextIO) -> Iterator[tuple[int, list[str]]]:
         raise UserError("it is empty.")
 
 
+def _without_pandas_suffixes(cells: list[str]) -> list[str]:
+    """pandas takes a first row of pixels for a header, and renames its repeats: 0, 0.1, 0.2."""
+    names = set(cells)
+    if not any({f"{name}.1", f"{name}.10", f"{name}.100"} <= names for name in names):
+        return cells
+    stems = [cell.rpartition(".")[0] for cell in cells]
+    return [stem if stem in names else cell for stem, cell in zip(stems, cells, strict=True)]
+
+
 def _is_header(cells: list[str]) -> bool:
     """Names do not repeat as pixels do, and they are not all pixels even if they are numbers."""
     names = set(cells[1:])
@@ -102,7 +120,11 @@ def _columns(header: list[str]) -> tuple[int, list[int]]:
     """Which column is the label, and which are the pixels, such as `pixel12`, `1x13` or `12`."""
     names = [name.strip("# \t").lower() for name in header]
     named = {name: i for i, name in enumerate(names) if not re.fullmatch("|unnamed: 0|id", name)}
-    pixels = [named.pop(name) for name in in_order(named) if re.search(r"\d", name)]
+    numbered = [name for name in named if re.search(r"\d", name)]
+    # Of two numbers, either may be the row. So the file's order holds, unless it is alphabetical.
+    if numbered == sorted(numbered) or not any(re.search(r"\d\D+\d", name) for name in numbered):
+        numbered = list(in_order(numbered))
+    pixels = [named.pop(name) for name in numbered]
     if len(pixels) == PIXELS + 1 and not named:  # numbered throughout, as pandas does
         return pixels[0], pixels[1:]
     if len(pixels) != PIXELS:
@@ -140,6 +162,23 @@ def _label(text: str) -> str:
 def _as_white_on_black(images: torch.Tensor) -> torch.Tensor:
     if images.max() <= 1:
         images *= 255
-    images = images.round_().byte()
-    is_on_white = (images[:, 0, 0] == 255).float().mean() > 0.5  # the top row of each is paper
-    return 255 - images if is_on_white else images
+    paper = float(images[:, 0, 0].float().median())  # the top row of most images is blank
+    if paper > 255 / 2:
+        images.neg_().add_(paper).clamp_(min=0).mul_(255 / paper)
+    return images.round_().byte()
+
+
+def _lie_on_their_side(images: torch.Tensor, labels: list[str]) -> bool:
+    """Whether they are far more like MNIST's average digits once rows and columns are swapped."""
+    if len(labels) < MIN_COMPARED or not set(labels) <= set(DIGITS):
+        return False
+    digits, their_labels = (tensor[:MAX_COMPARED] for tensor in mnist.load("train"))
+    means = torch.stack([digits[their_labels == digit].float().mean(0) for digit in range(10)])
+    step = math.ceil(len(labels) / MAX_COMPARED)
+    sample, targets = images[::step].float(), torch.tensor([int(label) for label in labels[::step]])
+
+    def accuracy(images: torch.Tensor) -> float:
+        nearest = torch.cdist(images.flatten(1), means.flatten(1)).argmin(dim=1)
+        return float((nearest == targets).float().mean())
+
+    return accuracy(sample.mT) > max(0.5, accuracy(sample) + 0.2)

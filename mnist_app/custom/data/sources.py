@@ -8,13 +8,11 @@ import torch
 from mnist_app.custom.data import csv_file, picture_folder
 from mnist_app.custom.data.collections import Collections
 from mnist_app.data.classes import class_name
-from mnist_app.data.dataset import BUILT_IN, Dataset, combine
+from mnist_app.data.dataset import BUILT_IN, COLLECTION, Dataset, combine
 from mnist_app.data.examples import MAX_EXAMPLES, NONE, Examples, to_bytes
 from mnist_app.errors import UserError
 from mnist_app.ink import drawing_files, pen
 from mnist_app.paths import home
-
-COLLECTION = "collection:"
 
 
 def load(names: Sequence[str], parent: Dataset | None = None) -> Dataset:

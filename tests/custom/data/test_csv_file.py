@@ -1,3 +1,6 @@
+import io
+
+import pandas as pd
 import pytest
 import torch
 
@@ -17,6 +20,10 @@ def table(rows, separator=",", spell=str):
 
 def with_pixels(change):
     return [[label, *map(change, pixels)] for label, *pixels in ROWS]
+
+
+def resaved(text):
+    return pd.read_csv(io.StringIO(text)).to_csv(index=False)
 
 
 @pytest.fixture
@@ -43,6 +50,10 @@ SAME = {
     "joined files": table([HEADER, *ROWS[:2], [], HEADER, *ROWS[2:]]),
     "0 to 1": table(with_pixels(lambda value: value / 255)),
     "decimal commas": table(with_pixels(lambda value: value / 255), ";").replace(".", ","),
+    "column before row": table([["label", *(f"x{i % 28}_y{i // 28}" for i in range(784))], *ROWS]),
+    "sorted grid": table(zip(*sorted(zip(GRID, *ROWS, strict=True)), strict=True)),
+    "first row taken for a header": resaved(table(ROWS)),
+    "the same, from 0 to 1": resaved(table(with_pixels(lambda value: value / 255))),
     "black on white": table(with_pixels(lambda value: 255 - value)),
 }
 
@@ -51,6 +62,21 @@ SAME = {
 def test_every_way_of_saving_gives_the_same_examples(read, form):
     examples = read(SAME[form])
     assert examples.labels == ["7", "2", "1", "0"] and torch.equal(examples.images, IMAGES)
+
+
+def test_grey_paper_becomes_black(read):
+    images = read(table(with_pixels(lambda value: round(230 - value * 230 / 255)))).images
+    assert (images.int() - IMAGES.int()).abs().max() <= 1 and not images[IMAGES == 0].any()
+
+
+def test_only_digits_on_their_side_get_a_warning(read):
+    images, labels = (tensor[-60:] for tensor in mnist.load("train"))
+
+    def notes(images, labels):
+        return read(table(torch.cat([labels[:, None], images.flatten(1)], dim=1).tolist())).notes
+
+    assert "on their side" in notes(images.mT, labels)[0]
+    assert notes(images, labels) == notes(images.mT, labels.flip(0)) == ()
 
 
 def test_labels_may_be_any_text(read):

@@ -24,7 +24,7 @@ def read(tmp_path):
 def test_pictures_are_read_as_ink_and_clutter_is_passed_over(read):
     clutter = ["star/.DS_Store", "star/Thumbs.db", "__MACOSX/star/a.png", "README.md"]
     examples = read("star/a.png", "star/ada/b.PNG", "train/c.png", *clutter)
-    assert examples.labels == ["star", "star", "train"] and examples.sides == [None] * 3
+    assert examples.labels == ["star", "star", "train"] and examples.splits == [None] * 3
     assert torch.equal(examples.images[0], to_bytes(symbol.from_picture(SEVEN)))
 
 
@@ -38,7 +38,7 @@ def test_pictures_are_read_as_ink_and_clutter_is_passed_over(read):
 )
 def test_train_and_test_folders_are_honoured(read, paths, sides):
     examples = read(*paths)
-    assert examples.sides == sides and set(examples.labels) == {"a"}
+    assert examples.splits == sides and set(examples.labels) == {"a"}
 
 
 @pytest.mark.parametrize(
