@@ -7,7 +7,7 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from mnist_app.cli.checking import named_texts, typed_arguments
-from mnist_app.cli.output import Output, run_fields, warn
+from mnist_app.cli.output import Output, run_fields, show_notes, warn
 from mnist_app.custom.checkup.examine import Checkup
 from mnist_app.custom.setup import Library, Setup, make_requests
 from mnist_app.errors import UserError
@@ -66,7 +66,7 @@ def _run_with_bar(training: Training) -> None:
     def show(news: Checkup | Progress) -> None:
         if isinstance(news, Checkup):
             for finding in [] if news.errors else news.findings:
-                warn(f"{finding.level}: {finding}")
+                show_notes([finding], finding.level)
             return
         title = news.stage if news.stage == "Downloading" else f"{training.name} on {news.device}"
         if title not in bars:
@@ -88,10 +88,10 @@ def _print(training: Training, output: Output) -> None:
         f"Saved {training.name}{label} after {run.train_seconds:.1f} s: {wording.score(run)}.",
         *([run.ending] if run.ending else []),
         *wording.changes(run),
-        *(f"note: {note}" for note in run.notes),
         *(f"{diagnosis.kind}: {diagnosis.message}" for diagnosis in run.diagnoses),
     ]
     output("\n".join(lines), **run_fields(training.name, run))
+    show_notes(run.notes)
 
 
 def _table(series: list[Training]) -> str:

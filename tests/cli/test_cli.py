@@ -112,7 +112,7 @@ def test_own_classes_go_from_a_file_to_a_run_to_its_child(cli, tmp_path):
         ("train --from DigitNet --arg channels=4", "channels cannot change"),
         ("train MyModule --train-size 60000", "55000"),
         ("train MyModule --data absent", "absent is no data set"),
-        ("train MyModule --vary lr", "NAME=A,B,C"),
+        ("train MyModule --vary lr", "--vary lr=0.1,0.01"),
         ("train MyModule --vary lr=0.1,fast", "Learning rate"),
         ("train MyModule --vary depth=1,2", "depth"),
         ("evaluate --shift nan", "Shift"),
