@@ -6,13 +6,20 @@ import pytest
 import torch
 from torch import nn
 
+from mnist_app.custom import live
 from mnist_app.data.augment import augment
+from mnist_app.data.dataset import Dataset, Split
 from mnist_app.reading import doubt
 from mnist_app.reading.evaluation import Score
 from mnist_app.reading.inside import look_inside
+from mnist_app.runs import store
 from mnist_app.runs.classifier import Classifier, Predictor, Wiring
+from mnist_app.runs.shelf import shipped
 from mnist_app.sharing import exports, texts
+from mnist_app.training import scoring
+from mnist_app.training.calibration import calibrate
 from mnist_app.training.curves import TrainingCurve
+from mnist_app.training.following import validate
 from mnist_app.training.health import Health
 from mnist_app.training.loop import Step
 
@@ -72,3 +79,29 @@ def test_a_manifest_cannot_remove_a_file_outside_its_folder(tmp_path):
     )
     exports._replace({"README.md": b""}, tmp_path / "out")
     assert (tmp_path / "mine").exists()
+
+
+def test_a_confident_model_is_never_unsure_at_90_percent():
+    labels = torch.arange(200) % 10
+    assert calibrate(20 * torch.eye(10)[labels], labels)[1] == 0.9
+
+
+def test_the_curve_is_of_validation_images_and_never_of_test_images():
+    torch.manual_seed(0)
+    model, sample = Classifier(nn.Linear(784, 10), Wiring((784,))), Dataset().validation[:500]
+    loss = nn.functional.cross_entropy(model(sample.images / 255), sample.labels).item()
+    assert validate(model, Dataset(), 0, "cpu")[0].loss == pytest.approx(loss, abs=1e-4)
+
+
+def test_confusion_has_a_row_for_each_label_and_the_boldest_mistake_comes_first():
+    run = store.read(shipped()["MyModule"]).with_(classes=("a", "b"))
+    test = Split(torch.zeros(2, 1, 28, 28).byte(), torch.tensor([0, 0]))
+    fields = scoring._tested(run, torch.tensor([[0.0, 1], [0, 3]]), test, torch.zeros(2))
+    assert fields["confusion"] == [[0, 2], [0, 0]]
+    assert fields["mistakes"][0][3] > fields["mistakes"][1][3]
+
+
+def test_the_checkup_refuses_logits_that_are_not_numbers():
+    layer = nn.Linear(784, 10)
+    nn.init.constant_(layer.bias, torch.nan)
+    assert "NaN" in live.check(layer, 10).errors[0].message
