@@ -12,8 +12,6 @@ from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.training import fine_tuning
 from mnist_app.training.defaults import default_recipe
 
-MAX_VARIED = 6
-
 
 @dataclass(frozen=True)
 class TrainRequest:
@@ -43,21 +41,6 @@ def from_run(parent: Path, dataset: Dataset, settings: Mapping[str, object]) -> 
     blueprint = fine_tuning.resized(snapshot.blueprint, run, len(dataset.classes))
     recipe = _recipe(default_recipe("", dataset, run), settings, dataset)
     return TrainRequest(blueprint, dataset, recipe, snapshot, origin=run.origin)
-
-
-def values_to_try(name: str, text: str) -> list[str]:
-    """Split `0.1, 0.01` or `[64, 32], [128]` at the commas that are outside brackets."""
-    values, depth = [""], 0
-    for letter in text:
-        depth += (letter in "([") - (letter in ")]")
-        if letter == "," and not depth:
-            values.append("")
-        else:
-            values[-1] += letter
-    values = list(dict.fromkeys(filter(None, map(str.strip, values))))
-    if not 1 <= len(values) <= MAX_VARIED:
-        raise UserError(f"Give up to {MAX_VARIED} values for {name}, with commas between them.")
-    return values
 
 
 def _recipe(default: Recipe, settings: Mapping[str, object], dataset: Dataset) -> Recipe:
