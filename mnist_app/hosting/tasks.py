@@ -3,13 +3,16 @@
 Each imports its heavy libraries itself, since the server imports this file too.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import torch
+from torch import nn
 
 from mnist_app.custom.checkup import examine
+from mnist_app.custom.checkup.diagram import diagram
+from mnist_app.custom.checkup.findings import Mistake
 from mnist_app.errors import UserError
 from mnist_app.hosting.child import Link
 from mnist_app.runs.blueprint import Blueprint
@@ -21,20 +24,16 @@ if TYPE_CHECKING:
     from mnist_app.training.request import TrainRequest
 
 SLOWEST_MACHINE = 1e9  # operations a processor second
-
-
-class Layer(NamedTuple):
-    depth: int
-    name: str
-    output_shape: list[int]
-    parameters: int
+MAX_DEPTH = 20  # of modules within modules, in torchinfo's table
 
 
 @dataclass(frozen=True)
 class Description:
     checkup: examine.Checkup
-    layers: list[Layer] = field(default_factory=list)  # the first is the whole model
     operations: int = 0  # for one image
+    diagram: dict[str, Any] | None = None  # None if the module cannot be built
+    printed: str = ""  # by `print(model)`
+    summary: str = ""  # torchinfo's table
 
 
 def check(link: Link, blueprint: Blueprint, classes: int, max_parameters: int) -> examine.Checkup:
@@ -43,23 +42,16 @@ def check(link: Link, blueprint: Blueprint, classes: int, max_parameters: int) -
 
 
 def describe(link: Link, blueprint: Blueprint, classes: int, max_parameters: int) -> Description:
-    import torchinfo
-
     checkup = check(link, blueprint, classes, max_parameters)
-    if checkup.errors:
+    try:
+        module = examine.build(blueprint, classes, max_parameters).module
+    except Mistake:
         return Description(checkup)
-    shape = (2, *checkup.wiring.shape)
-    summary = torchinfo.summary(blueprint.build(), shape, device="cpu", verbose=0)
-    layers = [
-        Layer(
-            info.depth,
-            f"{info.var_name} ({info.class_name})" if info.depth else info.class_name,
-            info.output_size[1:],
-            0 if info.is_recursive else info.num_params,
-        )
-        for info in summary.summary_list
-    ]
-    return Description(checkup, layers, _operations(blueprint, checkup))
+    drawn = diagram(module, checkup.wiring, classes)
+    if checkup.errors:
+        return Description(checkup, diagram=drawn, printed=str(module))
+    operations = _operations(module, checkup)
+    return Description(checkup, operations, drawn, str(module), _summary(module, checkup))
 
 
 def train(
@@ -74,7 +66,7 @@ def train(
     for finding in checkup.errors:
         raise UserError(str(finding))
     largest_batch = max(request.recipe.batch_size, scoring.BATCH_SIZE)
-    link.patience += _operations(blueprint, checkup) * largest_batch / SLOWEST_MACHINE
+    link.patience += _operations(blueprint.build(), checkup) * largest_batch / SLOWEST_MACHINE
     notes = [str(finding) for finding in checkup.findings]
     try:
         return session.train(request, checkup.wiring, shelf, name, link.tell, notes)
@@ -107,8 +99,18 @@ def export(
     return exports.export(run_folder, destination, kind, with_drawings)
 
 
-def _operations(blueprint: Blueprint, checkup: examine.Checkup) -> int:
+def _operations(module: nn.Module, checkup: examine.Checkup) -> int:
     from mnist_app.training import tuning
 
-    model = Classifier(blueprint.build(), checkup.wiring).eval()
+    model = Classifier(module, checkup.wiring).eval()
     return tuning.operations(model, torch.zeros(2, 1, 28, 28))
+
+
+def _summary(module: nn.Module, checkup: examine.Checkup) -> str:
+    import torchinfo
+
+    shape = (2, *checkup.wiring.shape)
+    try:
+        return str(torchinfo.summary(module, shape, depth=MAX_DEPTH, device="cpu", verbose=0))
+    except Exception:  # the module passed its check-up, so the fault is not the learner's
+        return "torchinfo cannot make a table of this module, though the module itself works."

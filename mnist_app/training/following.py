@@ -1,12 +1,16 @@
-"""Follow a model while it trains: the two curves, and the health of its layers."""
+"""Follow a model while it trains: the two curves, its layers' health, and a peek at it."""
 
 import math
 import time
+from typing import Any
+
+import torch
 
 from mnist_app.data.dataset import Dataset
 from mnist_app.data.mnist import to_unit
 from mnist_app.runs.classifier import Classifier
 from mnist_app.runs.record import Curves, Point
+from mnist_app.training import figures
 from mnist_app.training.batches import Batches
 from mnist_app.training.curves import TrainingCurve, measure
 from mnist_app.training.health import Health, evaluating
@@ -16,6 +20,8 @@ from mnist_app.training.scoring import logits_of
 QUICK_VALIDATION = 500  # images behind each point of the curve but the last
 HEALTH_IMAGES = 128
 MAX_PAUSES = 40
+PEEK_TILES = 10  # images, and filters
+PEEK_SHARE = 0.025  # of the time, at most
 
 
 def validate(model: Classifier, dataset: Dataset, epoch: float, device: str) -> list[Point]:
@@ -60,3 +66,38 @@ class Follower:
 
     def _pauses_at(self, step: int) -> bool:
         return step in (1, self.total) or step % self.pause_every == 0
+
+
+class Peek:
+    """Watch it learn: what the model makes of a few fixed images, and its first layer's weights."""
+
+    def __init__(self, model: Classifier, dataset: Dataset, layers: list[str], device: str):
+        self.model, self.classes, self.layers, self.device = model, dataset.classes, layers, device
+        split = (dataset.validation or dataset.train)[:QUICK_VALIDATION]
+        labels = split.labels.tolist()
+        self.sample = split[torch.tensor([labels.index(n) for n in sorted({*labels})[:PEEK_TILES]])]
+        self.digits = [
+            {"image": figures.data_url(image[0]), "label": self.classes[label]}
+            for image, label in zip(self.sample.images, self.sample.labels, strict=True)
+        ]
+        self.due = -math.inf
+
+    def recent(self) -> dict[str, Any]:
+        """The longer that a look takes, the longer it has to last."""
+        if (start := time.perf_counter()) >= self.due:
+            self.last = self.now()
+            self.due = start + (time.perf_counter() - start) / PEEK_SHARE
+        return self.last
+
+    def now(self) -> dict[str, Any]:
+        # The clock decides when this runs, so it must leave the random numbers as they were.
+        kind = torch.device(self.device).type
+        gpus = [] if kind == "cpu" else [self.device]
+        with torch.random.fork_rng(gpus, device_type=kind), evaluating(self.model):
+            guesses = logits_of(self.model, self.sample.images, self.device).argmax(dim=1)
+        pairs = zip(self.digits, guesses.tolist(), strict=True)
+        weights, side = self.model.module.state_dict(), self.model.wiring.side
+        return {
+            "digits": [{**digit, "guess": self.classes[guess]} for digit, guess in pairs],
+            **figures.first_layer(weights, self.layers, side, PEEK_TILES),
+        }

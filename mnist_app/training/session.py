@@ -19,7 +19,7 @@ from mnist_app.runs.record import Curves, Process, Run
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training import preparing, scoring
 from mnist_app.training.batches import Batches
-from mnist_app.training.following import Follower, validate
+from mnist_app.training.following import Follower, Peek, validate
 from mnist_app.training.loop import fit
 from mnist_app.training.progress import Progress
 from mnist_app.training.request import TrainRequest
@@ -58,6 +58,7 @@ def train(
     tell(Progress("Preparing", device=device, curves=Curves(validation=untrained)))
     batches = Batches(dataset, recipe, device)
     follower = Follower(model, batches, untrained, device)
+    peek = Peek(model, dataset, [layer.name for layer in follower.health.layers], device)
     copy = _Copy(request.blueprint, model, dataset, shelf, name)
     copy.run = copy.run.with_(
         origin=dict(request.origin),
@@ -75,7 +76,9 @@ def train(
     def report(stage: str) -> str | None:
         fraction, health = follower.done / follower.total, follower.health.layers
         left, curves = follower.seconds_left(), follower.curves()
-        return tell(Progress(stage, fraction, left, device, curves, health, copy.name, copy.run.id))
+        seen = peek.now() if stage == "Scoring" else peek.recent()
+        progress = Progress(stage, fraction, left, device, curves, health, copy.name, copy.run.id)
+        return tell(replace(progress, peek=seen))
 
     def keep(ending: str | None) -> store.Snapshot:
         seconds, health = round(time.perf_counter() - started, 3), follower.health.layers

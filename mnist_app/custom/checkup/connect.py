@@ -39,8 +39,8 @@ def first_success(subject: Subject) -> Trial:
             if trial.outputs and not closest.outputs:  # it fits, and only its end is wrong
                 closest = trial
     if size := _fixed_batch_size(subject, closest.wiring):
-        raise Mistake(*shapes.explain_batch_size(subject, closest, size))
-    raise Mistake(*shapes.explain_trial(subject, closest))
+        raise Mistake(*shapes.explain_batch_size(subject, closest, size), closest.wiring)
+    raise Mistake(*shapes.explain_trial(subject, closest), closest.wiring)
 
 
 @torch.no_grad()

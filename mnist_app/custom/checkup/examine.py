@@ -97,18 +97,20 @@ def build(blueprint: Blueprint, classes: int, max_parameters: float = math.inf) 
 def examine(subject: Subject) -> Checkup:
     """Examine a module that is already built. This changes it, as a training step would."""
     found: list[Explanation] = []
+    wiring = Wiring()
     try:
         with warnings.catch_warnings(action="ignore"):
             _refuse_empty_layers(subject)
             subject.module.train()
             first = connect.first_success(subject)
+            wiring = first.wiring
             found += pitfalls.unregistered_layers(subject, first)
             idle = _idle_weights(subject, first)
             wiring = connect.for_drawing(subject, first)
             with torch.no_grad():
                 batch, alone = (subject.attempt(wiring, noise(3)[start:]) for start in (0, 2))
     except Mistake as mistake:
-        return Checkup([mistake.finding, *_warnings(found)])
+        return Checkup([mistake.finding, *_warnings(found)], mistake.wiring or wiring)
 
     found += pitfalls.discarded_activations(first)
     found += pitfalls.never_learnt(subject, idle)

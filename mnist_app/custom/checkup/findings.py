@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mnist_app.runs.blueprint import Place
+from mnist_app.runs.classifier import Wiring
 
 Explanation = tuple[Place, str]
 
@@ -21,6 +22,7 @@ class Finding:
 class Mistake(Exception):
     """Ends a check-up: the module cannot work until this line is changed."""
 
-    def __init__(self, place: Place, message: str):
+    def __init__(self, place: Place, message: str, wiring: Wiring | None = None):
         super().__init__(f"{place}: {message}")
         self.finding = Finding("error", place, message)
+        self.wiring = wiring  # the input that got furthest, if none got through

@@ -2,7 +2,7 @@
 //
 //   new Chart(element).show({ title: "Loss", series: [{ name, points }], y: { log: true } });
 
-import { ACCENT, at, INK, MUTED, picture, RULE, shape, shorten, text } from "./svg.js";
+import { ACCENT, at, INK, MUTED, onResize, picture, RULE, shape, shorten, text } from "./svg.js";
 
 /**
  * @typedef {object} Series
@@ -42,7 +42,7 @@ export class Chart {
   /** @param {Element} element */
   constructor(element) {
     this.element = element;
-    new ResizeObserver(() => this.show(this.plot)).observe(element);
+    onResize(element, () => this.show(this.plot));
   }
 
   /** @param {Plot} plot */
@@ -80,7 +80,7 @@ export function chart(plot, width, height) {
   const label = xAxis.label ?? "";
   const labelStart = width - LETTER * label.length - 14;
   return picture(title, width, height, [
-    text(title, LEFT, 8, "start", { fill: INK, "font-size": 13, "font-weight": 600 }),
+    text(title, 2, 8, "start", { fill: INK, "font-size": 13, "font-weight": 600 }),
     ...y.ticks.flatMap(({ place, words }) => [
       shape("path", { d: `M${LEFT} ${place}h${across}`, stroke: RULE }),
       text(words, LEFT - 5, place, "end"),

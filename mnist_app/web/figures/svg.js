@@ -48,3 +48,19 @@ export function shorten(words, length) {
   const start = Math.floor(length / 3);
   return [...letters.slice(0, start), "…", ...letters.slice(start + 1 - length)].join("");
 }
+
+/** A small image, enlarged without blurring. @param {string} href @param {number} size */
+export function tile(href, size) {
+  return shape("image", { href, width: size, height: size, style: "image-rendering: pixelated" });
+}
+
+/** @param {Element} element @param {string} selector */
+export function part(element, selector) {
+  return /** @type {HTMLElement} */ (element.querySelector(selector));
+}
+
+/** @param {Element} element @param {() => void} draw */
+export function onResize(element, draw) {
+  // In the next frame, since drawing may change the size again.
+  new ResizeObserver(() => requestAnimationFrame(draw)).observe(element);
+}

@@ -1,0 +1,145 @@
+"""The steps of a real forward pass, for a diagram: PyTorch's layers, and the calls between them."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves
+from torch.utils.weak import WeakIdKeyDictionary
+
+from mnist_app.custom.checkup.connect import BATCH
+from mnist_app.custom.checkup.trial import Trial, noise
+from mnist_app.runs.classifier import Wiring
+from mnist_app.training.recorder import Call, Recorder
+
+MAX_STEPS = 500  # a loop in `forward` can make any number
+CALL_NAMES = {"__getitem__": "index", "__get__": "attribute"}
+
+
+@dataclass
+class Step:
+    name: str  # such as "fc1"; for a call, that of the module which made it
+    kind: str  # such as "Linear" or "relu"
+    shape: str = ""  # of what it gives
+    parameters: int = 0
+    inputs: list[int] = field(default_factory=list)  # the steps whose results it takes
+    problem: str = ""  # why the pass ends here
+
+
+def diagram(module: nn.Module, wiring: Wiring, classes: int) -> dict[str, Any]:
+    """Ready for JSON. This changes the module, as a training step's forward pass would."""
+    tracer, x = Tracer(module), replace(wiring, spare=False).inputs(noise(BATCH))
+    tracer.add(Step("input", ""), [], x)
+    try:
+        trial = Trial(BATCH, classes, wiring, returned=tracer.run(x))
+    except Exception:  # the check-up says what is wrong, and this shows where
+        tracer.steps.append(tracer.under_way or tracer.stop())
+    else:
+        logits = trial.logits if trial.outputs else None
+        last = tracer.add(Step("logits", ""), [logits], logits)
+        if not trial.worked:
+            last.problem = f"{last.shape or 'No tensor'} arrives, but it must be (N, {classes})."
+
+    steps = tracer.steps
+    if len(steps) > MAX_STEPS:
+        gap = Step("", f"… {len(steps) - MAX_STEPS:,} more steps", inputs=[MAX_STEPS - 2])
+        steps = [*steps[: MAX_STEPS - 1], gap, replace(steps[-1], inputs=[MAX_STEPS - 1])]
+    name, parameters = type(module).__name__, _count(module.parameters())
+    return {"name": name, "parameters": parameters, "steps": [asdict(step) for step in steps]}
+
+
+class Tracer:
+    def __init__(self, module: nn.Module):
+        self.module = module
+        self.names = {layer: name for name, layer in module.named_modules()}
+        self.steps: list[Step] = []
+        self.inside: list[nn.Module] = []  # the modules whose `forward` is running
+        self.under_way: Step | None = None  # as it is to be shown if it fails
+        self.made_by = WeakIdKeyDictionary()  # a tensor's step
+        # Tensors that owe nothing to the images, such as `self.w.T`, and the parameters in each.
+        self.constants = WeakIdKeyDictionary({buffer: [] for buffer in module.buffers()})
+
+    @torch.no_grad()
+    def run(self, x: Tensor) -> Any:
+        with ExitStack() as hooks, Recorder(self.module, self.see):
+            for layer in self.names:
+                hooks.enter_context(layer.register_forward_pre_hook(self.enter, with_kwargs=True))
+                hooks.enter_context(layer.register_forward_hook(self.leave, with_kwargs=True))
+            return self.module(x)
+
+    def enter(self, layer: nn.Module, args: Any, kwargs: Any) -> None:
+        self.inside.append(layer)
+        if _is_one_step(layer):
+            kind = f"{type(layer).__name__}({layer.extra_repr()})"
+            self.under_way = self.failure(self.names[layer], kind, tree_leaves((args, kwargs)))
+
+    def leave(self, layer: nn.Module, args: Any, kwargs: Any, output: Any) -> None:
+        if _is_one_step(layer):
+            step = Step(self.names[layer], type(layer).__name__, "", _count(layer.parameters()))
+            self.add(step, tree_leaves((args, kwargs)), output)
+        self.inside.pop()
+
+    def see(self, call: Call) -> None:
+        if any(map(_is_one_step, self.inside)):
+            return
+        name = call.layer or self.where()
+        kind = CALL_NAMES.get(call.name, call.name.strip("_"))
+        weights = call.weights + [w for t in call.tensors for w in self.constants.get(t, [])]
+        if call.error:
+            self.under_way = self.failure(name, kind, call.tensors)
+        elif call.output is None:
+            return
+        elif all(isinstance(t, nn.Parameter) or t in self.constants for t in call.tensors):
+            self.constants[call.output] = weights
+        else:
+            self.add(Step(name, kind, "", _count(weights)), call.tensors, call.output)
+
+    def add(self, step: Step, given: list[Any], output: Any) -> Step:
+        tensors = _tensors(tree_leaves(output))
+        step.inputs, step.shape = self.sources(given), _shape(tensors[0]) if tensors else ""
+        for tensor in tensors:
+            self.made_by[tensor] = len(self.steps)
+            self.constants.pop(tensor, None)  # `total += x`
+        self.steps.append(step)
+        self.under_way = None
+        return step
+
+    def failure(self, name: str, kind: str, given: list[Any]) -> Step:
+        shapes = [_shape(t) for t in _tensors(given) if not isinstance(t, nn.Parameter)]
+        arrival = f"{' and '.join(shapes)} {'arrives' if len(shapes) == 1 else 'arrive'}"
+        problem = f"It breaks here: {arrival}." if shapes else "It breaks here."
+        return Step(name, kind, inputs=self.sources(given), problem=problem)
+
+    def stop(self) -> Step:
+        """For an error in plain Python, between two steps."""
+        return replace(self.failure(self.where(), "forward", []), inputs=[len(self.steps) - 1])
+
+    def where(self) -> str:
+        return self.names[self.inside[-1]] if self.inside else ""
+
+    def sources(self, given: list[Any]) -> list[int]:
+        return sorted({self.made_by[t] for t in _tensors(given) if t in self.made_by})
+
+
+def _is_one_step(layer: nn.Module) -> bool:
+    """PyTorch's own layers are. Containers and the learner's modules show what is in them."""
+    is_leaf = isinstance(layer, nn.MultiheadAttention) or not any(True for _ in layer.children())
+    return is_leaf and type(layer).__module__.startswith("torch.nn.")
+
+
+def _tensors(values: Iterable[Any]) -> list[Tensor]:
+    return [value for value in values if isinstance(value, Tensor)]
+
+
+def _count(weights: Iterable[Tensor]) -> int:
+    return sum(weight.numel() for weight in set(weights) if not nn.parameter.is_lazy(weight))
+
+
+def _shape(tensor: Tensor) -> str:
+    sizes = [str(size) for size in tensor.shape]
+    if str(BATCH) in sizes[:2]:  # a recurrent layer may have the batch second
+        sizes[sizes.index(str(BATCH))] = "N"
+    return f"({', '.join(sizes)})"
