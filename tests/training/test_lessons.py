@@ -1,29 +1,24 @@
-"""Each lesson, run from its own link, shows what docs/lessons.md says that it shows."""
+"""Each lesson, run from its own link, shows what it says that it shows."""
 
-import re
 from statistics import median
-from urllib.parse import parse_qsl
 
 import pytest
 
 from mnist_app.custom.data import sources
+from mnist_app.custom.setup import Library, Setup, make_requests
 from mnist_app.data.dataset import Dataset
-from mnist_app.hosting.site import Site
+from mnist_app.lessons import LESSONS
 from mnist_app.reading import evaluation
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import store
-from mnist_app.runs.shelf import shipped
+from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.training.request import from_run
-from mnist_app.ui.routes import Call
-from mnist_app.ui.train.setup import KEY, Setup
 from tests.runs.making import carry_out, drawing_file, wobbly
-from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
 
-QUERIES = re.findall(r"7860/\?(\S+?)\)", (ROOT / "docs/lessons.md").read_text())
 RATES, DECAY, ACTIVATIONS, STARTS, SHIFT, STYLES, OWN_HAND = (
-    dict(parse_qsl(query, keep_blank_values=True)) for query in QUERIES
+    link for lesson in LESSONS for link in lesson.links.values()
 )
 EUROPEAN = {
     "1": [[(0, 65), (55, 0), (55, 100)]],
@@ -35,14 +30,9 @@ EUROPEAN = {
 }
 
 
-@pytest.fixture
-def follow(tmp_path):
-    def follow(link):
-        assert all(re.match(KEY, key) for key in link)
-        requests = Setup(Call(Site(tmp_path), b"", {}), link).requests()
-        return [carry_out(request) for request in requests.values()]
-
-    return follow
+def follow(link):
+    setup = Setup(link["model"], values=link, vary={link["vary"]: link["values"]})
+    return [carry_out(request) for request in make_requests(setup, Library(Shelf())).values()]
 
 
 def kinds(run):
@@ -55,7 +45,7 @@ def share_read(folder, shapes):
     return sum(right) / len(right)
 
 
-def test_learning_rate(follow):
+def test_learning_rate():
     flat, slow, good, wild = map(store.read, follow(RATES))
     updates = [median(v.update for v in run.health[0].vitals) for run in (flat, good)]
     assert kinds(flat) == ["rate-too-low"] and updates[0] < updates[1] / 1000
@@ -63,7 +53,7 @@ def test_learning_rate(follow):
     assert kinds(wild) == ["diverged"] and wild.curves.training[-1].loss > 1000
 
 
-def test_overfitting_and_weight_decay(follow):
+def test_overfitting_and_weight_decay():
     free, decayed = map(store.read, follow(DECAY))
     for run in (free, decayed):
         assert run.curves.training[-1].accuracy > 0.98 and 0.7 < run.test_accuracy < 0.8
@@ -72,7 +62,7 @@ def test_overfitting_and_weight_decay(follow):
     assert decayed.curves.validation[-1].loss < 0.85 * free.curves.validation[-1].loss
 
 
-def test_depth_and_initialisation(follow):
+def test_depth_and_initialisation():
     sigmoid, linear, relu = map(store.read, follow(ACTIVATIONS))
     assert kinds(sigmoid) == ["vanishing-gradients"] and not kinds(relu)
     assert sigmoid.test_accuracy < linear.test_accuracy < 0.93 < relu.test_accuracy
@@ -90,7 +80,7 @@ def test_convolutions_under_shift():
     assert plain < 0.4 and convolutional > 0.7 and best > 0.95
 
 
-def test_styles_as_data_shift(follow):
+def test_styles_as_data_shift():
     without, styled = follow(STYLES)
     assert abs(store.read(without).test_accuracy - store.read(styled).test_accuracy) < 0.003
     assert share_read(without, EUROPEAN) < share_read(styled, EUROPEAN) - 0.2

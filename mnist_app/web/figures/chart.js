@@ -101,7 +101,7 @@ export function legend(series, width = 0, maxRows = 3) {
   const wanted = 34 + LETTER * Math.max(0, ...series.map((one) => one.name.length));
   const columns = Math.max(1, Math.floor(width / wanted), Math.ceil(named.size / maxRows));
   const step = Math.min(wanted, width / columns);
-  const sample = [2, 18].map((x) => [x, 0]);
+  const sample = [4, 18].map((x) => [x, 0]);
   const entries = [...named.values()].map((one, index) =>
     at(
       (index % columns) * step,

@@ -13,7 +13,7 @@ import { ACCENT, at, INK, MUTED, part, picture, shape, shorten, text, tile, WRON
  * @property {string[]} filters
  */
 
-const WIDTH = 320; // pixels, which a phone has room for
+const WIDTH = 305; // pixels, which a phone has room for
 const LETTER = 6.5;
 
 const HTML = `
@@ -80,7 +80,7 @@ export class Report {
 function matrix({ classes, confusion }) {
   const names = classes.map((name) => shorten(name, 12));
   const longest = Math.max(...names.map((name) => name.length));
-  const [left, cell] = [Math.ceil(8 + LETTER * longest), 30];
+  const [left, cell] = [Math.ceil(8 + LETTER * longest), 29];
   const [top, turn, anchor] = longest > 3 ? [left, -90, "start"] : [16, 0, "middle"];
   const labels = names.flatMap((name, n) => [
     text(name, left - 5, top + (n + 0.5) * cell, "end"),
@@ -122,8 +122,8 @@ function mistake({ image, label, guess, confidence }) {
     "g",
     {},
     shape("title", {}, `${label}, read as ${guess}`),
-    at(30 - size / 2, 0, tile(image, size)),
-    ...lines.map((line, n) => text(line, 30, size + 8 + 12 * n, "middle", { fill: INK })),
+    at(28 - size / 2, 0, tile(image, size)),
+    ...lines.map((line, n) => text(line, 28, size + 8 + 12 * n, "middle", { fill: INK })),
   );
 }
 
