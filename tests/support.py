@@ -86,7 +86,8 @@ def server(home, *arguments, command=("-m", "mnist_app", "serve"), cwd=None, **e
         try:
             line = next((line for line in process.stdout if "is running" in line), "")
             assert line, "the server did not start"
-            process.url = re.search(r"http://\S+", line)[0].rstrip("/")
+            process.address = re.search(r"http://\S+", line)[0]  # with the owner's key, if local
+            process.url = process.address.partition("?")[0].rstrip("/")
             yield process
         finally:
             process.terminate()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
-from mnist_app.custom import builder
+from mnist_app.custom import builder, modules
 from mnist_app.custom.data import sources
 from mnist_app.custom.source.catalog import Model
 from mnist_app.data.dataset import Dataset
@@ -51,7 +51,7 @@ class Library:
         self.shelf = shelf
 
     def model(self, name: str) -> Source:
-        return Model.named(name)
+        return modules.listed().get(name) or Model.named(name)
 
     def dataset(self, names: Sequence[str], parent: Path | None) -> Dataset:
         return sources.load(names, store.dataset_of(parent) if parent else None)
@@ -77,6 +77,8 @@ def make_requests(setup: Setup, library: Library) -> dict[str, TrainRequest]:
             origin |= {f"build.{name}": text for name, text in vars(design).items()}
             return from_scratch(design.blueprint(len(dataset.classes)), dataset, settings, origin)
         blueprint = library.model(one.model).blueprint(arguments)
+        if one.model.startswith(modules.MODULE):  # an edit of MyModule keeps MyModule's recipe
+            origin["like"] = blueprint.class_name
         return from_scratch(blueprint, dataset, settings, origin)
 
     requests = {}

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from mnist_app.custom import modules
 from mnist_app.custom.data import sources
 from mnist_app.custom.data.collections import Collections
 from mnist_app.custom.setup import Library, Source
@@ -74,17 +75,25 @@ class Offered:
         theirs = {name: model for found in self.found.values() for name, model in found.items()}
         return {**self.trainable, **theirs, **{name: Model.named(name) for name in MODELS}}
 
+    def first(self) -> str:
+        """The model that Train opens on."""
+        return next((name for name in self.models() if name not in MODELS), "MyModule")
+
     def _note_renaming(self, old: str, new: str) -> None:
         earlier = {name: new if now == old else now for name, now in self.renamed.items()}
         self.renamed = earlier | {old: new}
 
 
 class Access(Library):
-    def __init__(self, shelf: Shelf, collections: Collections, offered: Offered):
+    def __init__(self, shelf: Shelf, collections: Collections, offered: Offered, is_local: bool):
         self.shelf, self.collections, self.offered = shelf, collections, offered
+        self.is_local = is_local  # then the shelf is the owner's, and so are the modules
+
+    def models(self) -> dict[str, Source]:
+        return {**(modules.listed() if self.is_local else {}), **self.offered.models()}
 
     def model(self, name: str) -> Source:
-        if name in (models := self.offered.models()):
+        if name in (models := self.models()):
             return models[name]
         if name.startswith(RUN):
             return RunsModule(store.blueprint_of(self.shelf.find(name.removeprefix(RUN))))

@@ -104,6 +104,7 @@ class Job:
         self.task, self.args, self.limits = task, args, limits or Limits()
         self.reason: str | None = None  # why it has been asked to stop
         self.started: float | None = None
+        self.abandoned = False  # set this to end it at once, and keep nothing
 
     def stop(self, reason: str) -> None:
         self.reason = self.reason or reason
@@ -164,6 +165,8 @@ class Job:
 
     def _check_limits(self, memory: int, silence: float) -> None:
         limits = self.limits
+        if self.abandoned:
+            raise Lost("It was no longer wanted.")
         if memory > limits.memory:
             raise Lost(f"The module used more than {limits.memory / 2**30:.1f} GB of memory.")
         if self.seconds_until_stopped() < -limits.seconds * WINDING_UP_SHARE:

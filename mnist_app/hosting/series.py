@@ -22,6 +22,7 @@ class Series:
 
     trainings: list[Training]
     ticket: Future
+    asked: object = None  # what was typed, so that a second press can be told from another
     watched: float = field(default_factory=time.monotonic)  # when a page was last heard from
 
     @property
@@ -39,13 +40,13 @@ class Trainings:
         self.queue = Queue("training", 1, PLACES)  # a second at once would halve the speed of both
         self.latest: dict[Path, Series] = {}  # by its owner's folder of runs
 
-    def start(self, owner: Path, trainings: list[Training]) -> None:
+    def start(self, owner: Path, trainings: list[Training], asked: object = None) -> None:
         with self.queue.lock:
             if owner in self.latest and not self.latest[owner].done:
                 raise UserError("A model is already training. Stop it, or wait for it.")
             ticket = self.queue.add(owner, *(partial(_carry_out, one) for one in trainings))
             self.latest.pop(owner, None)
-            self.latest[owner] = Series(trainings, ticket)
+            self.latest[owner] = Series(trainings, ticket, asked)
             if len(self.latest) > REMEMBERED:
                 del self.latest[next(key for key, series in self.latest.items() if series.done)]
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import secrets
 import time
 from collections.abc import Hashable, Sequence
 from concurrent.futures import Future
@@ -10,6 +11,7 @@ from pathlib import Path
 from mnist_app.hosting import tasks
 from mnist_app.hosting.access import Access, Offered
 from mnist_app.hosting.downloads import Downloads
+from mnist_app.hosting.key import owners_key
 from mnist_app.hosting.process import Job, Limits
 from mnist_app.hosting.queue import Queue
 from mnist_app.hosting.series import Trainings
@@ -22,7 +24,7 @@ from mnist_app.runs.shelf import Shelf, shipped
 NICENESS = 5  # visitors' drawings come first; on a laptop, so would every other program
 PUBLIC_LIMITS = Limits(seconds=120, memory=3 * 2**30, parameters=2_000_000, niceness=NICENESS)
 UNWATCHED_SECONDS = 90  # a browser wakes a tab in the background only once a minute
-CHECKUPS_KEPT = 128
+CHECKUPS_KEPT = 200
 PATH = re.compile(r"(?<![\w.])(/[^\s/'\"]+){2,}|\b[A-Za-z]:\\\S+")
 
 
@@ -36,7 +38,7 @@ class Site:
         with_drawings: bool = False,
     ):
         self.offered, self.public = offered or Offered(), public
-        self.owners_shelf = Shelf()
+        self.owners_shelf, self.key = Shelf(), owners_key()
         published = {name: scratch / "published" / name for name in publish}
         for name, copy in published.items():  # visitors can reach no more than the copy holds
             saving.write(copy, store.contents(self.owners_shelf.find(name), with_drawings))
@@ -47,6 +49,7 @@ class Site:
         self.trainings = Trainings(UNWATCHED_SECONDS if public else math.inf)
         self.checkups = Queue("check-up", 2, 200)  # two, so that one that hangs leaves a way past
         self.descriptions: dict[str, tasks.Description] = {}
+        self.asked: dict[Hashable, tuple[str, Job, Future]] = {}  # each page's latest check-up
         self.downloads = Downloads(scratch / "downloads", self.limits)
 
     def access(self, token: object) -> Access:
@@ -54,27 +57,40 @@ class Site:
         shelf = self.visitors.shelf(token) if self.public else self.owners_shelf
         if series := self.trainings.latest.get(shelf.home):
             series.watched = time.monotonic()
-        return Access(shelf, collections_of(shelf, self.public), self.offered)
+        return Access(shelf, collections_of(shelf, self.public), self.offered, not self.public)
+
+    def is_owner(self, key: str) -> bool:
+        return secrets.compare_digest(key.encode(errors="replace"), self.key.encode())
+
+    def may_edit(self, key: str) -> bool:
+        return not self.public and self.is_owner(key)
 
     def describe(self, page: Hashable, blueprint: Blueprint, classes: int) -> Future:
-        """A model's check-up and layers, or None if that page asks about another model first."""
+        """A model's check-up and layers, unless that page asks about another model first."""
         key = repr((blueprint, classes))
+        job = Job(tasks.describe, blueprint, classes, self.limits.parameters, limits=self.limits)
 
         def examine() -> tasks.Description:
-            arguments = (blueprint, classes, self.limits.parameters)
-            job = Job(tasks.describe, *arguments, limits=self.limits)
             found = self.descriptions[key] = self.descriptions.get(key) or job.run()
-            for old in list(self.descriptions)[:-CHECKUPS_KEPT]:
-                self.descriptions.pop(old, None)
             return found
 
         with self.checkups.lock:
-            self.checkups.cancel(page)
-            if not (known := self.descriptions.get(key)):
-                return self.checkups.add(page, examine)
-        ready: Future = Future()
-        ready.set_result(known)
-        return ready
+            for recent in (self.asked, self.descriptions):
+                for old in list(recent)[:-CHECKUPS_KEPT]:
+                    del recent[old]  # type: ignore[arg-type]
+            if page in self.asked:
+                earlier_key, earlier_job, earlier = self.asked[page]
+                if earlier_key == key:
+                    return earlier
+                earlier_job.abandoned = True  # it may be an endless loop that has been mended since
+                self.checkups.cancel(page)
+            result: Future = Future()
+            if key in self.descriptions:
+                result.set_result(self.descriptions[key])
+            else:
+                result = self.checkups.add(page, examine)
+            self.asked[page] = key, job, result
+            return result
 
     def tidy(self) -> None:
         """Call every second or more often."""

@@ -24,8 +24,13 @@ EVENTS = {
     "setup": "Train is to open with `detail.setup`, and to train if `detail.start`",
     "edited": "the Train tab's form or source has changed",
     "save": "the editor holds text that the server lacks",
+    "check": "the check-up is to be asked for again",
+    "fill": "the Train tab's fields are to show what the browser holds",
+    "notices": "the same for its remarks",
+    "chosen": "the same for its choice of runs",
     "shown": "the Train tab shows other runs, or has news of them",
-    "start": "the form has been filled in, and is to be trained",
+    "details": "the same for its open sections",
+    "start": "the form is to be trained",
 }
 TITLE = "Train a network, then draw for it"
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,7 +23,8 @@ from mnist_app.hosting.site import Site
 from mnist_app.runs.classifier import Predictor
 from mnist_app.ui import draw
 from mnist_app.ui.page import look, make_page
-from mnist_app.ui.routes import download
+from mnist_app.ui.routes import download, post
+from mnist_app.ui.train.pulse import pulse
 
 # A drawing lets go of Python's lock at each of its tensor operations. Beside a busy thread, it
 # waits this long to get it back; the default of 5 ms would add up to a tenth of a second.
@@ -52,13 +54,13 @@ def serve(
         page = make_page(site, live)
         routes = [
             *draw.routes(site, live),
+            post(site, "pulse", pulse),
             download(site),
         ]
         _, local_url, share_url = page.launch(
             server_name=f"[{host}]" if ":" in host else host,
             server_port=port,
             share=share,
-            inbrowser=live is not None,
             prevent_thread_lock=True,
             quiet=True,
             **look(),
@@ -69,9 +71,10 @@ def serve(
         )
         gc.freeze()  # or the collector would hold up a drawing to search all of PyTorch and Gradio
         mode = "in public mode " if public else ""
-        print(
-            f"mnist-app is running {mode}at {share_url or local_url} (Ctrl-C stops it)", flush=True
-        )
+        address = share_url or local_url + ("" if public or live else f"?key={site.key}")
+        print(f"mnist-app is running {mode}at {address} (Ctrl-C stops it)", flush=True)
+        if live or (sys.stdout.isatty() and not public):
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         sys.setswitchinterval(SWITCH_SECONDS)
         stops: list[bool] = []  # Gradio's own handlers would exit at once
         signal.signal(signal.SIGINT, lambda *_: stops.append(True))

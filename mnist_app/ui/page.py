@@ -30,11 +30,13 @@ def make_page(site: Site, live: Predictor | None = None) -> gr.Blocks:
 
 def look() -> dict[str, Any]:
     """The page's theme, styles and shared script, as options of `launch`."""
+    modules = {"mnistApp": "app/app.js", "mnistTrain": "train/train.js"}
+    scripts = "".join(f"window.{name} = {web.module(path)};" for name, path in modules.items())
     folders = ("app", "draw", "train")
     return {
         "theme": _theme(),
         "css_paths": [path for name in folders for path in sorted(web.WEB.glob(f"{name}/*.css"))],
-        "head": f"<script>window.mnistApp = {web.module('app/app.js')};</script>",
+        "head": f"<script>{scripts}</script>",
         "favicon_path": web.WEB / "pad/favicon.svg",
         "footer_links": ["api", "settings"],
     }

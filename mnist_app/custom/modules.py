@@ -1,0 +1,111 @@
+"""Modules written in the page. Each is a plain Python file, in `modules/` in the app's home."""
+
+import ast
+import hashlib
+import itertools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from mnist_app import paths
+from mnist_app.custom.source.catalog import Model, models_in
+from mnist_app.custom.source.names import DEFINITIONS, IMPORTS
+from mnist_app.errors import UserError
+from mnist_app.runs.blueprint import Blueprint, Place
+from mnist_app.runs.importer import parse
+
+MODULE = "module:"
+MAX_LENGTH = 200_000  # characters
+NOT_RUN = "The model does not depend on this line, so it is not run."
+
+
+def folder() -> Path:
+    return paths.home() / "modules"
+
+
+def listed() -> dict[str, "Module"]:
+    return {MODULE + path.stem: Module(path) for path in sorted(folder().glob("[!._]*.py"))}
+
+
+@dataclass(frozen=True)
+class Module:
+    path: Path
+
+    @property
+    def text(self) -> str:
+        return self.path.read_text("utf-8-sig", errors="replace")
+
+    def defaults(self) -> dict[str, str]:
+        return self._model().defaults()
+
+    def blueprint(self, typed: Mapping[str, object] | None = None) -> Blueprint:
+        """The whole text. But of a pasted script, with a training loop, only the model."""
+        text, trimmed = self.text, self._model().blueprint(typed)
+        file = f"{trimmed.main}.py"
+        written, kept = _actions(text), _actions(trimmed.files[file])
+        if left_out := [line for action, line in written.items() if action not in kept]:
+            note = Place(self.path.name, left_out[0]), NOT_RUN
+            return replace(trimmed, notes=[*trimmed.notes, note])
+        if not re.search(rf"^(class|def) {trimmed.class_name}\b", text, re.MULTILINE):
+            return trimmed
+        places = [Place(self.path.name, line + 1) for line in range(text.count("\n") + 1)]
+        return replace(
+            trimmed, files={**trimmed.files, file: text}, places={**trimmed.places, file: places}
+        )
+
+    def _model(self) -> Model:
+        return models_in(self.path)[-1]
+
+
+def version(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+
+
+def save(text: str, stem: str, over: str | None = None, beside: Mapping[str, str] = {}) -> str:
+    """Keep `text`, and return its module's name.
+
+    It replaces the module `stem` only if that is still at the version `over`. Otherwise it gets a
+    new name, so nobody's work is lost. `beside` are other files that it imports.
+    """
+    if len(text) > MAX_LENGTH:
+        raise UserError(f"A module may have {MAX_LENGTH:,} characters.")
+    stem = re.sub(r"^[\d_]+", "", re.sub(r"\W", "_", stem))[:50] or "my_module"
+    try:
+        folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(folder() / ".lock"):
+            for path, other in beside.items():
+                if not (folder() / path).exists():
+                    _write(folder() / path, other)
+                elif Module(folder() / path).text != other:
+                    raise UserError(f"It imports {path}, but {folder()} has another of that name.")
+            numbered = (f"{re.sub(r'_[0-9]+$', '', stem)}_{n}" for n in itertools.count(2))
+            for name in itertools.chain([stem], numbered):
+                module, allowed = Module(folder() / f"{name}.py"), [version(text)]
+                allowed += [over] if over and name == stem else []
+                if not module.path.exists() or version(module.text) in allowed:
+                    _write(module.path, text)
+                    break
+    except OSError as error:
+        raise UserError(f"It could not be saved: {error.strerror}.") from None
+    return MODULE + name
+
+
+def _write(path: Path, text: str) -> None:
+    """In one step, so that a kill leaves either the old text or the new."""
+    draft = folder() / ".saving"
+    draft.write_text(text, "utf-8", errors="replace", newline="\n")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft.replace(path)
+
+
+def _actions(text: str) -> dict[str, int]:
+    """The statements that do more than import or define, each with its line."""
+    statements = [node for node in parse(text).body if not isinstance(node, DEFINITIONS + IMPORTS)]
+    return {
+        ast.dump(node): node.lineno
+        for node in statements
+        if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))  # a docstring
+    }
