@@ -24,7 +24,7 @@ subprocess.check_call([command, "export", trained["run"], "space", "--format", "
 with subprocess.Popen([command], stdout=subprocess.PIPE, text=True) as server:
     try:
         client = Client(
-            re.search(r"http://\S+", server.stdout.readline())[0], analytics_enabled=False
+            re.search(r"http://[^\s?]+", server.stdout.readline())[0], analytics_enabled=False
         )
         for run in ("DigitNet", trained["run"]):
             answer = client.predict([[[0, 0], [60, 0], [25, 100]]], run, api_name="/predict")

@@ -68,7 +68,9 @@ def free_port():
 
 
 @contextlib.contextmanager
-def server(home, *arguments, command=("-m", "mnist_app", "serve"), cwd=None, **environment):
+def server(
+    home, *arguments, command=("-m", "mnist_app", "serve"), cwd=None, port=None, **environment
+):
     """Run the app on loopback. Yields the process, with its address as `url`."""
     words = [
         sys.executable,
@@ -77,7 +79,7 @@ def server(home, *arguments, command=("-m", "mnist_app", "serve"), cwd=None, **e
         "--host",
         "127.0.0.1",
         "--port",
-        str(free_port()),
+        str(port or free_port()),
     ]
     environment = {**os.environ, "MNIST_APP_HOME": str(home), **environment}
     with subprocess.Popen(
@@ -150,3 +152,13 @@ def upload(page, data):
 
 def open_tab(page, name):
     page.get_by_role("tab", name=name).click()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).locator("visible=true").click()
+
+
+def choose(page, label, option):
+    """In one of Gradio's dropdowns."""
+    page.get_by_label(label, exact=True).locator("visible=true").click()
+    page.get_by_role("option", name=option, exact=True).click()

@@ -29,7 +29,8 @@ def from_scratch(
     settings: Mapping[str, object],
     origin: Mapping[str, str],
 ) -> TrainRequest:
-    recipe = _recipe(default_recipe(origin.get("model", ""), dataset), settings, dataset)
+    usual = default_recipe(origin.get("like") or origin.get("model", ""), dataset)
+    recipe = _recipe(usual, settings, dataset)
     return TrainRequest(blueprint.for_classes(len(dataset.classes)), dataset, recipe, origin=origin)
 
 

@@ -1,4 +1,5 @@
 import hashlib
+import re
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +17,8 @@ from tests.support import server, strokes
 
 pytestmark = pytest.mark.slow
 
-SHORT = {"train_size": 300}
-ENDLESS = {"epochs": 1000}
+SHORT = {"model": "QuickNet", "train_size": 300}
+ENDLESS = {"model": "QuickNet", "epochs": 1000}
 
 
 @pytest.fixture(scope="module")
@@ -63,26 +64,26 @@ def test_files_urls_and_oversized_bodies_are_refused(public):
 
 def test_visitors_see_shared_runs_and_their_own_only(public):
     ada, bob = Visitor(public), Visitor(public)
-    ada.train(**SHORT, name="adas-run").raise_for_status()
+    assert not ada.train(**SHORT, name="adas-run")
     assert "adas-run trained" in ada.wait_for()
     assert ada.read(strokes("0"), "adas-run").is_success
 
-    listing = bob.state(open=["runs"], shown=["adas-run"])["html"]
-    assert "run-shown" in listing and "adas-run" not in listing and "run-hidden" not in listing
+    listing = bob.press("show_details", {"open": ["runs"], "shown": ["adas-run"]}).text
+    assert '"shown"' in listing and "adas-run" not in listing and '["hidden"' not in listing
+    assert not bob.pulse(["adas-run", "hidden"])["curves"]["runs"]
     adas_folder = f"../../{hashlib.sha256(ada.token.encode()).hexdigest()}/runs/adas-run"
-    bob.train(**SHORT).raise_for_status()  # so that his own folder exists, and the path leads on
+    assert not bob.train(**SHORT)  # so that his own folder exists, and the path leads on
     bob.wait_for()
     for name in ("adas-run", "hidden", adas_folder):
         assert "no run named" in bob.read(strokes("0"), name).text
-        for action in ("export", "delete", "settings"):
-            assert "no run named" in bob.press(action, run=name).text
+        for action, *more in (("export", "onnx", False), ("delete",), ("use_settings",)):
+            assert "no run named" in bob.press(action, {"name": name}, *more).text
         for setup in ({"from": name}, {"model": f"run:{name}"}, {"data": f"run:{name}"}):
-            assert "no run named" in bob.train(**setup).text
-    assert "cannot be deleted" in bob.press("delete", run="shown").text
+            assert "no run named" in bob.train(**setup)
+    assert "cannot be deleted" in bob.press("delete", {"name": "shown"}).text
 
-    link = (
-        "/gradio_api/mnist/" + ada.press("export", run="adas-run", format="pytorch").json()["path"]
-    )
+    [file] = ada.press("export", {"name": "adas-run"}, "pytorch", False).json()["data"]
+    link = "/gradio_api/mnist/" + file["route"]
     assert ada.http.get(link).content.startswith(b"PK")
     assert ada.http.get(link[:-1]).status_code == 404
 
@@ -94,7 +95,7 @@ def test_the_queue_is_visible_and_only_its_owner_stops_a_run(public):
     bob.train(**SHORT)
     bob.wait_for("behind 1 other")
     eve.press("stop")
-    assert "Press Train" in eve.state()["html"] and "Training QuickNet-1" in ada.state()["html"]
+    assert "Press Train" in eve.wait_for() and ada.wait_for("Training QuickNet-1")
     ada.press("stop")
     assert "QuickNet-1 stopped" in ada.wait_for() and "QuickNet-1 trained" in bob.wait_for()
 
@@ -109,17 +110,17 @@ def test_the_queue_is_visible_and_only_its_owner_stops_a_run(public):
 def test_a_model_that_cannot_fit_is_refused_before_it_queues(public, design, cause):
     visitor = Visitor(public)
     refusal = visitor.train(model="builder", **{f"build.{k}": v for k, v in design.items()})
-    assert cause in refusal.text and not visitor.state()["busy"]
+    assert cause in refusal and not visitor.pulse()["busy"]
 
 
 def test_thirty_presses_at_once_all_join_the_queue(public):
     visitors = [Visitor(public) for _ in range(30)]
     with ThreadPoolExecutor(30) as threads:
-        replies = list(threads.map(lambda one: one.train(model="MyModule", **ENDLESS), visitors))
-    assert {reply.status_code for reply in replies} == {200}
+        replies = list(threads.map(lambda one: one.train(**ENDLESS), visitors))
+    assert set(replies) == {""} and all(one.pulse()["busy"] for one in visitors)
     for visitor in visitors:
         visitor.press("stop")
-    assert not any("Error" in visitor.wait_for() for visitor in visitors)
+    assert all(re.search("Press Train|stopped at", one.wait_for()) for one in visitors)
 
 
 @pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGINT])
@@ -134,3 +135,22 @@ def test_a_run_in_training_survives_shutting_the_server_down(home, number):
         assert process.wait(60) == 0
     run = store.read(home / "runs/QuickNet-1")
     assert run.scored and run.stopped
+
+
+CODE = {"source": {"model": "MyModule", "file": "mine.py"}, "text": "print('typed')"}
+
+
+def test_code_is_taken_only_with_the_key_and_never_by_a_public_server(home):
+    with server(home) as process:
+        key = process.address.partition("?key=")[2]
+        for wrong in ("", key[:-1], "é"):
+            assert "holds your key" in Visitor(process.url, wrong).press("save", CODE).text
+        assert len(key) >= 32 and not (home / "modules").exists()
+        assert key not in httpx.get(process.url).text + httpx.get(f"{process.url}/config").text
+        Visitor(process.url, key).press("save", CODE).raise_for_status()
+        assert (home / "modules/mine.py").read_text() == CODE["text"]
+    with server(home, "--public") as process:
+        handlers = httpx.get(f"{process.url}/config").json()["dependencies"]
+        names = {handler["api_name"] for handler in handlers}
+        assert "start" in names and "save" not in names and key not in process.address
+        assert "no model" in Visitor(process.url, key).train(model="module:mine")

@@ -1,4 +1,4 @@
-import json
+import itertools
 import os
 import time
 
@@ -9,11 +9,12 @@ from mnist_app.errors import UserError
 from mnist_app.hosting import visitors
 from mnist_app.hosting.site import Site
 from mnist_app.runs import store
-from mnist_app.ui.routes import Call
+from mnist_app.ui.events import Caller
 from mnist_app.ui.train import actions
 from tests.runs.making import carry_out, drawing_file, request_for
 
 ADA, BOB, EVE = "a" * 32, "b" * 32, "e" * 32
+SEEDS = itertools.count()
 
 
 @pytest.fixture
@@ -24,8 +25,9 @@ def site(tmp_path):
 
 
 def train(site, token):
-    body = json.dumps({"setup": {"model": "MyModule", "epochs": "1000"}}).encode()
-    actions.start(Call(site, body, {"x-token": token}))
+    setup = {"model": "MyModule", "epochs": "1000", "seed": str(next(SEEDS))}
+    if refusal := actions.start(Caller(site, token, "", token), {"setup": setup}):
+        raise UserError(refusal)
     return site.trainings.latest[site.access(token).shelf.home]
 
 
