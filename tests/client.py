@@ -28,7 +28,7 @@ class Visitor:
         return self.http.post("/gradio_api/mnist/pulse", json=asked).raise_for_status().json()
 
     def wait_for(self, text=""):
-        """Follow the Train tab until its status has `text` or, with none, until training is over."""
+        """Follow the status until it has `text` or, with none, until training is over."""
         deadline = time.monotonic() + 300
         while time.monotonic() < deadline:
             pulse = self.pulse()
