@@ -36,7 +36,9 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
 
     with gr.Column(elem_id="bench"):
         with gr.Column(elem_id="module"):
-            source = gr.Code(language="python", label="Source", elem_id="module-source")
+            source = gr.Code(
+                language="python", label="Source", wrap_lines=True, elem_id="module-source"
+            )
             remark, problems = html("remark"), html("problems")
             with gr.Row(elem_id="arguments"):
                 arguments = [gr.Textbox(visible=False, **SMALL) for _ in range(form.MAX_ARGUMENTS)]
@@ -123,7 +125,7 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
         kept = page.on(shell.save, editor.save, [draft], [draft], script("draft"))
         page.on(kept.success, None, [draft], js=script("onSaved"))
 
-    outcome = slot()
+    outcome = gr.Textbox(visible=False)
     presses = [train.click, train_too.click, shell.start]
     presses += [fields[name].submit for name in MAIN_SETTINGS]
     started = page.on(presses, actions.start, [sent], [outcome], script("starting"))
