@@ -1,6 +1,6 @@
 """A class on one public server, and the server's memory.
 
-With MNIST_APP_BASELINE naming a checkout of cb776f0, that is measured in the same way.
+With MNIST_APP_BASELINE naming a checkout of another release, that is measured in the same way.
 """
 
 import contextlib
@@ -30,14 +30,9 @@ TRAINER = """
 import sys
 from tests.client import Visitor
 visitor = Visitor(sys.argv[1])
-if hasattr(visitor, "events"):
-    updates = visitor.events("train", Epochs=1000)
-    print(next(True for update in updates if "left" in update), flush=True)
-    all(updates)
-else:
-    visitor.train(model="QuickNet", epochs=100).raise_for_status()
-    print(bool(visitor.wait_for("Training QuickNet")), flush=True)
-    visitor.wait_for()
+visitor.train(model="QuickNet", epochs=100)
+print(bool(visitor.wait_for("Training QuickNet")), flush=True)
+visitor.wait_for()
 """
 
 
@@ -175,7 +170,7 @@ def long_use(home):
     with support.server(home) as server:
         visitor, sizes = Visitor(server.url), []
         for number in range(1, 21):
-            visitor.train(model="QuickNet", train_size=5000).raise_for_status()
+            assert not visitor.train(model="QuickNet", train_size=5000)
             visitor.wait_for()
             for count in range(500):
                 visitor.read(support.strokes("7"), f"QuickNet-{number}").raise_for_status()

@@ -19,12 +19,12 @@ CLASS, BUSY_RUNS, LOOPS_A_CORE = 30, 20, 4
 def follow(visitor, stop_after=float("inf"), **setup):
     """Press Train, and ask for news as often as the page does. Returns whether a run was kept."""
     started = time.monotonic()
-    visitor.train(**setup).raise_for_status()
-    while (state := visitor.state())["busy"]:
+    assert not visitor.train(**{"model": "QuickNet"} | setup)
+    while (pulse := visitor.pulse())["busy"]:
         if time.monotonic() - started > stop_after:
             visitor.press("stop")
-        time.sleep(state["pause"])
-    return bool(state["saved"]) and "test accuracy" in state["html"]
+        time.sleep(pulse["pause"])
+    return "test images" in visitor.press("show", {"shown": []}).text
 
 
 def a_class(server):
