@@ -27,9 +27,7 @@ from mnist_app.runs.record import Curves
 from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.training.curves import TrainingCurve
 from mnist_app.training.loop import Step
-from mnist_app.ui.routes import Call
-from mnist_app.ui.train import figures
-from mnist_app.ui.train.state import state
+from mnist_app.ui.train import tables
 from tests import support
 from tests.runs.making import drawing_file
 
@@ -73,7 +71,7 @@ def steps_in_a_curve(count, home):
         curve = TrainingCurve(count, epochs=1)
         for done in range(1, count + 1):
             curve.add(Step(done, torch.rand(64, 10), torch.arange(64) % 10))
-        figures.one_run(Curves(training=curve.points()))
+        Curves(training=curve.points()).model_dump_json()
 
     return job
 
@@ -83,7 +81,7 @@ def saved_runs(count, home):
     site.owners_shelf = Shelf(Path(home) / f"{count} runs", shared={})
     for number in range(count):
         shutil.copytree(shipped()["MyModule"], site.owners_shelf.home / str(number))
-    return lambda: state(Call(site, b'{"open": ["runs"]}', {}))
+    return lambda: tables.ranking(*site.owners_shelf.read_all())
 
 
 def drawings_to_train_on(count, home):
