@@ -82,7 +82,9 @@ export async function post(name, body = {}, details = {}, signal = null) {
     if (response.ok) return response.json();
     if (response.status !== 429 || attempt === RETRIES) {
       const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
-      throw new Error(isOurs && response.status < 500 ? await response.text() : "The server failed.");
+      throw new Error(
+        isOurs && response.status < 500 ? await response.text() : "The server failed.",
+      );
     }
     await new Promise((resume) => setTimeout(resume, 1000 + 2000 * Math.random()));
   }

@@ -140,7 +140,10 @@ export async function saved() {
  * @param {Parameters<typeof editor.onSaved>[0] & {began: string}} reply */
 export function onSaved(reply) {
   if (reply.source && [reply.began, "", undefined].includes(model())) {
-    Object.assign(state.setup, { model: app.inBrowser.set("module", reply.source.model), from: "" });
+    Object.assign(state.setup, {
+      model: app.inBrowser.set("module", reply.source.model),
+      from: "",
+    });
     keep();
   }
   editor.onSaved(reply);
