@@ -98,6 +98,16 @@ def test_a_mistake_shows_where_it_breaks(forward, names, problem):
     assert problem in last and not any(before)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_wrapped_layers_are_no_mistake():
+    found = describe(
+        "self.a = nn.utils.parametrizations.weight_norm(nn.Linear(784, 10)); "
+        "self.b = torch.jit.script(nn.Linear(10, 10))",
+        "return self.b(self.a(x))",
+    )
+    assert column(found, "parameters")[1] == 7860 and not any(column(found, "problem"))
+
+
 def test_a_module_that_cannot_be_built_has_no_diagram():
     found = describe("self.a = nn.Linaer(784, 10)", "return self.a(x)")
     assert found.checkup.errors and found.diagram is None

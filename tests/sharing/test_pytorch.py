@@ -60,7 +60,8 @@ def test_train_follows_the_runs_data_and_recipe(run_of, kind, tmp_path, script):
     assert {**theirs.defaults, "fused": None} == {**ours.defaults, "fused": None}
     steps = recipe.epochs * len(names["train_loader"])
     rates = [loop.learning_rate(recipe, (step + 0.5) / steps) for step in range(steps)]
-    assert [recipe.lr * names["rate_factor"](step) for step in range(steps)] == pytest.approx(rates)
+    factor = names.get("rate_factor", lambda step: 1)  # a constant rate needs no scheduler
+    assert [recipe.lr * factor(step) for step in range(steps)] == pytest.approx(rates)
 
 
 def test_without_the_drawings_train_says_so(run_of, tmp_path, script):

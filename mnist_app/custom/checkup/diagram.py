@@ -66,24 +66,26 @@ class Tracer:
     def run(self, x: Tensor) -> Any:
         with ExitStack() as hooks, Recorder(self.module, self.see):
             for layer in self.names:
+                if isinstance(layer, torch.jit.ScriptModule):  # it takes no hooks
+                    continue
                 hooks.enter_context(layer.register_forward_pre_hook(self.enter, with_kwargs=True))
                 hooks.enter_context(layer.register_forward_hook(self.leave, with_kwargs=True))
             return self.module(x)
 
     def enter(self, layer: nn.Module, args: Any, kwargs: Any) -> None:
-        self.inside.append(layer)
-        if _is_one_step(layer):
+        if _is_one_step(layer) and not self.within_a_step():
             kind = f"{type(layer).__name__}({layer.extra_repr()})"
             self.under_way = self.failure(self.names[layer], kind, tree_leaves((args, kwargs)))
+        self.inside.append(layer)
 
     def leave(self, layer: nn.Module, args: Any, kwargs: Any, output: Any) -> None:
-        if _is_one_step(layer):
+        self.inside.pop()
+        if _is_one_step(layer) and not self.within_a_step():
             step = Step(self.names[layer], type(layer).__name__, "", _count(layer.parameters()))
             self.add(step, tree_leaves((args, kwargs)), output)
-        self.inside.pop()
 
     def see(self, call: Call) -> None:
-        if any(map(_is_one_step, self.inside)):
+        if self.within_a_step():
             return
         name = call.layer or self.where()
         kind = CALL_NAMES.get(call.name, call.name.strip("_"))
@@ -117,6 +119,9 @@ class Tracer:
         """For an error in plain Python, between two steps."""
         return replace(self.failure(self.where(), "forward", []), inputs=[len(self.steps) - 1])
 
+    def within_a_step(self) -> bool:
+        return any(map(_is_one_step, self.inside))
+
     def where(self) -> str:
         return self.names[self.inside[-1]] if self.inside else ""
 
@@ -126,7 +131,8 @@ class Tracer:
 
 def _is_one_step(layer: nn.Module) -> bool:
     """PyTorch's own layers are. Containers and the learner's modules show what is in them."""
-    is_leaf = isinstance(layer, nn.MultiheadAttention) or not any(True for _ in layer.children())
+    parts = {name for name, _ in layer.named_children()} - {"parametrizations"}
+    is_leaf = isinstance(layer, nn.MultiheadAttention) or not parts
     return is_leaf and type(layer).__module__.startswith("torch.nn.")
 
 
@@ -142,4 +148,4 @@ def _shape(tensor: Tensor) -> str:
     sizes = [str(size) for size in tensor.shape]
     if str(BATCH) in sizes[:2]:  # a recurrent layer may have the batch second
         sizes[sizes.index(str(BATCH))] = "N"
-    return f"({', '.join(sizes)})"
+    return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"

@@ -27,7 +27,8 @@ class Figure(gr.HTML, metaclass=WithoutStub):
         }});"""
         # The template is constant, so Gradio leaves what the figure draws alone.
         ours = {"html_template": "<div></div>", "js_on_load": script, "apply_default_css": False}
-        super().__init__(value, **ours | options)
+        options = {**ours, **options}
+        super().__init__(value, **options)
 
     def api_info(self) -> dict[str, Any]:
         return {"type": "object"}

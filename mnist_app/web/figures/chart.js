@@ -32,7 +32,7 @@ const MARKERS = [
   "m0 4l4-7h-8z", // triangle, point down
 ];
 const MAX_MARKERS = 12; // on one line
-const [LEFT, RIGHT, TOP, BOTTOM, ROW, LETTER] = [42, 12, 22, 20, 15, 6]; // pixels
+const [LEFT, RIGHT, TOP, BOTTOM, ROW, LETTER] = [42, 12, 22, 20, 15, 6.5]; // pixels
 
 /** Fills an element, whose size must not depend on its content. */
 export class Chart {
@@ -143,7 +143,7 @@ function scale({ log, percent, min, max }, values, from, to, count) {
 
   const place = (/** @type {number} */ value) =>
     from + ((to - from) * (warp(value) - warp(low))) / (warp(high) - warp(low));
-  const ticks = (log && high / low > 5 ? logTicks : evenTicks)(low, high, Math.max(2, count));
+  const ticks = (log && high / low > 5 ? logTicks : evenTicks)(low, high, Math.max(3, count));
   const format = new Intl.NumberFormat("en", {
     style: percent ? "percent" : "decimal",
     notation: high >= 1e4 ? "compact" : "standard",
