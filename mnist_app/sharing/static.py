@@ -1,18 +1,17 @@
 """The files of a static Space: a page that reads drawings in the visitor's browser."""
 
-import json
 from pathlib import Path
 
 import jinja2
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mnist_app import web
 from mnist_app.data.classes import DIGITS
 from mnist_app.data.generated import templates
 from mnist_app.data.generated.forms import SEVEN
 from mnist_app.handwriting import grouping, layout, marks, piece, symbol, tall_marks
 from mnist_app.ink import pen, strokes
-from mnist_app.paths import PACKAGE
 from mnist_app.reading import choice, doubt, number, text
 from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Predictor
@@ -37,7 +36,6 @@ RUNTIME_FILES = {
         "sha384-bQJgW/bZhNOlc9KU45Zu0dyd0EFfNpkOZjfHyH/90dkZQSBBGkFTsAJaabSyYA4Z",
     ),
 }
-WEB = PACKAGE / "web"
 # The page's scripts repeat what these modules do, and take their constants from them.
 COPIED = (
     choice,
@@ -70,21 +68,14 @@ class StrokeReader(nn.Module):
 
 def files(run_folder: Path) -> dict[str, bytes]:
     model = store.load(run_folder)
-    assets = [
-        path
-        for folder in ("pad", "static")
-        for path in sorted((WEB / folder).iterdir())
-        if path.suffix in (".js", ".css", ".svg")
-    ]
     about = "Draw, and a neural network reads it"
     return {
         "README.md": readme(
             run_folder, short_description=about, sdk="static", app_file="index.html"
         ),
         "index.html": _page(run_folder, model).encode(),
-        "rules.js": _rules().encode(),
         "model.onnx": _stroke_reader(run_folder, model),
-        **{path.name: path.read_bytes() for path in assets},
+        "favicon.svg": web.read("pad/favicon.svg").encode(),
     }
 
 
@@ -100,18 +91,18 @@ def _page(run_folder: Path, model: Predictor) -> str:
         "threshold": model.threshold,
         "readsNumbers": model.classes == DIGITS,
     }
-    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(WEB), autoescape=True)
+    pages = jinja2.Environment(loader=jinja2.FileSystemLoader(web.WEB), autoescape=True)
     return pages.get_template("static/index.html").render(
         name=run_folder.name,
         score=wording.score(store.read(run_folder)),
         script=runtime.pop("script"),
-        pad_scripts=sorted(path.name for path in (WEB / "pad").glob("*.js")),
-        settings={"run": run, "runtime": runtime},
+        module=web.module("static/static.js"),
+        settings={"run": run, "runtime": runtime, "rules": _rules()},
     )
 
 
-def _rules() -> str:
-    constants = {
+def _rules() -> dict[str, dict[str, int | float | str]]:
+    return {
         module.__name__.rpartition(".")[2]: {
             name: value
             for name, value in vars(module).items()
@@ -119,7 +110,6 @@ def _rules() -> str:
         }
         for module in COPIED
     }
-    return f"export default {json.dumps(constants, indent=2)};\n"
 
 
 def _stroke_reader(run_folder: Path, model: Predictor) -> bytes:

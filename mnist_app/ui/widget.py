@@ -1,31 +1,24 @@
 """The pad as a notebook widget. It talks through the kernel, so it needs no port or proxy."""
 
-import json
 from functools import partial
 from typing import Any
 
 from anywidget import AnyWidget
 from torch import nn
-from traitlets import Dict
+from traitlets import Dict, Unicode
 
+from mnist_app import web
 from mnist_app.custom import live
 from mnist_app.custom.scaling import Scaling
 from mnist_app.errors import UserError
-from mnist_app.paths import PACKAGE
 from mnist_app.reading.answer import read_strokes
 from mnist_app.reading.for_pad import for_pad
 
-WEB = PACKAGE / "web"
-
-
-def _joined(suffix: str) -> str:
-    paths = [*sorted(WEB.glob(f"pad/*{suffix}")), WEB / f"notebook/widget{suffix}"]
-    return "\n".join(path.read_text("utf-8") for path in paths)
-
 
 class Pad(AnyWidget):
-    _esm = f"const PAD = {json.dumps((WEB / 'pad/pad.html').read_text('utf-8'))};\n{_joined('.js')}"
-    _css = _joined(".css")
+    _esm = f"export default (await {web.module('notebook/widget.js')}).default;"
+    _css = web.read("pad/pad.css", "pad/answer.css", "notebook/widget.css")
+    html = Unicode(web.read("pad/pad.html", "pad/answer.html")).tag(sync=True)
     about = Dict().tag(sync=True)
 
     def __init__(self, model: nn.Module, given: Scaling | None):

@@ -1,14 +1,18 @@
-// The pad in a notebook. ui/widget.py puts PAD (pad.html) and the scripts of web/pad before this.
+// The pad in a notebook. See ui/widget.py.
+import { Pad } from "../pad/canvas.js";
+import { find } from "../pad/dom.js";
+import { Reader } from "../pad/reader.js";
 
 const PATIENCE = 20_000; // milliseconds
 const NO_ANSWER = "The kernel is busy, or has restarted. If it has, run this cell again.";
 
+/** @param {{model: any, el: HTMLElement}} view */
 function render({ model, el }) {
   el.classList.add("mnist-pad");
-  el.innerHTML = `${PAD}<p class="scaling"></p>`;
+  el.innerHTML = `<div class="reader">${model.get("html")}</div><p class="scaling"></p>`;
   const waiting = new Map(); // each question's id, to the function that takes its reply
 
-  const reader = new Reader(el, async (strokes) => {
+  const reader = new Reader(new Pad(el), el, async ({ strokes }) => {
     const id = Math.random(); // every view of this widget hears every reply
     const reply = await new Promise((resolve) => {
       waiting.set(id, resolve);
@@ -22,11 +26,11 @@ function render({ model, el }) {
 
   function describe() {
     const { warning, scaling } = model.get("about");
-    el.querySelector(".scaling").textContent = warning ? "" : `Pixels are scaled to ${scaling}.`;
+    find(".scaling", el).textContent = warning ? "" : `Pixels are scaled to ${scaling}.`;
     reader.use({ warning });
   }
 
-  model.on("msg:custom", (reply) => waiting.get(reply.id)?.(reply));
+  model.on("msg:custom", (/** @type {{id: number}} */ reply) => waiting.get(reply.id)?.(reply));
   model.on("change:about", describe);
   describe();
 }

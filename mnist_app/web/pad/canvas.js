@@ -1,32 +1,66 @@
-// The drawing surface. It keeps strokes as coordinates; its pixels are only for the eye.
+// The drawing surface and its buttons. It keeps strokes as coordinates; its pixels are for the eye.
+import { contextOf, find } from "./dom.js";
+import { sampleStrokes } from "./samples.js";
+
+/** @typedef {number[][][]} Strokes */
+/** A file, or the number of one of a run's examples. Its first reading adds the rest.
+ * @typedef {{file?: Blob, number?: number, label?: string, image?: HTMLImageElement,
+ *   key?: string, ink?: boolean}} Picture */
+/** @typedef {{strokes: Strokes, picture: Picture | null}} Ink */
 
 const PAD_WIDTH = 600; // pad pixels, on every screen
-const PEN_WIDTH = 11;
+export const PEN_WIDTH = 11;
+const TAP_REACH = 5; // screen pixels; a pen that goes further is drawing
 const MAX_UNDONE = 300;
 
-class Pad {
+/** Sends "move" while the pen moves, and "ink" once the ink has changed. */
+export class Pad extends EventTarget {
+  /** @type {Strokes} */
   strokes = [];
-  picture = null; // {image}, shown in place of strokes
-  pointer = null; // the pen that is down
-  marks = () => {}; // paints over the ink; see boxes.js
+  /** Shown in place of strokes. @type {Picture | null} */
+  picture = null;
+  /** @type {{down: PointerEvent, isTap: boolean} | null} */
+  pen = null;
+  /** Paints over the ink.
+   * @type {(context: CanvasRenderingContext2D, onScreen: (box: number[]) => number[]) => void} */
+  marks = () => {};
+  /** Says whether it has a use for a tap, which then leaves no dot.
+   * @type {(point: number[], strokes: Strokes) => boolean} */
+  takesTap = () => false;
+  /** Replaces the built-in digits. @type {((number: number) => void) | null} */
+  sample = null;
+  /** @type {Ink[]} */
   #history = [];
-  #view = { scale: 1, left: 0, top: 0 }; // from the ink's coordinates to the screen's pixels
+  #view = { scale: 1, left: 0, top: 0, width: 0 }; // from the ink's coordinates to the screen's
 
-  // onChange() follows every change of the ink. onPoint(x, y) follows a click on a picture.
-  constructor(root, onChange, onPoint) {
-    this.onChange = onChange;
-    this.canvas = root.querySelector(".pad canvas");
-    const on = (type, handler) => this.canvas.addEventListener(type, handler, { passive: false });
-    on("pointerdown", (event) => this.#penDown(event));
-    on("pointermove", (event) => this.#penMove(event));
-    on("pointerup", (event) => this.#penUp(event));
-    on("pointercancel", (event) => this.#penUp(event));
-    on("click", (event) => this.picture && onPoint(...this.#position(event)));
+  /** @param {ParentNode} root holds a copy of pad.html */
+  constructor(root) {
+    super();
+    this.root = root;
+    const canvas = find(".pad canvas", root);
+    this.canvas = canvas;
+    canvas.onpointerdown = (event) => this.#penDown(event);
+    canvas.onpointermove = (event) => this.#penMove(event);
+    canvas.onpointerup = canvas.onpointercancel = (event) => this.#penUp(event);
     // Without this, Apple's Scribble takes quick Pencil strokes for itself.
-    on("touchmove", (event) => this.picture || event.preventDefault());
+    canvas.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
+
+    let samples = 0;
+    const tools = {
+      undo: () => this.#undo(),
+      clear: () => this.set({}),
+      sample: () =>
+        this.sample ? this.sample(samples++) : this.set({ strokes: sampleStrokes(samples++) }),
+    };
+    for (const [name, action] of Object.entries(tools)) {
+      find(`.${name}`, root).onclick = ({ detail: clicks }) => {
+        if (clicks) this.focus();
+        action();
+      };
+    }
 
     // The ink takes the text's colour, so repaint when the theme changes.
-    new ResizeObserver(() => this.paint()).observe(this.canvas);
+    new ResizeObserver(() => this.paint()).observe(canvas);
     new MutationObserver(() => this.paint()).observe(document.body, { attributes: true });
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
   }
@@ -35,21 +69,24 @@ class Pad {
     return !this.strokes.length && !this.picture;
   }
 
-  // Replace the ink, so that Undo can bring it back.
-  set({ strokes = [], picture = null }) {
+  /** Replace the ink, so that Undo can bring it back.
+   * @param {Partial<Ink>} ink */
+  set({ strokes = [], picture = null }, isNews = true) {
     if (!this.isEmpty || strokes.length || picture) this.#keep();
-    Object.assign(this, { strokes, picture, pointer: null });
+    Object.assign(this, { strokes, picture, pen: null });
     this.paint();
+    if (isNews) this.dispatchEvent(new Event("ink"));
   }
 
-  undo() {
-    Object.assign(this, this.#history.pop(), { pointer: null });
-    this.paint();
-  }
-
-  // Take the keys, or Enter would press the last button again.
+  /** Take the keys, or Enter would press the last button again. */
   focus() {
     this.canvas.focus({ preventScroll: true });
+  }
+
+  #undo(isNews = true) {
+    Object.assign(this, this.#history.pop(), { pen: null });
+    this.paint();
+    if (isNews) this.dispatchEvent(new Event("ink"));
   }
 
   #keep() {
@@ -57,84 +94,107 @@ class Pad {
     if (this.#history.length > MAX_UNDONE) this.#history.shift();
   }
 
+  /** @param {PointerEvent} event */
   #position({ clientX, clientY }) {
     const box = this.canvas.getBoundingClientRect();
     const { scale, left, top } = this.#view;
-    const scaled = (distance) => Math.round((10 * distance) / scale) / 10;
-    return [scaled(clientX - box.left - left), scaled(clientY - box.top - top)];
+    const distances = [clientX - box.left - left, clientY - box.top - top];
+    return distances.map((distance) => Math.round((10 * distance) / scale) / 10);
   }
 
-  #penDown(event) {
-    const isPalmOrRightClick = this.pointer !== null || event.button !== 0;
-    if (isPalmOrRightClick || this.picture) return;
-    this.#keep();
-    this.pointer = event.pointerId;
-    this.canvas.setPointerCapture(event.pointerId);
+  /** @param {PointerEvent} down */
+  #penDown(down) {
+    if (this.pen || down.button !== 0) return; // a palm, or a right click
+    this.canvas.setPointerCapture(down.pointerId);
     this.focus();
-    this.strokes = [...this.strokes, [this.#position(event)]];
+    this.pen = { down, isTap: true };
+    if (!this.picture) this.#startStroke(down);
+  }
+
+  /** @param {PointerEvent} down */
+  #startStroke(down) {
+    this.#keep();
+    if (this.picture) {
+      this.picture = null;
+      this.#view = this.#fit();
+    }
+    this.strokes = [...this.strokes, [this.#position(down)]];
     this.paint();
   }
 
+  /** @param {PointerEvent} event */
   #penMove(event) {
-    if (event.pointerId !== this.pointer) return;
-    const stroke = this.strokes.at(-1);
+    const { pen } = this;
+    if (event.pointerId !== pen?.down.pointerId) return;
+    pen.isTap &&= Math.hypot(event.x - pen.down.x, event.y - pen.down.y) < TAP_REACH;
+    if (this.picture && pen.isTap) return;
+    if (this.picture) this.#startStroke(pen.down);
+    const stroke = this.strokes[this.strokes.length - 1];
     const events = event.getCoalescedEvents?.() ?? [];
     for (const [x, y] of (events.length ? events : [event]).map((e) => this.#position(e))) {
-      const [lastX, lastY] = stroke.at(-1);
+      const [lastX, lastY] = stroke[stroke.length - 1];
       if (Math.hypot(x - lastX, y - lastY) >= 1.5) stroke.push([x, y]);
     }
     this.paint();
-    this.onChange();
+    if (!pen.isTap) this.dispatchEvent(new Event("move"));
   }
 
+  /** @param {PointerEvent} event */
   #penUp(event) {
-    if (event.pointerId !== this.pointer) return;
-    this.pointer = null;
-    this.onChange();
+    const { pen } = this;
+    if (event.pointerId !== pen?.down.pointerId) return;
+    this.pen = null;
+    const isTaken = pen.isTap && this.takesTap(this.#position(event), this.strokes.slice(0, -1));
+    if (this.picture) return;
+    if (isTaken) this.#undo(false);
+    else this.dispatchEvent(new Event("ink"));
   }
 
   paint() {
     const { canvas, picture } = this;
     const { clientWidth: width, clientHeight: height } = canvas;
     if (!width) return; // on a hidden tab
-    if (this.pointer === null) this.#view = this.#fit(width, height);
-    canvas.parentElement.dataset.holds = picture ? "picture" : this.isEmpty ? "nothing" : "strokes";
-    canvas.width = width * devicePixelRatio; // this also clears it
-    canvas.height = height * devicePixelRatio;
+    if (!this.pen) this.#view = this.#fit();
+    const holds = picture ? "picture" : this.isEmpty ? "nothing" : "strokes";
+    find(".pad", this.root).dataset.holds = holds;
+    // Setting its size also clears it.
+    Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
 
-    const context = canvas.getContext("2d");
+    const context = contextOf(canvas);
     const { scale, left, top } = this.#view;
     context.scale(devicePixelRatio, devicePixelRatio);
     context.save();
     context.transform(scale, 0, 0, scale, left, top);
     context.imageSmoothingEnabled = scale < 4; // a tiny picture's pixels are worth seeing
-    picture ? context.drawImage(picture.image, 0, 0) : this.#paintStrokes(context);
+    if (picture?.image) context.drawImage(picture.image, 0, 0);
+    else this.#paintStrokes(context);
     context.restore();
-    const onScreen = (box) => box.map((edge, i) => edge * scale + (i % 2 ? top : left));
-    if (this.pointer === null) this.marks(context, onScreen);
+    if (this.pen) return;
+    this.marks(context, (box) => box.map((edge, i) => edge * scale + (i % 2 ? top : left)));
   }
 
-  #fit(width, height) {
-    if (this.picture) {
-      const { image } = this.picture;
+  #fit() {
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    const image = this.picture?.image;
+    if (image) {
       const scale = Math.min(width / image.width, height / image.height);
-      const margin = (room, size) => (room - size * scale) / 2;
-      return { scale, left: margin(width, image.width), top: margin(height, image.height) };
+      const [left, top] = [(width - image.width * scale) / 2, (height - image.height * scale) / 2];
+      return { scale, left, top, width: 0 };
     }
     // A phone's pad is taller upright than on its side. Shrink what no longer fits.
-    const { scale, width: before } = this.#view;
-    if (width === before && !this.isEmpty) return { scale, width, left: 0, top: 0 };
+    if (width === this.#view.width && !this.isEmpty) return this.#view;
     const lowest = this.strokes.flat().reduce((most, [, y]) => Math.max(most, y), 0) + PEN_WIDTH;
     return { scale: Math.min(width / PAD_WIDTH, height / lowest), width, left: 0, top: 0 };
   }
 
+  /** @param {CanvasRenderingContext2D} context */
   #paintStrokes(context) {
     context.strokeStyle = getComputedStyle(this.canvas).color;
     Object.assign(context, { lineWidth: PEN_WIDTH, lineCap: "round", lineJoin: "round" });
     context.beginPath();
     for (const stroke of this.strokes) {
       context.moveTo(stroke[0][0] - 0.01, stroke[0][1]); // so that a tap shows as a dot
-      for (const point of stroke) context.lineTo(...point);
+      for (const [x, y] of stroke) context.lineTo(x, y);
     }
     context.stroke();
   }

@@ -13,9 +13,13 @@ const SAMPLES = [
   "54,14 40,1 20,2 8,16 14,34 32,48 52,64 56,84 40,99 18,99 4,84 12,64 32,48 50,32 54,14",
 ];
 
-// The strokes of a sample, in the middle of the pad.
-function sampleStrokes(number) {
-  const place = ([x, y]) => [240 + 2 * x, 50 + 2 * y];
-  const points = (text) => text.split(" ").map((point) => place(point.split(",")));
-  return SAMPLES[number % SAMPLES.length].split(" | ").map(points);
+/** The strokes of a sample, in the middle of the pad.
+ * @param {number} number */
+export function sampleStrokes(number) {
+  return SAMPLES[number % SAMPLES.length].split(" | ").map((stroke) =>
+    stroke.split(" ").map((point) => {
+      const [x, y] = point.split(",").map(Number);
+      return [240 + 2 * x, 50 + 2 * y];
+    }),
+  );
 }

@@ -1,5 +1,5 @@
-// A copy of handwriting/piece.py and ink/strokes.py. Python's files explain the reasons, and rules.js,
-// which the export writes, holds their constants.
+// A copy of handwriting/piece.py and ink/strokes.py. Python's files explain the reasons, and
+// rules.js gives their constants.
 import rules from "./rules.js";
 
 const { SAMPLES } = rules.piece;
