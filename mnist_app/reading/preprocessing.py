@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def preprocess(drawing: Any) -> Tensor | None:
 def _as_file(drawing: Any) -> bytes:
     """So that all kinds share a file's limits, and its handling of transparency and rotation."""
     if isinstance(drawing, str | os.PathLike):
-        with open(drawing, "rb") as file:
+        with Path(drawing).open("rb") as file:
             return file.read(MAX_BYTES + 1)
     picture = drawing if isinstance(drawing, Image.Image) else _from_pixels(drawing)
     buffer = io.BytesIO()

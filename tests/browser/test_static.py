@@ -18,7 +18,7 @@ from tests.support import RUNTIME, draw, file_server, serve_runtime_locally
 pytestmark = pytest.mark.slow
 
 READ_ALL = """async (drawings) => {
-  const { read } = await import("./static.js");
+  const { read } = await import(mnistModules["static/static.js"]);
   const readings = [];
   for (const strokes of drawings) readings.push(await read(strokes));
   for (const digit of readings.flatMap((reading) => reading.digits)) delete digit.pixels;
@@ -99,6 +99,10 @@ def test_a_visitor_draws_a_number(visit, url):
     expect(page.locator("#answer")).to_have_text("-2.7")
     page.click("#clear-button")
     expect(page.locator("#answer")).to_have_text("")
+
+
+def test_the_page_has_no_script_file_for_a_server_to_send_as_plain_text(folder):
+    assert (folder / "index.html").exists() and not list(folder.glob("*.js"))
 
 
 def test_a_changed_runtime_is_refused(visit, url):

@@ -91,7 +91,7 @@ def test_any_module_gets_a_page_with_its_raw_softmax(make):
     model = make()
     inside = look_inside(model, SEVEN)
     raw = model.classifier(SEVEN[None]).softmax(dim=1).max().item()
-    page = inside_view.page(inside, SEVEN, model(SEVEN[None])[0].detach(), model)
+    page, _ = inside_view.page(inside, SEVEN, model(SEVEN[None])[0].detach(), model, "run")
     assert f"{min(raw, 0.999):.1%}" in page and page.count("<img") < 20
     batch = torch.stack([SEVEN, 1 - SEVEN])
     assert torch.allclose(features(model, batch)[0], features(model, batch[:1])[0], atol=1e-4)

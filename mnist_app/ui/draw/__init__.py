@@ -1,4 +1,4 @@
-"""What the Draw tab's scripts call."""
+"""The pad's own routes, which carry strokes and pictures. All else goes by Gradio's events."""
 
 from starlette.routing import Route
 
@@ -14,19 +14,12 @@ from mnist_app.ui.routes import post
 def routes(site: Site, live: Predictor | None = None) -> list[Route]:
     """`live` is a model that has no run folder, to offer beside the runs."""
     models = Models(live)
-    answers, lab = Answers(models), Lab(models)
+    answers = Answers(models)
     return [
         post(site, "strokes", answers.strokes),
         post(site, "picture", answers.picture),
         post(site, "traced", answers.traced),
-        post(site, "models", models.listing),
-        post(site, "warning", models.warning),
-        post(site, "sample", lab.sample),
-        post(site, "inside", lab.inside),
-        post(site, "alike", lab.alike),
-        post(site, "robustness", lab.robustness),
-        post(site, "collection", collecting.show),
+        post(site, "sample", Lab(models).sample),
         post(site, "collect", collecting.change),
         post(site, "collection-upload", collecting.upload),
-        post(site, "collection-file", collecting.download),
     ]

@@ -29,10 +29,12 @@ class Answers:
 
     async def strokes(self, call: Call) -> dict[str, Any]:
         work = partial(for_pad, partial(answer.read_strokes, call.data), _distortion(call))
-        return await self.models.use(call, lane_for(call.body), work)
+        return await self.models.use(call, call.detail("run"), lane_for(call.body), work)
 
     async def picture(self, call: Call) -> dict[str, Any]:
-        traced, url = await self.models.use(call, "large", partial(_trace, bytes(call.body)))
+        traced, url = await self.models.use(
+            call, call.detail("run"), "large", partial(_trace, bytes(call.body))
+        )
         key = secrets.token_urlsafe()
         self.pictures[key] = traced
         for old in list(self.pictures)[:-PICTURES_KEPT]:
@@ -49,7 +51,7 @@ class Answers:
 
     async def _read_traced(self, call: Call, traced: Traced) -> dict[str, Any]:
         work = partial(for_pad, partial(answer.read_traced, traced), _distortion(call))
-        return await self.models.use(call, "large", work)
+        return await self.models.use(call, call.detail("run"), "large", work)
 
 
 def _trace(data: bytes, model: Predictor) -> tuple[Traced, str]:

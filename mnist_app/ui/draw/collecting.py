@@ -1,62 +1,31 @@
-"""Show, change, upload and download a visitor's collections."""
+"""Save strokes in a visitor's collections. Each reply holds the changes that would undo it."""
 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from starlette.concurrency import run_in_threadpool
 
-from mnist_app.custom.data.collections import MAX_DRAWINGS, Change, Entry, key_of
-from mnist_app.data.classes import MAX_CLASSES, class_name, in_order
+from mnist_app.custom.data.collections import MAX_DRAWINGS, Change, key_of
+from mnist_app.data.classes import class_name
 from mnist_app.errors import UserError
 from mnist_app.hosting.workers import Result
 from mnist_app.ink.drawing_files import drawings_in
 from mnist_app.ink.strokes import to_pieces
 from mnist_app.ui.routes import Call
 
-THUMBNAILS = 12  # of each class, the newest; "Show all" raises that for one class
-MAX_THUMBNAILS = 1000
-THUMBNAIL_POINTS = 80
 LARGE_BYTES = 100_000
 SLACK = 2  # how much larger than its drawings, as we store them, a request may be
 MAX_PROBLEMS = 3  # named, of an upload's bad lines
 
 
-def show(call: Call) -> dict[str, Any]:
-    """`classes` are those that the page has named, which may have no drawings yet."""
-    named = call.json.get("classes", [])
-    if not isinstance(named, list) or len(named) > MAX_CLASSES:
-        raise UserError(f"A collection holds up to {MAX_CLASSES} classes.")
-    entries = call.collections.entries(call.detail("collection"))
-    saved = in_order(entry.label for entry in entries.values() if entry.label)
-    keys: dict[str, list[str]] = {label: [] for label in [*map(class_name, named), *saved]}
-    for key, entry in entries.items():
-        if entry.label:
-            keys[entry.label].append(key)
-
-    def newest(label: str) -> list[dict[str, str]]:
-        count = MAX_THUMBNAILS if label == call.json.get("whole") else THUMBNAILS
-        return [{"key": key, "outline": _outline(entries[key])} for key in keys[label][-count:]]
-
-    return {
-        "names": call.collections.names(),
-        "classes": [{"label": k, "count": len(keys[k]), "drawings": newest(k)} for k in keys],
-        "damaged": sum(entry.label is None for entry in entries.values()),
-    }
-
-
 async def change(call: Call) -> dict[str, Any]:
-    """Make a list of `changes`, or `empty` the collection."""
+    """Make a list of `changes`, or `empty` the collection or its class `label`."""
     return await _in_turn(call, _change)
 
 
 async def upload(call: Call) -> dict[str, Any]:
     """Add a file's drawings. A bad line is reported, and costs only itself."""
     return await _in_turn(call, _upload)
-
-
-def download(call: Call) -> str:
-    return call.collections.path(call.detail("collection")).read_text("utf-8", "replace")
 
 
 async def _in_turn(call: Call, work: Callable[[Call], Result]) -> Result:
@@ -70,7 +39,8 @@ async def _in_turn(call: Call, work: Callable[[Call], Result]) -> Result:
 
 def _change(call: Call) -> dict[str, Any]:
     if call.json.get("empty"):
-        keys = call.collections.entries(call.detail("collection"))
+        entries, label = call.collections.entries(call.detail("collection")), call.json.get("label")
+        keys = [key for key, entry in entries.items() if label in (None, entry.label)]
         return _save(call, [Change(key, None) for key in keys])
     changes = call.json.get("changes")
     if not isinstance(changes, list) or len(changes) > MAX_DRAWINGS:
@@ -115,17 +85,3 @@ def _drawing(strokes: Any, label: str | None) -> Change:
     if not any(strokes):
         raise UserError("The drawing has no ink.")
     return Change(key_of(strokes), label, strokes)
-
-
-def _outline(entry: Entry) -> str:
-    """An SVG path of a few points, in a square from 0 to 100."""
-    try:
-        strokes = [np.vstack([piece[:, 0], piece[-1, 1]]) for piece in to_pieces(entry.strokes)]
-        points = np.vstack(strokes)
-    except (UserError, ValueError):  # the file was edited by hand
-        return ""
-    low, high = points.min(axis=0), points.max(axis=0)
-    scale, step = 100 / max((high - low).max(), 1e-6), 1 + len(points) // THUMBNAIL_POINTS
-    few = (np.vstack([stroke[:-1:step], stroke[-1]]) for stroke in strokes)
-    placed = (((stroke - (low + high) / 2) * scale + 50).round().astype(int) for stroke in few)
-    return "".join("M" + " ".join(map(str, stroke.flatten().tolist())) for stroke in placed)

@@ -21,23 +21,31 @@ MAX_BRIGHTENING = 4  # of a map that is faint beside the rest of its layer
 UNIT_TILE = 12  # pixels
 
 
-def page(inside: Inside, image: Tensor, calibrated: Tensor, model: Predictor) -> str:
+def page(
+    inside: Inside, image: Tensor, calibrated: Tensor, model: Predictor, run: str
+) -> tuple[str, str]:
+    """The layers, and the exhibits beside them."""
     steps = [step for step in inside.steps if step.output.numel()]
     ends_in_logits = bool(steps) and steps[-1].output.shape == inside.logits.shape
     last = steps.pop() if ends_in_logits else None
     left_out = max(0, len(steps) - MAX_STEPS)
     del steps[MAX_STEPS // 2 : MAX_STEPS // 2 + left_out]
-    filters = inside.filters
-    return render(
+    filters, guess = inside.filters, model.classes[int(calibrated.argmax())]
+    layers = render(
         "draw/inside.html",
+        run=run,
         image=images.grey(to_bytes(image)),
         steps=[_step(step) for step in steps],
         left_out=left_out,
         gap_after=MAX_STEPS // 2,
         last=last,
         classes=_classes(inside.logits, calibrated, model.classes),
-        guess=model.classes[int(calibrated.argmax())],
+        guess=guess,
         temperature=model.temperature,
+    )
+    return layers, render(
+        "draw/exhibits.html",
+        guess=guess,
         evidence=_evidence(inside.evidence, image[0]),
         filters=None if filters is None else _filters(filters),
     )
@@ -46,7 +54,7 @@ def page(inside: Inside, image: Tensor, calibrated: Tensor, model: Predictor) ->
 def _step(step: Step) -> dict[str, Any]:
     output = _scaled(step.output)
     if output.dim() == 3 and output[0].numel() > 1:  # feature maps
-        shown, columns, tile = output[:MAX_MAPS], 2, images.TILE
+        shown, columns, tile = output[:MAX_MAPS], 3, images.TILE
         shown = shown / shown.abs().amax(dim=(1, 2), keepdim=True).clamp(min=1 / MAX_BRIGHTENING)
     elif output.dim() == 2:  # a sequence of vectors
         shown, columns, tile = output[None, :MAX_UNITS, :MAX_UNITS], 1, 2 * images.TILE
@@ -57,7 +65,6 @@ def _step(step: Step) -> dict[str, Any]:
         "name": step.name,
         "operations": step.operations,
         "shape": tuple(output.shape),
-        "first": len(shown) if output.dim() != 2 and len(shown) < len(output) else None,
         "url": images.sheet(shown, columns, tile),
     }
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from html import escape
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -17,6 +18,7 @@ from mnist_app.runs import store
 from mnist_app.runs.classifier import SIDE, Predictor
 from mnist_app.ui.draw import images, inside_view
 from mnist_app.ui.draw.models import Models
+from mnist_app.ui.events import Caller
 from mnist_app.ui.routes import Call
 from mnist_app.ui.views import render
 
@@ -40,30 +42,49 @@ _indexes: WeakKeyDictionary[Predictor, Index] = WeakKeyDictionary()  # each goes
 class Lab:
     models: Models
 
-    async def inside(self, call: Call) -> str:
-        return await self.models.use(call, "inside", partial(_inside, _image(call)))
+    async def inside(self, caller: Caller, run: str, pixels: object) -> tuple[str, str]:
+        """The layers, and the exhibits beside them."""
+        if pixels is None:
+            return "", _note("Draw something, or press Sample.")
+        try:
+            work = partial(_inside, str(run), _image(pixels))
+            return await self.models.use(caller, run, "inside", work)
+        except UserError as error:
+            return "", _note(f"{run}: {caller.site.wording(error)}")
 
-    async def alike(self, call: Call) -> str:
-        work = partial(_alike, self.models.folder(call), _image(call)[None])
-        return await self.models.use(call, "dataset", work)
+    async def alike(self, caller: Caller, run: str, pixels: object) -> str:
+        if pixels is None:
+            return ""
+        try:
+            work = partial(_alike, self.models.folder(caller, run), _image(pixels)[None])
+            return await self.models.use(caller, run, "dataset", work)
+        except UserError as error:
+            return _note(caller.site.wording(error))
 
     async def sample(self, call: Call) -> dict[str, str]:
-        number = call.json.get("number")
+        run, number = call.detail("run"), call.json.get("number")
         if type(number) is not int:
             raise UserError("A sample’s number must be a whole number.")
-        work = partial(_sample, self.models.folder(call), number)
-        return await self.models.use(call, "dataset", work)
+        work = partial(_sample, self.models.folder(call, run), number)
+        return await self.models.use(call, run, "dataset", work)
 
-    async def robustness(self, call: Call) -> dict[str, Any]:
-        folder = self.models.folder(call)
-        if folder is None:
-            raise UserError("Only saved runs are plotted.")
-        return await self.models.use(call, "dataset", partial(_robustness, folder))
+    async def robustness(self, caller: Caller, model: dict[str, Any]) -> dict[str, Any]:
+        """`model` is one of `Models.listing`."""
+        try:
+            work = partial(_robustness, self.models.folder(caller, model["name"]))
+            curves = await self.models.use(caller, model["name"], "dataset", work)
+        except UserError as error:
+            return {"id": model["id"], "problem": caller.site.wording(error)}
+        return {"id": model["id"], "curves": curves}
 
 
-def _inside(image: Tensor, model: Predictor) -> str:
+def _note(text: str) -> str:
+    return f'<p class="muted">{escape(text)}</p>'
+
+
+def _inside(run: str, image: Tensor, model: Predictor) -> tuple[str, str]:
     calibrated = answer.predict(model, image[None])[0]  # also explains a failing module
-    return inside_view.page(look_inside(model, image), image, calibrated, model)
+    return inside_view.page(look_inside(model, image), image, calibrated, model, run)
 
 
 def _alike(folder: Path | None, image: Tensor, model: Predictor) -> str:
@@ -87,7 +108,9 @@ def _sample(folder: Path | None, number: int, model: Predictor) -> dict[str, str
     return _example(split, number % len(split), model)
 
 
-def _robustness(folder: Path, model: Predictor) -> dict[str, Any]:
+def _robustness(folder: Path | None, model: Predictor) -> dict[str, Any]:
+    if folder is None:
+        raise UserError("Only saved runs are plotted.")
     return evaluation.robustness(folder)
 
 
@@ -103,9 +126,8 @@ def _example(split: Split, index: int, model: Predictor) -> dict[str, str]:
     return {"url": images.grey(split.images[index]), "label": model.classes[split.labels[index]]}
 
 
-def _image(call: Call) -> Tensor:
+def _image(pixels: Any) -> Tensor:
     """The image that the page got with its last answer."""
-    pixels = call.json.get("pixels")
     are_bytes = isinstance(pixels, list) and all(type(p) is int and 0 <= p <= 255 for p in pixels)
     if not (pixels and are_bytes and len(pixels) == SIDE * SIDE):
         raise UserError(f"An image is a list of {SIDE * SIDE} whole numbers from 0 to 255.")

@@ -6,9 +6,10 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from mnist_app.errors import UserError
 from mnist_app.hosting.workers import Lane, Result
 from mnist_app.runs.classifier import Predictor
-from mnist_app.runs.record import Run
+from mnist_app.ui.events import Caller
 from mnist_app.ui.routes import Call
 
 LIVE = "Your model"
@@ -18,27 +19,38 @@ LIVE = "Your model"
 class Models:
     live: Predictor | None = None
 
-    def folder(self, call: Call) -> Path | None:
-        """Of the run that the call names. The live model has none."""
-        name = call.detail("run") or (LIVE if self.live else call.site.first_run)
-        return None if self.live and name == LIVE else call.shelf.find(name)
+    def folder(self, caller: Call | Caller, run: object) -> Path | None:
+        """The live model has none."""
+        name = run or (LIVE if self.live else caller.site.first_run)
+        return None if self.live and name == LIVE else caller.access.shelf.find(name)
 
-    async def use(self, call: Call, lane: Lane, work: Callable[[Predictor], Result]) -> Result:
-        model = self.folder(call) or self.live
+    async def use(
+        self, caller: Call | Caller, run: object, lane: Lane, work: Callable[[Predictor], Result]
+    ) -> Result:
+        model = self.folder(caller, run) or self.live
         assert model is not None
-        return await call.site.workers.use(lane, model, work)
+        return await caller.site.workers.use(lane, model, work)
 
-    def listing(self, call: Call) -> list[dict[str, Any]]:
+    def listing(self, caller: Caller) -> list[dict[str, Any]]:
         """What each model reads, the newest first. This executes nothing."""
-        runs, _ = call.shelf.read_all()
+        runs, _ = caller.access.shelf.read_all()
         newest = sorted(runs.items(), key=lambda item: item[1].created, reverse=True)
-        models: list[tuple[str, Run | Predictor]] = [(LIVE, self.live)] if self.live else []
-        shared = call.site.visitors.shared
+        models: list[tuple[str, Any]] = [(LIVE, self.live)] if self.live else []
         return [
-            {"name": name, "classes": model.classes, "ink": model.ink, "shared": name in shared}
+            {
+                "name": name,
+                "id": LIVE if model is self.live else f"{name} {model.id} {model.scored}",
+                "classes": model.classes,
+                "ink": model.ink,
+                "shared": name in caller.site.visitors.shared,
+            }
             for name, model in [*models, *newest]
         ]
 
-    async def warning(self, call: Call) -> str | None:
-        warning = await self.use(call, "quick", attrgetter("warning"))
-        return warning and call.site.wording(warning)
+    async def warning(self, caller: Caller, run: str) -> dict[str, Any]:
+        """Apart from the list, since this loads the run, which can be slow or fail."""
+        try:
+            warning = await self.use(caller, run, "quick", attrgetter("warning"))
+        except UserError as error:
+            warning = str(error)
+        return {"run": run, "warning": warning and caller.site.wording(warning)}

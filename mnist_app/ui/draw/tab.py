@@ -1,4 +1,4 @@
-"""The Draw tab, and the same reading as an API. The scripts in `web/draw` do the tab's work."""
+"""The Draw tab: the pad, its answer and the sections. And the same reading as an API."""
 
 from functools import partial
 from html import escape
@@ -7,42 +7,130 @@ from typing import Any
 import gradio as gr
 from pydantic_core import to_json
 
+from mnist_app import web
 from mnist_app.errors import UserError
-from mnist_app.handwriting.pictures.opening import MAX_BYTES
-from mnist_app.paths import PACKAGE
-from mnist_app.reading import answer, distortion
+from mnist_app.reading import answer
+from mnist_app.reading.distortion import RANGES
 from mnist_app.runs.classifier import Predictor
+from mnist_app.ui.components.pad import DigitPad
 from mnist_app.ui.draw.answers import lane_for
+from mnist_app.ui.draw.lab import Lab
 from mnist_app.ui.draw.models import LIVE, Models
-from mnist_app.ui.events import Page
-from mnist_app.ui.routes import Call
-from mnist_app.ui.views import render
+from mnist_app.ui.draw.teach import teach_it
+from mnist_app.ui.draw.wiring import Draw, panel
+from mnist_app.ui.events import Caller, Page, slot
+
+SECTIONS = {
+    "read": "Read",
+    "teach": "Teach it",
+    "compare": "Compare",
+    "break": "Break it",
+    "inside": "Look inside",
+}
+SLIDERS = {"shift": ("Shift", 1), "rotate": ("Rotation", 5), "noise": ("Noise", 0.05)}
+MAX_OTHERS = 7  # compared with the chosen run
 
 
 def draw_tab(page: Page, live: Predictor | None = None) -> None:
     """With `live`, a model that has no run folder is chosen, and there is nothing to teach."""
-    site = page.site
-    first_run = LIVE if live else site.first_run
-    html = render(
-        "draw/tab.html",
-        first_run=first_run,
-        can_teach=live is None,
-        public=site.public,
-        max_bytes=MAX_BYTES,
-        ranges=distortion.RANGES,
-    )
-    scripts = sorted([*PACKAGE.glob("web/pad/*.js"), *PACKAGE.glob("web/draw/*.js")])
-    script = "\n".join([*(path.read_text("utf-8") for path in scripts), "new DrawTab(element);"])
-    gr.HTML(html, js_on_load=script, apply_default_css=False)
+    models, first_run = Models(live), LIVE if live else page.site.first_run
+    names = [(title, name) for name, title in SECTIONS.items() if not (live and name == "teach")]
+    with gr.Column(elem_id="draw"):
+        with gr.Row(elem_id="draw-top"):
+            chooser = gr.Dropdown(
+                [first_run], label="Model", container=False, interactive=True, elem_id="run-chooser"
+            )
+            sections = gr.Radio(
+                names, value="read", label="Section", container=False, scale=2, elem_id="sections"
+            )
+        with gr.Column(elem_id="draw-pad"):
+            DigitPad()
+            with gr.Row(elem_id="picture-tools", elem_classes="buttons"):
+                picture = gr.Button("Picture", elem_id="picture-button", elem_classes="once")
+                camera = gr.Button("Camera", elem_id="camera-button", elem_classes="once")
+        with gr.Column(elem_id="draw-answer") as middle:
+            draw = Draw(page, first_run)
+        with gr.Row(elem_id="sliders", elem_classes="in-break"):
+            sliders = [
+                gr.Slider(*RANGES[name], value=0, step=step, label=title, min_width=220)
+                for name, (title, step) in SLIDERS.items()
+            ]
+        side, below = gr.Column(elem_id="draw-side"), gr.Column(elem_id="draw-below")
+    with below:
+        panel(web.read("draw/pictures.html"))
+    if not live:
+        teach_it(draw, middle, side, below)
+    _compare(draw, Lab(models), side, below)
+    _look_inside(draw, Lab(models), side, below)
+    _choose_model(draw, models, chooser)
+    _api(page, models, first_run)
 
+    draw.on(picture.click, "() => draw.pictures.choose()")
+    draw.on(camera.click, "() => draw.pictures.photograph()")
+    draw.on(sections.input, "(name) => name === draw.section || draw.open(name)", [sections])
+    opened = [draw.answer.opened, page.shell.ready]
+    draw.on(opened, "() => [draw.section, 0, 0, 0]", outputs=[sections, *sliders])
+    distort = "(shift, rotate, noise) => draw.distort({ shift, rotate, noise })"
+    draw.on([slider.change for slider in sliders], distort, sliders)
+
+
+def _choose_model(draw: Draw, models: Models, chooser: gr.Dropdown) -> None:
+    shell, listing = draw.page.shell, slot()
+    asked = draw.on(shell.draw, "() => draw.drawWith(app.details.draw)")
+    for triggers in ([shell.ready, shell.runs], asked.then):
+        listed = draw.on(triggers, "() => []", outputs=[listing], handler=models.listing)
+        draw.on(listed.success, "(models) => draw.list(models)", [listing])
+    draw.on(chooser.input, "(run) => !run || run === draw.run || draw.choose(run)", [chooser])
+    choices = "draw.models.map(({ name }) => [name, name])"
+    show = f"() => [update({{ choices: {choices}, value: draw.run }})]"
+    draw.on(draw.answer.chosen, show, outputs=[chooser])
+    draw.ask(draw.answer.chosen, "() => [draw.run]", models.warning, "(reply) => draw.warn(reply)")
+
+
+def _compare(draw: Draw, lab: Lab, side: gr.Column, below: gr.Column) -> None:
+    with side, gr.Column(elem_classes="comparing"):
+        panel("<ul></ul>", elem_id="cards")
+        others = gr.Dropdown(
+            label="Compare with",
+            multiselect=True,
+            max_choices=MAX_OTHERS,
+            interactive=True,
+            elem_id="compared",
+        )
+    with below:
+        plots = '<ul><li></li><li></li><li></li></ul><p class="muted" role="status"></p>'
+        panel(plots, elem_id="plots", elem_classes="in-break")
+    show = """() => [update({
+        choices: draw.comparison.peers.map(({ name }) => [name, name]),
+        value: draw.comparison.others.map(({ name }) => name),
+    })]"""
+    draw.on(draw.answer.chosen, show, outputs=[others])
+    draw.on(others.input, "(names) => draw.comparison.pick(names)", [others])
+    measured = "(reply) => draw.comparison.measure(reply)"
+    unmeasured = "() => [draw.comparison.unmeasured ?? draw.model]"
+    draw.ask(draw.answer.unmeasured, unmeasured, lab.robustness, measured)
+
+
+def _look_inside(draw: Draw, lab: Lab, side: gr.Column, below: gr.Column) -> None:
+    with side:
+        exhibits = panel(elem_id="exhibits", elem_classes="in-inside")
+        alike = panel(elem_id="alike", elem_classes="in-inside")
+    with below:
+        layers = panel(elem_id="inside-panel", elem_classes="in-inside")
+    # Apart, because the first search of a model's examples takes a second or two.
+    seen = "() => [draw.run, draw.reader.answer.digit?.pixels ?? null]"
+    draw.on(draw.answer.looked, seen, [slot(), slot()], [layers, exhibits], lab.inside)
+    draw.on(draw.answer.looked, seen, [slot(), slot()], [alike], lab.alike)
+
+
+def _api(page: Page, models: Models, first_run: str) -> None:
     async def predict(strokes: list, run: str = first_run) -> dict[str, Any]:
         """Read a drawing: a list of strokes, each a list of [x, y] points, y pointing down."""
-        call = Call(site, to_json(strokes), {"x-run": str(run)})
+        caller, read = Caller(page.site, "", "", ""), partial(answer.read_strokes, strokes)
         try:
-            read = partial(answer.read_strokes, strokes)
-            return (await Models(live).use(call, lane_for(call.body), read)).as_json()
+            return (await models.use(caller, str(run), lane_for(to_json(strokes)), read)).as_json()
         except UserError as error:  # a toast renders HTML
-            message = escape(site.wording(error), quote=False)
+            message = escape(page.site.wording(error), quote=False)
             raise gr.Error(message, print_exception=False) from None
 
     gr.api(predict, api_name="predict", concurrency_limit=None)  # the lanes are the limit

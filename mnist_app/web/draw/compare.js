@@ -1,84 +1,118 @@
-// Compare: a card for each of several runs, which shows what the headline would with that run.
+// Compare and Break it: for each of several runs, a card with its answer and its accuracy's curves.
+import * as app from "../app/app.js";
+import { Chart } from "../figures/chart.js";
+import { NO_READING, percent, same, writeReading } from "../pad/answer.js";
+import { find, tag } from "../pad/dom.js";
 
-const MAX_COMPARED = 8;
+/** @typedef {{curves?: Record<string, number[][]>, problem?: string}} Measured */
 
-// Sends "change" when other runs are compared.
-class Comparison extends EventTarget {
-  #cards = new Map(); // by run
-  #picked = new Map(); // by run: true if the person added it, and false if they removed it
+const MAX_OTHERS = 7;
+const AXES = { shift: "pixels", rotate: "degrees", noise: "std" };
 
+export class Comparison {
+  /** The other runs that the person wants, or null for those that come with the app.
+   * @type {string[] | null} */
+  #picked = app.inTab.get("compared");
+  /** By run. @type {Map<string, {element: HTMLElement, ask: () => void}>} */
+  #cards = new Map();
+  /** By the run's id, since a name can be used again. @type {Map<string, Measured>} */
+  #measured = new Map();
+
+  /** @param {import("./tab.js").DrawTab} tab */
   constructor(tab) {
-    super();
     this.tab = tab;
-    tab.addEventListener("models", () => this.#list());
-    tab.addEventListener("section", () => this.#refresh());
-    tab.reader.addEventListener("answer", () => this.#refresh());
-    tab.find(".add-model").onchange = ({ target }) => this.#pick(target.value, true);
+    this.charts = [...find("#plots ul").children].map((element) => new Chart(element));
+    tab.reader.addEventListener("answer", () => this.#showCards());
   }
 
-  get runs() {
-    return [...this.#cards.keys()];
+  /** Only runs with the chosen one's classes answer the same question. */
+  get peers() {
+    const { models, model } = this.tab;
+    return models.filter((other) => other !== model && same(other.classes, model?.classes));
   }
 
-  #pick(run, isWanted) {
-    this.#picked.set(run, isWanted);
-    this.#list();
+  get others() {
+    const wanted = this.peers.filter(({ name, shared }) => this.#picked?.includes(name) ?? shared);
+    return wanted.slice(0, MAX_OTHERS);
   }
 
-  // Only runs with the chosen one's classes answer the same question.
-  #list() {
-    const { find, models, model, run } = this.tab;
-    const classes = JSON.stringify(model.classes);
-    const peers = models.filter((other) => JSON.stringify(other.classes) === classes);
-    const rank = ({ name, shared }) => (name === run ? 3 : (2 * this.#picked.get(name) || +shared));
-    const isWanted = (peer) => peer.name === run || (this.#picked.get(peer.name) ?? peer.shared);
-    const kept = peers.filter(isWanted).sort((a, b) => rank(b) - rank(a)).slice(0, MAX_COMPARED);
-    const names = peers.filter((peer) => kept.includes(peer)).map(({ name }) => name);
+  get #compared() {
+    return this.tab.model ? [this.tab.model, ...this.others] : [];
+  }
 
+  /** @param {string[]} names */
+  pick(names) {
+    this.#picked = app.inTab.set("compared", [this.tab.run, ...names]);
+    this.#showCards();
+    this.measure();
+  }
+
+  /** Runs are measured one at a time, so that each curve shows as soon as it is known. */
+  get unmeasured() {
+    return this.#compared.find(({ id }) => !this.#measured.has(id));
+  }
+
+  /** @param {(Measured & {id: string}) | null} reply */
+  measure(reply = null) {
+    if (reply) this.#measured.set(reply.id, reply);
+    else for (const [id, { problem }] of this.#measured) if (problem) this.#measured.delete(id);
+    if (this.tab.section !== "break") return;
+    this.plot();
+    if (this.unmeasured) this.tab.fire("unmeasured");
+  }
+
+  plot() {
+    const runs = this.#compared.map(({ name, id }) => ({ name, ...this.#measured.get(id) }));
+    Object.entries(AXES).forEach(([kind, label], index) => {
+      this.charts[index].show({
+        title: "Accuracy",
+        series: runs.flatMap(({ name, curves }) => (curves ? { name, points: curves[kind] } : [])),
+        x: { label },
+        y: { percent: true, min: 0, max: 1 },
+        line: this.tab.distortion[kind],
+      });
+    });
+    const remarks = runs.flatMap(({ name, problem }) => (problem ? `${name}: ${problem}` : []));
+    find("#plots p").textContent = [...remarks, this.unmeasured ? "Measuring…" : ""].join(" ");
+  }
+
+  #showCards() {
+    const { section, pad } = this.tab;
+    if (!["compare", "break"].includes(section) || pad.pen) return;
+    const names = this.#compared.map(({ name }) => name);
     this.#cards = new Map(names.map((name) => [name, this.#cards.get(name) ?? this.#card(name)]));
-    for (const [name, { element }] of this.#cards) element.ariaCurrent = name === run;
-    morph(find(".model-cards"), [...this.#cards.values()].map((card) => card.element));
-    const others = peers.filter((peer) => !kept.includes(peer));
-    const options = others.map(({ name }) => new Option(name, name));
-    find(".add-model").replaceChildren(new Option("Add a model…", ""), ...options);
-    find(".add-model").hidden = !others.length;
-    this.#refresh();
-    this.dispatchEvent(new Event("change"));
+    find("#cards ul").replaceChildren(...[...this.#cards.values()].map((card) => card.element));
+    for (const card of this.#cards.values()) card.ask();
   }
 
-  #refresh() {
-    const { find, reader } = this.tab;
-    if (find("#compare-panel").hidden || reader.pad.pointer !== null) return;
-    for (const card of this.#cards.values()) card.refresh();
-  }
-
-  // Each card asks for itself, so a run that fails or hangs spoils only its own.
+  /** Each card asks for itself, so a run that fails or hangs spoils only its own.
+   * @param {string} run */
   #card(run) {
     const { tab } = this;
-    const text = tag("b", { className: "written" });
-    const verdict = tag("span", { className: "muted" });
-    const remove = tag("button", { ariaLabel: `Remove ${run}`, className: "quiet remove" }, "×");
-    remove.onclick = () => this.#pick(run, false);
-    const name = tag("span", { title: run }, run);
-    const element = tag("li", { id: `card-${encodeURIComponent(run)}` }, name, text, verdict, remove);
+    const [text, verdict] = [tag("b", { className: "written" }), tag("span")];
+    const element = tag("li", {}, tag("span", { title: run }, run), text, verdict);
+    let isStale = false;
 
-    const refresh = oneAtATime(async () => {
-      const { strokes, picture, isEmpty } = tab.reader.pad;
-      element.ariaBusy = true;
+    async function ask() {
+      isStale = element.ariaBusy === "true";
+      if (isStale) return; // it asks again when the answer on its way has come
+      element.ariaBusy = "true";
       try {
-        const reading = isEmpty ? NO_READING : await tab.read(run, strokes, { picture });
+        const reading = tab.pad.isEmpty ? NO_READING : await tab.read(run, tab.pad);
         writeReading(text, reading);
         verdict.textContent = verdictOn(reading);
       } catch (error) {
-        text.replaceChildren();
-        verdict.textContent = error.message;
+        writeReading(text, NO_READING);
+        verdict.textContent = /** @type {Error} */ (error).message;
       }
-      element.ariaBusy = false;
-    });
-    return { element, refresh };
+      element.ariaBusy = "false";
+      if (isStale) ask();
+    }
+    return { element, ask };
   }
 }
 
+/** @param {import("../pad/answer.js").Reading} reading */
 function verdictOn({ digits, unsure }) {
   const chance = digits.reduce((all, { probabilities }) => all * Math.max(...probabilities), 1);
   return unsure ? "not sure" : digits.length ? percent(chance) : "";

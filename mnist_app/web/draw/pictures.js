@@ -1,80 +1,78 @@
-// Ways to give the pad a picture: choose a file, paste, drop, take a photo, or ask for a sample.
-// A picture is {file}. Its first reading adds the `image` to show, and the server's `key` to it.
+// Ways to give the pad a picture: choose a file, paste, drop, or take a photo.
+import * as app from "../app/app.js";
+import { find } from "../pad/dom.js";
 
-function acceptPictures(tab) {
-  const { find, root, reader } = tab;
-  find(".tools").append(find(".picture-tools").content);
+/** @param {import("./tab.js").DrawTab} tab @param {number} maxBytes */
+export function acceptPictures(tab, maxBytes) {
+  const { root, reader } = tab;
 
+  /** @param {Blob | undefined} file */
   function open(file) {
-    const limit = Number(root.dataset.mostBytes);
-    if (file?.size > limit) reader.answer.say(`The file is larger than ${limit / 1e6} MB.`, true);
-    else if (file && tab.section !== "teach") reader.open({ file });
+    if (!file || tab.section === "teach") return;
+    if (file.size <= maxBytes) reader.open({ file });
+    else reader.answer.say(`The file is larger than ${maxBytes / 1e6} MB.`, true);
   }
 
-  const input = find("#picture-file");
-  find("#picture-button").onclick = () => input.click();
+  addEventListener("paste", (event) => tab.isVisible && open(event.clipboardData?.files[0]));
+  root.ondragover = (event) => event.preventDefault();
+  root.ondrop = (event) => {
+    event.preventDefault();
+    open(event.dataTransfer?.files[0]);
+  };
+  const refuse = () => reader.answer.say("The camera is not available here. Use Picture.", true);
+  return {
+    choose: fileChooser("#picture-file", ([file]) => open(file)),
+    photograph: () => takePhoto().then(open, refuse),
+  };
+}
+
+/** A function that asks for files. Gradio's own upload would write them to the server's disk.
+ * @param {string} selector @param {(files: File[]) => void} onFiles */
+export function fileChooser(selector, onFiles) {
+  const input = /** @type {HTMLInputElement} */ (find(selector));
   input.onchange = () => {
-    open(input.files[0]);
+    onFiles([...(input.files ?? [])]);
     input.value = ""; // or choosing the same file again would do nothing
   };
-  document.addEventListener("paste", (event) => tab.isVisible && open(event.clipboardData.files[0]));
-  root.addEventListener("dragover", (event) => event.preventDefault());
-  root.addEventListener("drop", (event) => {
-    event.preventDefault();
-    open(event.dataTransfer.files[0]);
-  });
-  acceptPhotos(find("#camera-button"), find(".camera"), open, () =>
-    reader.answer.say("The camera is not available here. Use Picture instead.", true),
-  );
+  return () => input.click();
 }
 
-function acceptPhotos(button, dialog, onPhoto, onRefusal) {
-  const video = dialog.querySelector("video");
-  let isOn = false; // from the click, since asking for the camera takes a while
-  button.onclick = async () => {
-    if (isOn) return;
-    isOn = true;
-    try {
-      const wanted = { facingMode: "environment", width: { ideal: 1920 } };
-      video.srcObject = await navigator.mediaDevices.getUserMedia({ video: wanted });
-    } catch {
-      isOn = false;
-      return onRefusal();
-    }
+async function takePhoto() {
+  const dialog = /** @type {HTMLDialogElement} */ (find("#draw .camera"));
+  const video = /** @type {HTMLVideoElement} */ (find("video", dialog));
+  const wanted = { facingMode: "environment", width: { ideal: 1920 } };
+  const stream = await navigator.mediaDevices.getUserMedia({ video: wanted });
+  try {
+    if (dialog.open) return; // the button was pressed twice
+    video.srcObject = stream;
     dialog.returnValue = "";
     dialog.showModal();
-  };
-  // The second click of a double click on Camera is not meant for the dialog.
-  dialog.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
-  dialog.onclose = () => {
-    if (dialog.returnValue === "take" && video.videoWidth) {
-      const frame = new OffscreenCanvas(video.videoWidth, video.videoHeight);
-      frame.getContext("2d").drawImage(video, 0, 0);
-      frame.convertToBlob({ type: "image/jpeg", quality: 0.95 }).then(onPhoto);
-    }
-    video.srcObject.getTracks().forEach((track) => track.stop());
-    isOn = false;
-  };
+    await new Promise((resume) => dialog.addEventListener("close", resume, { once: true }));
+    if (!dialog.returnValue || !video.videoWidth) return;
+    const frame = new OffscreenCanvas(video.videoWidth, video.videoHeight);
+    frame.getContext("2d")?.drawImage(video, 0, 0);
+    return frame.convertToBlob({ type: "image/jpeg", quality: 0.95 });
+  } finally {
+    for (const track of stream.getTracks()) track.stop();
+  }
 }
 
-// The file travels only if the server no longer has it, prepared for this kind of model.
-async function readPicture(picture, details, ink, signal) {
+/** The file travels only if the server no longer has it, prepared for this kind of model.
+ * @param {import("../pad/canvas.js").Picture} picture
+ * @param {Record<string, string | number>} details
+ * @param {boolean} ink @param {AbortSignal | null} signal */
+export async function readPicture(picture, details, ink, signal) {
+  if (!picture.file) {
+    const { url, label } = await app.post("sample", { number: picture.number }, details, signal);
+    Object.assign(picture, { file: await (await fetch(url)).blob(), label });
+  }
   if (picture.key && picture.ink === ink) {
-    const reading = await mnistApp.post("traced", { key: picture.key }, details, signal);
+    const reading = await app.post("traced", { key: picture.key }, details, signal);
     if (reading) return reading;
   }
-  const reading = await mnistApp.post("picture", picture.file, details, signal);
+  const reading = await app.post("picture", picture.file, details, signal);
   const image = Object.assign(new Image(), { src: reading.picture });
   await image.decode();
   Object.assign(picture, { image, ink, key: reading.key });
   return reading;
-}
-
-async function showSample({ reader, run }, number) {
-  try {
-    const { url, label } = await mnistApp.post("sample", { number }, { run });
-    await reader.open({ file: await (await fetch(url)).blob(), label });
-  } catch (error) {
-    reader.answer.say(error.message, true);
-  }
 }

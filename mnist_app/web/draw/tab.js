@@ -1,131 +1,165 @@
-// The Draw tab: a Reader that asks the server, the choice of model, and four sections.
-// Python joins the scripts of web/pad and web/draw, and then calls `new DrawTab(element)`.
+// The Draw tab's state in the browser. ui/draw/ declares the controls, and joins them to this.
+import * as app from "../app/app.js";
+import { NO_READING, same } from "../pad/answer.js";
+import { find } from "../pad/dom.js";
+import { Reader } from "../pad/reader.js";
+import { Comparison } from "./compare.js";
+import { acceptPictures, readPicture } from "./pictures.js";
+import { Teacher } from "./teach.js";
 
-const DOUBLE_CLICK = 400; // milliseconds
+/** @import { Ink, Pad } from "../pad/canvas.js" */
+/** @typedef {{name: string, id: string, classes: string[], ink: boolean, shared: boolean}} Model */
 
-// Make a task safe to ask for at any rate: one runs at a time, and the last request is never lost.
-function oneAtATime(task) {
-  let [isRunning, isWanted] = [false, false];
-  return async () => {
-    isWanted = true;
-    if (isRunning) return;
-    isRunning = true;
-    try {
-      while (isWanted) {
-        isWanted = false;
-        await task();
-      }
-    } finally {
-      isRunning = false;
-    }
-  };
+const PARTS = [".digit-pad", "#cards ul", "#plots ul", "#picture-file"];
+
+/** @param {(event: string) => void} fire triggers one of the events in ui/draw/wiring.py
+ * @param {{firstRun: string, maxBytes: number}} settings */
+export async function start(fire, settings) {
+  while (!PARTS.every((part) => find(`#draw ${part}`))) {
+    await new Promise((resume) => setTimeout(resume, 5)); // Gradio mounts them one by one
+  }
+  return new DrawTab(fire, settings);
 }
 
-// Sends "models" when the list or the choice changes, and "section" when one opens or closes.
-class DrawTab extends EventTarget {
-  models = []; // {name, classes, ink, shared}
-  model = {}; // the chosen one, with its warning
-  section = null;
+export class DrawTab {
+  /** @type {Model[]} */
+  models = [];
+  section = "read";
+  /** @type {Record<string, number>} */
   distortion = {};
+  /** @type {string | null} */
+  #warning = null;
+  #isRunChecked = false; // against a list of the models
 
-  constructor(element) {
-    super();
-    this.root = element.querySelector(".draw-tab");
-    this.find = (selector) => this.root.querySelector(selector);
-    this.run = this.root.dataset.firstRun;
-    this.reader = new Reader(this.root, async (strokes, options) =>
-      this.section === "teach" ? NO_READING : this.read(this.run, strokes, options),
+  /** @param {(event: string) => void} fire @param {{firstRun: string, maxBytes: number}} settings */
+  constructor(fire, { firstRun, maxBytes }) {
+    const link = app.takeFromAddress((name) => name === "run" || name === "open");
+    if (link.run || link.open) app.inTab.set("tab", "draw");
+    this.fire = fire;
+    this.root = find("#draw");
+    this.firstRun = firstRun;
+    /** @type {string} */
+    this.run = app.inTab.set("run", link.run ?? app.inTab.get("run") ?? firstRun);
+    /** @type {Pad} */
+    this.pad = /** @type {any} */ (find(".digit-pad", this.root)).pad;
+    this.reader = new Reader(this.pad, this.root, async (ink, signal) =>
+      this.section === "teach" ? NO_READING : this.read(this.run, ink, signal),
     );
-    acceptPictures(this);
-    followInside(this);
-    followSliders(this, new Comparison(this));
-    if (this.find(".teacher")) {
-      new Teacher(this);
-      acceptCorrections(this);
-    }
+    this.comparison = new Comparison(this);
+    this.teacher = find("#teaching") && new Teacher(this);
+    this.pictures = acceptPictures(this, maxBytes);
 
-    this.find("#run-chooser").onchange = ({ target }) => this.choose(target.value);
-    for (const button of this.root.querySelectorAll("[data-opens]")) {
-      const name = button.dataset.opens;
-      button.onclick = ({ detail }) => detail < 2 && this.open(this.section === name ? null : name);
-    }
-    mnistApp.on("runs", () => this.listModels());
-    mnistApp.on("draw-with", ({ run }) => {
-      mnistApp.openTab("draw");
-      if (this.section === "teach") this.open(null);
-      this.listModels(run);
-    });
-    addEventListener("focus", () => this.listModels()); // the command line also makes runs
+    this.reader.addEventListener("answer", () => this.#lookInside());
+    this.reader.addEventListener("select", () => this.#lookInside());
+    this.pad.addEventListener("ink", () => app.inTab.set("ink", this.pad.strokes));
+    // The second click of a double click would take back, delete or train a second time.
+    this.root.addEventListener("click", ignoreSecondClick, { capture: true });
 
-    const link = new URLSearchParams(location.search);
-    if (this.find(`[data-opens="${CSS.escape(link.get("open"))}"]`)) this.open(link.get("open"));
-    this.run = link.get("run") ?? this.run;
-    this.firstListed = this.listModels();
+    const section = link.open ?? app.inTab.get("section");
+    const isKnown = ["compare", "break", "inside", this.teacher ? "teach" : ""].includes(section);
+    if (this.pad.isEmpty) this.pad.set({ strokes: app.inTab.get("ink") ?? [] }, false);
+    this.#enter((isKnown && section) || "read");
+  }
+
+  /** @returns {Model | undefined} */
+  get model() {
+    return this.models.find(({ name }) => name === this.run);
   }
 
   get isVisible() {
     return this.root.offsetParent !== null;
   }
 
-  // Ask any run about ink.
-  async read(run, strokes, { picture, signal } = {}) {
+  /** Ask any run about ink.
+   * @param {string} run @param {Ink} ink @param {AbortSignal | null} signal */
+  read(run, { strokes, picture }, signal = null) {
     const details = { run, ...this.distortion };
-    if (picture) return readPicture(picture, details, this.model.ink, signal);
-    return mnistApp.post("strokes", strokes, details, signal);
+    if (picture) return readPicture(picture, details, this.model?.ink ?? true, signal);
+    return app.post("strokes", strokes, details, signal);
   }
 
-  // Bring the list up to date, and choose `wanted` if that is given.
-  async listModels(wanted) {
-    const before = JSON.stringify(this.models);
-    try {
-      this.models = await mnistApp.post("models");
-    } catch (error) {
-      return this.reader.answer.say(error.message, true);
+  /** Take the server's list. The choice is made here, so a late list cannot undo a newer one.
+   * @param {Model[]} models */
+  list(models) {
+    if (this.#isRunChecked && same(models, this.models)) {
+      if (this.reader.hasFailed) this.reader.readAgain(); // the server is back
+      this.teacher?.refresh();
+      return;
     }
-    if (!wanted && JSON.stringify(this.models) === before) return;
-    const names = this.models.map(({ name }) => name);
-    this.find("#run-chooser").replaceChildren(...names.map((name) => new Option(name, name)));
-    const [run, first] = [wanted ?? this.run, this.root.dataset.firstRun];
-    if (names.includes(run)) this.choose(run);
-    else this.choose(first, `There is no run named “${run}”, so this is ${first}.`);
+    this.models = models;
+    this.#isRunChecked = true;
+    const remark = `There is no run named “${this.run}”, so this is ${this.firstRun}.`;
+    if (this.model) this.choose(this.run);
+    else this.choose(this.firstRun, remark);
   }
 
-  async choose(run, remark = null) {
-    this.run = this.find("#run-chooser").value = run;
-    this.model = { ...this.models.find(({ name }) => name === run), warning: remark };
+  /** Open the tab with a run that the list may not have yet.
+   * @param {string} run */
+  drawWith(run) {
+    app.openTab("draw");
+    this.run = app.inTab.set("run", run);
+    this.#isRunChecked = false;
+    this.open(this.section === "teach" ? "read" : this.section);
+  }
+
+  /** @param {string} run @param {string | null} remark */
+  choose(run, remark = null) {
+    this.run = app.inTab.set("run", run);
+    this.#warning = remark;
     this.#useModel();
-    this.dispatchEvent(new Event("models"));
-    // Only this needs the run to be loaded, which can be slow or fail.
-    const warning = await mnistApp.post("warning", {}, { run }).catch(({ message }) => message);
-    if (!warning || run !== this.run) return;
-    this.model.warning = warning;
+    this.fire("chosen");
+  }
+
+  /** @param {{run: string, warning: string | null}} reply */
+  warn({ run, warning }) {
+    if (run !== this.run || !warning) return;
+    this.#warning = warning;
     this.#useModel();
   }
 
+  /** @param {string} section */
   open(section) {
-    this.section = section;
-    for (const button of this.root.querySelectorAll("[data-opens]")) {
-      button.ariaExpanded = button.dataset.opens === section;
-    }
-    for (const part of this.root.querySelectorAll("[data-in]")) {
-      part.hidden = !part.dataset.in.split(" ").includes(section);
-    }
-    this.find(".result").hidden = section === "teach";
-    this.distortion = {};
-    this.#useModel();
-    this.dispatchEvent(new Event("section"));
-    // Not at once, or the second click of a double click would land on the pad.
-    if (section && section !== "teach") setTimeout(() => this.#reveal(), DOUBLE_CLICK);
+    // Or the first new drawing would join the last old one.
+    if (section === "teach" && this.section !== "teach") this.pad.set({});
+    this.#enter(section);
+    this.fire("opened");
   }
 
-  #reveal() {
-    const isBelowTheScreen = this.root.getBoundingClientRect().bottom > innerHeight;
-    if (!this.section || !isBelowTheScreen || this.reader.pad.pointer !== null) return;
-    this.root.scrollIntoView({ behavior: "smooth" });
+  /** @param {Record<string, number | null>} amounts */
+  distort(amounts) {
+    const moved = Object.entries(amounts).filter(([, amount]) => amount);
+    const distortion = Object.fromEntries(moved.map(([name, amount]) => [name, Number(amount)]));
+    if (this.section !== "break" || same(distortion, this.distortion)) return;
+    this.distortion = distortion;
+    this.reader.readAgain();
+    this.comparison.plot();
+  }
+
+  /** @param {string} section */
+  #enter(section) {
+    this.section = app.inTab.set("section", section);
+    this.root.dataset.section = section; // the style sheet shows its parts
+    this.distortion = {}; // nothing stays distorted out of sight
+    this.#useModel();
   }
 
   #useModel() {
-    const sample = (number) => showSample(this, number);
-    this.reader.use(this.section === "teach" ? {} : { ...this.model, sample });
+    const sample = (/** @type {number} */ number) => this.reader.open({ number });
+    const model = { ...this.model, warning: this.#warning, sample };
+    this.reader.use(this.section === "teach" ? {} : model);
+    this.comparison.measure();
+    this.teacher?.refresh();
   }
+
+  #lookInside() {
+    if (this.section === "inside" && !this.pad.pen) this.fire("looked");
+  }
+}
+
+/** @param {MouseEvent} event */
+function ignoreSecondClick(event) {
+  const isOnce = event.target instanceof Element && event.target.closest(".once");
+  if (!isOnce || event.detail < 2) return;
+  event.stopPropagation();
+  event.preventDefault();
 }

@@ -1,177 +1,282 @@
-// Teach it: name some classes, choose one, draw, and press Enter.
+// Corrections and Teach it. Both save the pad's strokes in a collection, and can take that back.
+import * as app from "../app/app.js";
+import { DIGITS, same } from "../pad/answer.js";
+import { find } from "../pad/dom.js";
+import { fileChooser } from "./pictures.js";
 
-const FIRST_COLLECTION = "my-drawings";
-const ENOUGH = 5; // drawings of each class, for a first model
+/** @param {number} count @param {string} noun */
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-class Teacher {
-  name = mnistApp.recall("collection") ?? FIRST_COLLECTION;
-  classes = []; // {label, count, drawings}, as the server last gave them
-  label = null; // the class being drawn
-  #queue = Promise.resolve();
+export class Teacher {
+  /** The collection that Teach it shows. @type {string} */
+  chosen = app.inBrowser.get("collection") ?? "my-drawings";
+  /** The class being drawn. @type {string | null} */
+  label = app.inTab.get("class");
+  /** The class whose drawings are all shown. @type {string | null} */
+  whole = null;
+  /** The keys of the thumbnails that are ticked. @type {Set<string>} */
+  #picked = new Set();
+  /** Changes that would undo those made, the newest last.
+   * @type {{collection: string, changes: object[]}[]} */
+  #undo = [];
+  /** Changes must arrive in the order that they were made. @type {Promise<any>} */
+  settled = Promise.resolve();
+  #saidOf = "";
 
+  /** @param {import("./tab.js").DrawTab} tab */
   constructor(tab) {
-    const { find } = tab;
+    const { reader, pad } = tab;
     this.tab = tab;
-    find(".reader").append(find(".teacher"));
-    this.ledger = new Ledger(find(".teach-status"));
-    this.gallery = new Gallery(find("#teach-panel"), this);
-    this.refresh = oneAtATime(() => this.#reload());
-
-    find("#collection-chooser").onchange = ({ target: { value: name } }) => {
-      find(".new-collection").hidden = name !== "";
-      name ? this.#inTurn(() => this.#switchTo(name)) : find(".new-collection input").focus();
+    this.chooseFiles = fileChooser("#drawings-file", (files) => this.#upload(files));
+    pad.addEventListener("ink", () => this.#propose(null));
+    pad.addEventListener("move", () => this.#propose(null));
+    reader.addEventListener("select", () => this.#propose(null));
+    reader.addEventListener("answer", () => pad.picture && this.#propose(null));
+    addEventListener("keydown", (event) => this.#onKey(event));
+    const gallery = find("#gallery");
+    gallery.onchange = ({ target }) => {
+      const { value, checked } = /** @type {HTMLInputElement} */ (target);
+      if (checked) this.#picked.add(value);
+      else this.#picked.delete(value);
     };
-    this.#onSubmit(find(".new-collection"), async (name) => {
-      if (!(await this.#switchTo(name))) return false;
-      find(".new-collection").hidden = true;
-      find("#class-names").focus();
-      return true;
-    });
-    this.#onSubmit(find(".new-classes"), (text) => this.#addClasses(text));
-    find("#save-button").onclick = () => this.#save();
-    find("#teach-train-button").onclick = ({ detail }) => detail < 2 && this.#train();
-    tab.root.addEventListener("keydown", (event) => {
-      const isOnThePad = event.target.matches("canvas, [type=radio]");
-      if (event.key === "Enter" && isOnThePad && tab.section === "teach") this.#save();
-    });
-    tab.addEventListener("section", async () => {
-      if (tab.section !== "teach") return;
-      tab.reader.set({}); // or the first new drawing would join the last old one
-      await this.refresh();
-      if (!this.classes.length) find("#class-names").focus();
-    });
-    tab.addEventListener("models", this.refresh);
-    mnistApp.on("collections", this.refresh);
-  }
-
-  // A class with no drawing is in no file, so the browser keeps the names that were typed.
-  get #named() {
-    return JSON.parse(mnistApp.recall(`classes-${this.name}`)) ?? this.classes.map((c) => c.label);
-  }
-
-  // A model that knows all these classes only needs to get used to this hand.
-  get #isFineTuning() {
-    const { classes = [], ink } = this.tab.model;
-    return ink && this.classes.every(({ label }) => classes.includes(label));
-  }
-
-  setNamed(labels) {
-    mnistApp.remember(`classes-${this.name}`, JSON.stringify(labels));
-    this.classes = this.classes.filter(({ label }) => labels.includes(label));
-  }
-
-  #onSubmit(form, accept) {
-    const input = form.querySelector("input");
-    form.onsubmit = async (event) => {
-      event.preventDefault();
-      const text = input.value.trim();
-      if (await this.#inTurn(() => accept(text))) input.value = "";
+    gallery.onclick = ({ target }) => {
+      if (!(target instanceof HTMLButtonElement)) return;
+      this.whole = target.value;
+      this.refresh();
     };
   }
 
-  // Each request says which classes the last one left, so none may overtake another.
-  #inTurn(task) {
-    return (this.#queue = this.#queue.then(task));
+  get isTeaching() {
+    return this.tab.section === "teach";
   }
 
-  #reload() {
-    return this.#inTurn(() => this.#load(this.name, this.#named));
+  /** Other classes than digits need their own corrections, or fine-tuning would mix the two. */
+  get collection() {
+    if (this.isTeaching) return this.chosen;
+    const isForDigits = same(this.tab.reader.answer.classes, DIGITS);
+    return isForDigits ? "corrections" : `corrections-${this.tab.run}`;
   }
 
-  async #switchTo(name) {
-    const named = JSON.parse(mnistApp.recall(`classes-${name}`)) ?? [];
-    if (!(await this.#load(name, named))) return false;
-    mnistApp.remember("collection", name);
-    this.ledger.forget();
-    return true;
+  /** A class with no drawing is in no file, so the browser keeps the names that were typed.
+   * @returns {string[]} */
+  get named() {
+    return (this.isTeaching && app.inBrowser.get(`classes-${this.chosen}`)) || [];
   }
 
-  async #addClasses(text) {
-    const typed = text.split(/[,，、]/).filter((label) => label.trim());
-    const before = this.classes.map(({ label }) => label);
-    const added = typed.length ? typed : [text]; // a comma can be a class too
-    if (!(await this.#load(this.name, [...before, ...added]))) return false;
-    const labels = this.classes.map(({ label }) => label);
-    this.setNamed(labels);
-    this.#select(labels.find((label) => !before.includes(label)) ?? this.label);
-    this.tab.find(".class-list :checked").focus();
-    this.ledger.say(`Draw each about ${ENOUGH} times.`);
-    return true;
+  set named(labels) {
+    app.inBrowser.set(`classes-${this.chosen}`, [...new Set(labels)]);
   }
 
-  async #load(name, classes) {
-    if (this.tab.section !== "teach") return false;
-    try {
-      const wanted = { classes, whole: this.gallery.whole };
-      const collection = await mnistApp.post("collection", wanted, { collection: name });
-      this.name = name;
-      this.#show(collection);
-      return true;
-    } catch (error) {
-      this.ledger.say(error.message, true);
-      return false;
-    }
+  get saveButton() {
+    const { proposed } = this.tab.reader.answer;
+    return proposed === null ? "Save drawing" : `Save as ${proposed}`;
   }
 
-  #show({ names, classes, damaged }) {
-    const { find } = this.tab;
-    const options = [...new Set([...names, this.name])].map((name) => new Option(name, name));
-    find("#collection-chooser").replaceChildren(...options, new Option("New collection…", ""));
-    find("#collection-chooser").value = this.name;
-
-    const labels = classes.map(({ label }) => label);
-    const list = find(".class-list");
-    const shown = [...list.querySelectorAll("input")].map(({ value }) => value);
-    // Rows are reused, so that the focus stays where it is.
-    if (JSON.stringify(shown) !== JSON.stringify(labels)) {
-      list.replaceChildren(...labels.map((label) => this.#row(label)));
-    }
-    classes.forEach(({ count }, index) => (list.children[index].lastChild.textContent = count));
-    this.classes = classes;
-    find("#class-names").placeholder = classes.length ? "Another class" : "star, heart, house";
-    this.#select(labels.includes(this.label) ? this.label : labels[0]);
-    const action = this.#isFineTuning ? `Fine-tune ${this.tab.run}` : "Train on these";
-    find("#teach-train-button").textContent = action;
-    this.gallery.show(classes, damaged);
+  /** Ask for the collection again. What was said of another one, or of an outage, is over. */
+  refresh() {
+    const { section, model, reader, fire } = this.tab;
+    const canCorrect = section === "read" && model?.ink !== false;
+    reader.answer.onBar = canCorrect ? (label) => this.#propose(label) : null;
+    const subject = `${section} ${this.collection}`;
+    if (subject !== this.#saidOf) this.#propose(null);
+    if (subject !== this.#saidOf || find("#saved p").matches(".outage")) this.say("");
+    this.#saidOf = subject;
+    this.#hint();
+    if (section === "read" || section === "teach") fire("collected");
   }
 
-  #row(label) {
-    const onchange = () => this.#select(label);
-    const radio = tag("input", { type: "radio", name: "class", value: label, onchange });
-    return tag("label", {}, radio, tag("span", {}, label), tag("span", { className: "count" }));
+  /** @param {string} text */
+  say(text, isProblem = false) {
+    const line = find("#saved p");
+    const invitation = this.tab.reader.answer.onBar
+      ? "Wrong? Choose the right bar, then save."
+      : "";
+    line.textContent = text || invitation;
+    line.className = isProblem ? "problem" : "";
+    line.classList.toggle("outage", text.includes("cannot be reached"));
   }
 
-  #select(label) {
-    const { find, root, section } = this.tab;
-    this.label = label;
-    for (const radio of root.querySelectorAll(".class-list input")) {
-      radio.checked = radio.value === label;
-    }
-    const hint = label ? `Draw “${label}”, then press Enter` : "First name what you will draw";
-    if (section === "teach") find(".hint").textContent = hint;
+  /** The server has sent the classes and thumbnails. Returns the class to draw.
+   * @param {{collection: string, labels: string[]}} shown */
+  shown({ collection, labels }) {
+    const isCurrent = this.isTeaching && collection === this.chosen;
+    if (isCurrent) app.inBrowser.set("collection", collection); // its name is a sound one
+    const known = [...labels, ...this.named];
+    if (isCurrent && !known.includes(this.label ?? "")) this.select(known[0] ?? null);
+    return this.label;
   }
 
-  // The pad clears at once, for the next drawing. One that could not be saved comes back.
-  async #save() {
+  /** Gradio uses a thumbnail's element again for another drawing, so ticks go by key. */
+  tick() {
+    const boxes = [...find("#gallery").querySelectorAll("input")];
+    for (const box of boxes) box.checked = this.#picked.has(box.value);
+    this.#picked = new Set(boxes.filter((box) => box.checked).map((box) => box.value));
+  }
+
+  /** @param {string} collection */
+  choose(collection) {
+    this.chosen = collection;
+    this.#picked.clear();
+    this.tab.open("teach");
+  }
+
+  /** @param {string | null} label */
+  select(label) {
+    this.label = app.inTab.set("class", label);
+    this.#hint();
+  }
+
+  /** @param {string[]} labels */
+  addClasses(labels) {
+    this.named = [...this.named, ...labels];
+    this.select(labels[0]);
+    this.say("Draw each about 5 times.");
+    this.refresh();
+  }
+
+  deleteClass() {
+    const { label } = this;
+    if (label === null) return;
+    this.named = this.named.filter((other) => other !== label);
+    this.select(null);
+    this.#send("collect", { empty: true, label }, () => `Deleted the class “${label}”.`);
+  }
+
+  deleteCollection() {
+    const { collection } = this;
+    this.named = [];
+    this.#send("collect", { empty: true }, () => `Deleted “${collection}”.`);
+  }
+
+  /** Move the ticked drawings to a class or, with null, delete them.
+   * @param {string | null} label */
+  relabel(label) {
+    const changes = [...this.#picked].map((key) => ({ key, label }));
+    if (!changes.length) return this.say("First choose some of the saved drawings.");
+    this.#picked.clear();
+    const drawings = counted(changes.length, "drawing");
+    const report = () => (label ? `Moved ${drawings} to “${label}”.` : `Deleted ${drawings}.`);
+    this.#send("collect", { changes }, report);
+  }
+
+  save() {
+    return this.isTeaching ? this.#saveDrawing() : this.#saveCorrection();
+  }
+
+  async takeBack() {
+    await this.settled;
+    const last = this.#undo.findLast(({ collection }) => collection === this.collection);
+    if (!last) return this.say("There is nothing to take back.");
+    this.#undo.splice(this.#undo.indexOf(last), 1);
+    const reply = await this.#send(
+      "collect",
+      { changes: last.changes },
+      () => "Taken back.",
+      false,
+    );
+    if (!reply) this.#undo.push(last);
+  }
+
+  /** A bar or a key only proposes, and the proposal ends with the ink that it was made for.
+   * @param {string | null} label */
+  #propose(label) {
+    const { reader, pad, fire } = this.tab;
+    const isPossible = label === null || pad.strokes.length > 0;
+    if (!isPossible) return this.say(pad.picture ? "Only drawings can be corrected." : "");
+    if (label === reader.answer.proposed) return;
+    reader.answer.proposed = label;
+    reader.answer.showSelected();
+    this.say(label === null ? "" : `Is it ${label}? Then save it.`);
+    fire("proposed");
+  }
+
+  async #saveCorrection() {
+    const { answer, isWaiting } = this.tab.reader;
+    const { proposed: label, digit } = answer;
+    if (label === null) return this.say("First choose the right bar.");
+    if (isWaiting || !this.tab.model || !digit?.strokes?.length) return this.say("Wait for the answer, then save.");
+    const { collection } = this;
+    const changes = [{ label, strokes: digit.strokes }];
+    this.#propose(null);
+    await this.#send("collect", { changes }, ({ count }) => {
+      return `Saved as ${label}. “${collection}” has ${counted(count, "drawing")}.`;
+    });
+  }
+
+  /** The pad clears at once, for the next drawing. One that could not be saved comes back. */
+  async #saveDrawing() {
     const { label, tab } = this;
-    const { strokes } = tab.reader.pad;
-    if (!label) return this.ledger.say("First name the classes.", true);
-    if (!strokes.length) return this.ledger.say(`First draw “${label}”.`);
-    tab.reader.set({});
-    const changes = [{ label, strokes }];
+    const { strokes } = tab.pad;
+    if (label === null) return this.say("First name the classes.");
+    if (!strokes.length) return this.say(`First draw “${label}”.`);
+    tab.pad.set({});
     const report = () => `Saved as “${label}”.`;
-    const isSaved = await this.ledger.send("collect", this.name, { changes }, report);
-    if (!isSaved) tab.reader.set({ strokes });
+    const isSaved = await this.#send("collect", { changes: [{ label, strokes }] }, report);
+    if (!isSaved) tab.pad.set({ strokes });
   }
 
-  async #train() {
-    await this.ledger.settled;
-    await this.#reload();
-    const empty = this.classes.find(({ count }) => !count);
-    const data = `collection:${this.name}`;
-    if (empty) this.ledger.say(`“${empty.label}” has no drawings yet.`, true);
-    else if (this.#isFineTuning) train({ from: this.tab.run, data });
-    else if (this.classes.length < 2) this.ledger.say("It needs two classes to tell apart.", true);
-    else train({ model: "QuickNet", data });
+  /** One report for all the files, so that no file's problem is hidden by the next file.
+   * @param {File[]} files */
+  async #upload(files) {
+    const problems = [];
+    let [added, known] = [0, 0];
+    for (const file of files) {
+      const reply = await this.#send("collection-upload", file, () => `Read ${file.name}.`);
+      if (!reply) {
+        problems.push(`${file.name}: ${find("#saved p").textContent}`);
+        continue;
+      }
+      added += reply.undo.length;
+      known += reply.read - reply.undo.length;
+      const leftOut = `${file.name}: ${counted(reply.bad, "line")} left out.`;
+      if (reply.bad) problems.push(leftOut, ...reply.problems);
+    }
+    const again = known ? `, and had ${known} already` : "";
+    const summary = `Added ${counted(added, "drawing")}${again}.`;
+    this.say([summary, ...problems].join(" "), problems.length > 0);
+  }
+
+  /** Resolves to the reply, or to null after saying why not.
+   * @param {string} route @param {unknown} body @param {(reply: any) => string} report */
+  #send(route, body, report, canUndo = true) {
+    const { collection } = this;
+    this.settled = this.settled.then(async () => {
+      try {
+        const reply = await app.post(route, body, { collection });
+        if (canUndo && reply.undo.length) this.#undo.push({ collection, changes: reply.undo });
+        this.say(report(reply));
+        this.tab.fire("collected");
+        app.trigger("edited");
+        return reply;
+      } catch (error) {
+        this.say(/** @type {Error} */ (error).message, true);
+        return null;
+      }
+    });
+    return this.settled;
+  }
+
+  #hint() {
+    if (!this.isTeaching) return;
+    const how = matchMedia("(hover: hover)").matches ? "press Enter" : "save it";
+    const hint = this.label ? `Draw “${this.label}”, then ${how}` : "First name what you will draw";
+    find("#draw .hint").textContent = hint;
+  }
+
+  /** @param {KeyboardEvent} event */
+  #onKey(event) {
+    const { key, target, repeat, ctrlKey, metaKey, altKey } = event;
+    const { answer } = this.tab.reader;
+    if (!this.tab.isVisible || repeat || ctrlKey || metaKey || altKey) return;
+    const isOn = (/** @type {string} */ what) => target instanceof Element && target.matches(what);
+    const isReady = this.isTeaching || answer.proposed !== null;
+    if (key === "Enter" && isReady && isOn("body, canvas, .proposed .name, [type=radio]")) {
+      event.preventDefault();
+      this.save();
+    } else if (isOn("#gallery *") && (key === "Delete" || key === "Backspace")) {
+      this.relabel(null);
+    } else if (answer.classes.includes(key) && !isOn("textarea, input:not([type=radio])")) {
+      answer.onBar?.(key);
+    }
   }
 }

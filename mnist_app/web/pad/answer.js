@@ -142,7 +142,8 @@ export class Answer {
     });
 
     const image = new ImageData(28, 28);
-    for (const [i, ink] of digit?.pixels.entries() ?? []) image.data.set([ink, ink, ink, 255], 4 * i);
+    for (const [i, ink] of digit?.pixels.entries() ?? [])
+      image.data.set([ink, ink, ink, 255], 4 * i);
     contextOf(find(".seen", this.element)).putImageData(image, 0, 0);
   }
 }

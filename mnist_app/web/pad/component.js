@@ -7,7 +7,7 @@ import { Pad } from "./canvas.js";
 export function mount(element, props, watch) {
   const pad = new Pad(element);
   const show = () => {
-    const strokes = JSON.stringify(props.value ?? []);
+    const strokes = JSON.stringify(props.value || []);
     if (strokes !== JSON.stringify(pad.strokes)) pad.set({ strokes: JSON.parse(strokes) });
   };
   show();
@@ -16,7 +16,7 @@ export function mount(element, props, watch) {
     // After the other listeners, so that their requests need not wait for Gradio to redraw.
     setTimeout(() => {
       const strokes = JSON.stringify(pad.strokes);
-      if (strokes !== JSON.stringify(props.value ?? [])) props.value = JSON.parse(strokes);
+      if (strokes !== JSON.stringify(props.value || [])) props.value = JSON.parse(strokes);
     });
   });
   Object.assign(element, { pad }).classList.add("digit-pad");
