@@ -53,6 +53,6 @@ def test_a_script_serves_its_model_until_ctrl_c(visit, tmp_path):
         page = visit(script.url)
         draw(page, strokes("2"))
         expect(page.locator("#answer")).to_have_text("2")
-        expect(page.locator("#run-chooser")).to_have_value("Your model")
+        expect(page.locator("#run-chooser input")).to_have_value("Your model")
         script.send_signal(signal.SIGINT)
         assert script.stdout.read().split()[-3:] == ["then", "True", "2"]

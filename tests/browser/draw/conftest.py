@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from mnist_app.data.examples import Examples
+from tests.browser.draw.using import listed
 from tests.support import server
 from tests.ui.draw.handmade import make_run
 
@@ -28,4 +29,4 @@ def app(tmp_path_factory):
 @pytest.fixture
 def page(visit, app):
     shutil.rmtree(app.home / "collections", ignore_errors=True)
-    return visit(app.url)
+    return listed(visit(app.url, viewport={"width": 1366, "height": 768}))

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.draw.using import choose, listed, open_section
 from tests.support import draw, encode, picture, strokes, upload
 from tests.ui.draw.handmade import make_run
 
@@ -11,19 +12,20 @@ pytestmark = pytest.mark.slow
 
 
 def card(page, run):
-    return page.locator(".model-cards li").filter(has=page.get_by_title(run, exact=True))
+    return page.locator("#cards li").filter(has=page.get_by_title(run, exact=True))
 
 
 def test_closed_sections_ask_the_server_nothing(page):
+    page.wait_for_timeout(2000)  # for the events of loading to end
     asked = set()
     page.on("request", lambda r: r.method == "POST" and asked.add(r.url.rpartition("/")[2]))
     draw(page, strokes("2"))
     expect(page.locator("#answer")).to_have_text("2")
-    assert asked <= {"strokes", "models", "warning"}
+    assert asked == {"strokes"}
 
 
 def test_a_card_agrees_with_the_headline_on_doubt_and_lines(page):
-    page.get_by_role("button", name="Compare").click()
+    open_section(page, "Compare")
     draw(page, [[[100, 100]]])
     expect(page.locator("#answer")).to_have_class(re.compile("unsure"))
     expect(card(page, "DigitNet")).to_contain_text("not sure")
@@ -34,22 +36,22 @@ def test_a_card_agrees_with_the_headline_on_doubt_and_lines(page):
 
 def test_a_deleted_or_failing_run_spoils_only_its_own_card(visit, app):
     folder = make_run(app.home, "doomed")
-    page = visit(app.url)
-    page.get_by_role("button", name="Compare").click()
+    page = listed(visit(app.url))
+    open_section(page, "Compare")
     for run in ("doomed", "faulty"):
-        page.select_option(".add-model", run)
+        choose(page, run, "#compared")
     shutil.rmtree(folder)
     draw(page, strokes("2"))
     expect(card(page, "doomed")).to_contain_text("no run named")
     expect(card(page, "faulty")).to_contain_text("KeyError")
     expect(card(page, "QuickNet").locator("b")).to_have_text("2")
-    page.get_by_label("Remove faulty").click()
+    page.locator("#compared .token", has_text="faulty").locator(".token-remove").click()
     expect(card(page, "faulty")).to_have_count(0)
 
 
 def test_sliders_break_the_answer_until_their_section_closes(page):
-    page.select_option("#run-chooser", "NeuralNetwork")
-    page.get_by_role("button", name="Break it").click()
+    choose(page, "NeuralNetwork")
+    open_section(page, "Break it")
     draw(page, strokes("0"))
     answers = [page.locator("#answer"), card(page, "NeuralNetwork").locator("b")]
     for answer in answers:
@@ -58,29 +60,46 @@ def test_sliders_break_the_answer_until_their_section_closes(page):
     for answer in answers:
         expect(answer).to_have_text(re.compile("[1-9]"))
 
-    expect(page.locator(".charts mnist-chart").first.locator(".scatterlayer .trace")).to_have_count(
-        5
-    )
-    curves = page.locator("[data-of=shift]").evaluate("chart => chart.figure.data")
-    at_four = {curve["name"]: curve["y"][curve["x"].index(4)] for curve in curves}
+    expect(page.locator("#plots p")).to_have_text("", timeout=120_000)
+    expect(page.locator("#plots ul")).to_be_in_viewport(ratio=1)
+    curves = page.evaluate("async () => (await mnistDraw).comparison.charts[0].plot.series")
+    assert len(curves) == 5
+    at_four = {curve["name"]: dict(curve["points"])[4] for curve in curves}
     assert at_four["NeuralNetwork"] + 0.2 < at_four["Convolutional"]
 
-    page.get_by_role("button", name="Break it").click()
+    open_section(page, "Read")
     expect(answers[0]).to_have_text("0")
 
 
 def test_look_inside_follows_the_selected_digit_and_the_model(page):
-    panel = page.locator("#inside-panel")
-    page.get_by_role("button", name="Look inside").dblclick()
-    expect(panel).to_have_text("Draw something, or press Sample.")
-    page.select_option("#run-chooser", "MyModule")
+    panel = page.locator("#draw")
+    open_section(page, "Look inside")
+    expect(panel).to_contain_text("Draw something, or press Sample.")
+    choose(page, "MyModule")
     page.click("#sample-button")
     expect(panel.locator(".path h4")).to_have_text(["Image", "fc1", "fc2"])
+    expect(panel).to_contain_text("Inside MyModule.")
     expect(panel.locator(".filters")).to_contain_text("each 28 × 28")
 
-    page.select_option("#run-chooser", "Convolutional")
+    choose(page, "Convolutional")
     page.click("#clear-button")
     draw(page, strokes("20"))
     expect(panel).to_contain_text("Pixels for 0")
     page.locator("#answer button").first.click()
-    expect(panel.locator(".alike li")).to_have_text(["2"] * 8)
+    expect(panel.locator("#alike li")).to_have_text(["2"] * 8)
+    for part in ("#inside-panel", "#exhibits", "#alike"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize("screen", [(1366, 768), (390, 844)])
+def test_no_section_or_warning_moves_the_pad(page, screen):
+    page.set_viewport_size({"width": screen[0], "height": screen[1]})
+    page.click("#sample-button")
+    place = page.locator("#pad").bounding_box()
+    choose(page, "unfinished")
+    expect(page.locator(".caution")).to_contain_text("unfinished")
+    for name in ("Compare", "Break it", "Look inside", "Teach it"):
+        open_section(page, name)
+        page.wait_for_timeout(900)  # time for anything to slide
+        assert page.locator("#pad").bounding_box() == place
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

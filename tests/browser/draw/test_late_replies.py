@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.draw.using import choose, expect_classes, hold_events, name_classes, open_section
 from tests.support import draw, encode, picture, strokes, upload
 from tests.ui.draw.handmade import make_run, symbol
 
@@ -38,7 +39,7 @@ def test_a_click_on_a_digit_outlasts_an_answer(page):
 
 
 def test_the_layers_keep_the_focus(page):
-    page.get_by_role("button", name="Look inside").click()
+    open_section(page, "Look inside")
     draw(page, strokes("20"))
     expect(page.locator(".evidence h4")).to_have_text("Pixels for 0")
     page.locator(".path").focus()
@@ -47,30 +48,32 @@ def test_the_layers_keep_the_focus(page):
     expect(page.locator(".path")).to_be_focused()
 
 
-def test_a_card_keeps_the_focus_when_a_run_is_added(page, app):
-    page.get_by_role("button", name="Compare").click()
-    page.get_by_label("Remove MyModule").focus()
+def test_a_late_list_of_runs_keeps_a_newer_choice_and_a_reload_finds_the_new_run(page, app):
     make_run(app.home, "newcomer")
-    page.evaluate("mnistApp.emit('runs')")
-    expect(page.locator(".add-model")).to_contain_text("newcomer")
-    expect(page.get_by_label("Remove MyModule")).to_be_focused()
+    hold_events(page)
+    page.evaluate("async () => (await mnistApp).trigger('runs')")
+    choose(page, "MyModule")
+    page.unroute_all()
+    page.wait_for_timeout(1500)
+    expect(page.locator("#run-chooser input")).to_have_value("MyModule")
+    make_run(app.home, "latecomer")
+    page.reload()
+    expect(page.locator("#run-chooser input")).to_have_value("MyModule")
+    choose(page, "latecomer")
 
 
-def test_a_thumbnail_keeps_the_focus_while_another_drawing_is_saved(page):
-    page.get_by_role("button", name="Teach it").click()
-    page.locator("#class-names").fill("star")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("radio")).to_be_focused()
-    draw(page, symbol("star", 0))
-    page.keyboard.press("Enter")
-    draw(page, symbol("star", 1))
-    thumbnail = page.locator(".thumbnail").element_handle()
-    outline = thumbnail.inner_html()
-    thumbnail.focus()
-    page.locator("#save-button").dispatch_event("click")
-    expect(page.locator(".thumbnail")).to_have_count(2)
-    page.keyboard.press("Space")
-    assert page.locator(".thumbnail[aria-pressed=true]").inner_html() == outline
+def test_a_tick_stays_with_its_drawing_while_others_are_saved(page):
+    name_classes(page, "star")
+    for seed in range(13):
+        if seed == 12:  # one more than is shown, so that every thumbnail moves along
+            expect_classes(page, "star (12)")
+            page.get_by_label("star, drawing 5").click()
+            key = page.locator("#gallery :checked").get_attribute("value")
+        draw(page, [[[100, 100], [200, 100 + 9 * seed]]])
+        page.keyboard.press("Enter")
+    page.get_by_text("Show all 13").click()
+    expect(page.locator(".thumbnail")).to_have_count(13)
+    expect(page.locator("#gallery :checked")).to_have_attribute("value", key)
 
 
 def start_reading_a_picture(page):
@@ -81,19 +84,16 @@ def start_reading_a_picture(page):
 
 
 def test_a_picture_outlasts_the_list_of_models(visit, app):
-    held = []
-    page = visit(app.url, lambda page: page.route("**/mnist/models", lambda r: held.append(r)))
+    page = visit(app.url, hold_events)
     start_reading_a_picture(page)
-    held[0].continue_()
-    expect(page.locator("#run-chooser")).to_contain_text("QuickNet")
     page.unroute_all()
     expect(page.locator("#answer")).to_have_text("52")
 
 
 def test_a_picture_outlasts_a_change_of_model_or_distortion(page):
     start_reading_a_picture(page)
-    page.select_option("#run-chooser", "QuickNet")
-    page.get_by_role("button", name="Break it").click()
+    choose(page, "QuickNet")
+    open_section(page, "Break it")
     page.get_by_role("slider", name="Shift").fill("1")
     page.unroute_all()
     expect(page.locator("#answer")).to_have_text("52")
@@ -102,33 +102,21 @@ def test_a_picture_outlasts_a_change_of_model_or_distortion(page):
 def test_new_ink_replaces_a_picture_on_its_way(page):
     start_reading_a_picture(page)
     draw(page, strokes("7"))
-    page.select_option("#run-chooser", "QuickNet")
+    choose(page, "QuickNet")
     page.unroute_all()
     expect(page.locator(".result")).to_have_attribute("aria-busy", "false")
     expect(page.locator("#answer")).to_have_text("7")
 
 
-def test_a_correction_waits_for_the_list_of_models(visit, app):
-    page = visit(app.url, lambda page: page.route("**/mnist/models", lambda route: None))
-    draw(page, strokes("1"))
-    expect(page.locator("#answer")).to_have_text("1")
-    page.keyboard.press("7")
-    page.unroute_all()
-    expect(page.locator(".correction")).to_contain_text("Saved as 7.")
-
-
 def test_an_older_reply_does_not_take_away_new_classes(page):
-    expect(page.locator("#run-chooser")).to_contain_text("QuickNet")
     held = []
-    page.route("**/mnist/collection", lambda r: r.continue_() if held else held.append(r))
-    with page.expect_request("**/mnist/collection"):
-        page.get_by_role("button", name="Teach it").click()
-    page.locator("#class-names").fill("star, heart")
-    page.keyboard.press("Enter")
-    page.wait_for_timeout(500)  # time for a second request to overtake the first
-    with page.expect_response(lambda response: response.request == held[0].request):
-        held[0].continue_()
-    expect(page.get_by_role("radio")).to_have_count(2)
+    page.wait_for_timeout(2000)  # for the events of loading to end
+    page.route("**/gradio_api/run/**", lambda r: r.continue_() if held else held.append(r))
+    with page.expect_request("**/gradio_api/run/**"):
+        open_section(page, "Teach it")
+    name_classes(page, "star, heart")
+    held[0].continue_()
+    expect_classes(page, "star (0)", "heart (0)")
     draw(page, symbol("star"))
     page.keyboard.press("Enter")
-    expect(page.locator(".class-list .count")).to_have_text(["1", "0"])
+    expect_classes(page, "star (1)", "heart (0)")

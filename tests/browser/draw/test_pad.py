@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.draw.using import choose, listed, open_section
 from tests.support import draw, strokes
 
 pytestmark = pytest.mark.slow
@@ -91,7 +92,7 @@ def test_the_answer_stays_on_one_line_and_the_tab_on_one_screen(page):
         tops = page.locator("#answer .digit").evaluate_all("all => all.map(d => d.offsetTop)")
         assert len(set(tops)) == 1, width
         page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
-    assert page.evaluate("document.querySelector('.draw-tab').getBoundingClientRect().bottom") < 650
+    expect(page.locator("#save-button")).to_be_in_viewport(ratio=1)
 
 
 def test_touch_on_a_phone_and_turning_it(visit, app):
@@ -109,26 +110,28 @@ def test_touch_on_a_phone_and_turning_it(visit, app):
     assert page.evaluate("[scrollY, claimed]") == [0, True]
 
     page.set_viewport_size({"width": 800, "height": 390})
-    page.wait_for_function("(c => c.width === c.clientWidth)(document.querySelector('canvas'))")
+    page.wait_for_function(
+        "(c => c.width === c.clientWidth)(document.querySelector('#pad canvas'))"
+    )
     assert 0.9 < canvas.evaluate(LOWEST_INK) < 0.995
 
 
 def test_bars_and_samples_follow_the_runs_classes(page):
-    page.select_option("#run-chooser", "photos")
+    choose(page, "photos")
     expect(page.locator(".caution")).to_contain_text("never seen a drawing")
     page.click("#sample-button")
     expect(page.locator(".remark")).to_have_text(re.compile(r"true class is <img.*>\d*[13579]\."))
     expect(page.locator(".bars li")).to_have_count(10)
     expect(page.locator(".bars li").first).to_have_class("top")
     expect(page.locator("#answer")).to_contain_text("<img src=x")
-    expect(page.locator(".draw-tab img")).to_have_count(0)
+    expect(page.locator("#draw img")).to_have_count(0)
 
 
 def test_a_link_chooses_a_run_and_opens_a_section(page, app):
     page.goto(f"{app.url}/?run=unfinished&open=inside")
-    expect(page.locator("#run-chooser")).to_have_value("unfinished")
+    expect(page.locator("#run-chooser input")).to_have_value("unfinished")
     expect(page.locator(".caution")).to_contain_text("This run is unfinished")
-    expect(page.locator("#inside-panel")).to_be_visible()
+    expect(page.locator("#exhibits")).to_be_visible()
     page.goto(f'{app.url}/?run=<b>gone&open="]')
     expect(page.locator(".caution")).to_contain_text("no run named “<b>gone”, so this is DigitNet")
 
@@ -137,3 +140,51 @@ def test_requests_keep_a_private_spaces_signature(page, app):
     page.goto(f"{app.url}/?__sign=secret")
     with page.expect_request("**/mnist/strokes?__sign=secret"):
         page.click("#sample-button")
+
+
+def test_a_tap_in_or_on_a_digit_selects_it_and_a_point_stays_a_point(page):
+    answer, top = page.locator("#answer"), page.locator(".bars .top")
+    draw(page, strokes("2074"))
+    expect(answer).to_have_text("2074")
+    for tap, digit in [([209, 130], "0"), ([340, 52], "7")]:
+        draw(page, [[tap]])
+        expect(top).to_have_text(re.compile(f"^{digit}"))
+        expect(answer).to_have_text("2074")
+    draw(page, [[[386, 208]]])  # under the arm of the 7, so within its box
+    expect(answer).to_have_text("207.4")
+
+
+def test_a_reload_keeps_the_ink_the_model_and_the_section(page):
+    choose(page, "QuickNet")
+    open_section(page, "Compare")
+    draw(page, strokes("20"))
+    listed(page).reload()
+    expect(page.locator("#answer")).to_have_text("20")
+    expect(page.locator("#run-chooser input")).to_have_value("QuickNet")
+    expect(page.get_by_role("radio", name="Compare")).to_be_checked()
+    expect(page.locator("#cards li").first).to_contain_text("QuickNet20")
+
+
+def test_an_outage_is_forgotten_once_the_server_is_back(page):
+    page.route("**/mnist/strokes", lambda route: route.abort())
+    page.click("#sample-button")
+    expect(page.locator(".remark")).to_contain_text("cannot be reached")
+    page.unroute_all()
+    page.evaluate("async () => (await mnistApp).trigger('runs')")
+    expect(page.locator(".verdict")).to_have_text("7")
+
+
+def test_draw_with_chooses_the_run_and_leaves_teach_it(page):
+    open_section(page, "Teach it")
+    page.evaluate("async () => (await mnistApp).trigger('draw', 'MyModule')")
+    expect(page.locator("#run-chooser input")).to_have_value("MyModule")
+    expect(page.get_by_role("radio", name="Read")).to_be_checked()
+
+
+def test_seven_tabs_all_answer(page, app):
+    tabs = [page.context.new_page() for _ in range(6)]
+    for tab in tabs:
+        tab.goto(app.url)
+    for tab in [page, *tabs]:
+        listed(tab).click("#sample-button")
+        expect(tab.locator("#answer")).to_have_text("7")

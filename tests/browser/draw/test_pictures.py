@@ -40,12 +40,15 @@ def test_a_picture_by_file_paste_or_drop_and_undo(page):
     expect(page.locator(".remark")).to_have_text("No writing was found.")
 
 
-def test_a_click_selects_a_digit_and_a_swipe_deletes_nothing(page):
+def test_a_click_selects_a_digit_and_drawing_replaces_the_picture(page):
     upload(page, encode(picture("2045")))
     expect(page.locator(".bars .top")).to_have_text(re.compile("^5"))
-    draw(page, [[[300, 5], [590, 5]]])
     draw(page, [[[105, 140]]])
     expect(page.locator(".bars .top")).to_have_text(re.compile("^2"))
+    expect(page.get_by_text("Drawing replaces the picture")).to_be_visible()
+    draw(page, strokes("2"))
+    expect(page.locator("#answer")).to_have_text("2")
+    page.click("#undo-button")
     expect(page.locator("#answer")).to_have_text("2045")
 
 

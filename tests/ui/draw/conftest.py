@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ from starlette.testclient import TestClient
 from mnist_app.hosting.guard import Guard
 from mnist_app.hosting.site import Site
 from mnist_app.ui import draw
+from mnist_app.ui.events import Caller
 from mnist_app.ui.routes import PREFIX
 
 
@@ -26,6 +28,12 @@ def start(tmp_path):
             sent = {"content": body} if isinstance(body, bytes) else {"json": body}
             return client.post(f"{PREFIX}/{name}", headers=headers, **sent)
 
+        def ask(handler, *inputs, token=""):
+            """Call the handler of one of Gradio's events."""
+            reply = handler(Caller(site, token, "", ""), *inputs)
+            return asyncio.run(reply) if asyncio.iscoroutine(reply) else reply
+
+        post.ask = ask
         return post
 
     with contextlib.ExitStack() as clients:

@@ -6,10 +6,13 @@ import torch
 from mnist_app.data.examples import Examples
 from mnist_app.ink import pen
 from mnist_app.ui.draw import answers
+from mnist_app.ui.draw.lab import Lab
+from mnist_app.ui.draw.models import Models
 from tests.support import encode, picture, strokes
 from tests.ui.draw.handmade import make_run
 
 ADA = "a" * 32
+LAB = Lab(Models())
 
 
 def test_an_answer_carries_each_digits_image_and_strokes(post):
@@ -41,7 +44,6 @@ def test_a_shift_moves_the_centred_image_and_changes_the_answer(post):
         ("strokes", strokes("7"), {"noise": "much"}, "must be numbers"),
         ("picture", b"words", {}, "not a picture"),
         ("traced", [], {}, "JSON object"),
-        ("inside", {"pixels": [256] * 784}, {}, "784 whole numbers"),
         ("sample", {"number": "1"}, {}, "whole number"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -71,9 +73,14 @@ def test_thirty_pictures_at_once_are_all_answered_and_the_last_few_kept(post):
 )
 def test_a_module_that_fails_when_drawn_for_is_named_as_the_cause(post, home, fault, cause):
     make_run(home, "faulty", fault)
-    for route, body in (("strokes", strokes("7")), ("inside", {"pixels": [0] * 784})):
-        refusal = post(route, body, run="faulty")
-        assert refusal.status_code == 400 and cause in refusal.text
+    refusal = post("strokes", strokes("7"), run="faulty")
+    assert refusal.status_code == 400 and cause in refusal.text
+    assert cause in post.ask(LAB.inside, "faulty", [0] * 784)[1]
+
+
+def test_look_inside_takes_only_an_image_and_keeps_a_name_as_text(post):
+    _, note = post.ask(LAB.inside, "<b>", [256] * 784)
+    assert "784 whole numbers" in note and "<b>" not in note
 
 
 def test_only_a_large_drawing_waits_with_the_slow_work():
@@ -85,19 +92,21 @@ def test_only_a_large_drawing_waits_with_the_slow_work():
 
 def test_a_live_model_is_first_and_needs_no_folder(start, digit_net):
     post = start(live=digit_net)
-    assert post("models").json()[0]["name"] == "Your model"
+    assert post.ask(Models(digit_net).listing)[0]["name"] == "Your model"
     answer = post("strokes", strokes("2")).json()
     assert answer["text"] == "2"
-    assert "Pixels for 2" in post("inside", answer["digits"][0]).json()
+    assert (
+        "Pixels for 2"
+        in post.ask(Lab(Models(digit_net)).inside, "", answer["digits"][0]["pixels"])[1]
+    )
 
 
 def test_a_published_runs_own_examples_stay_private(start, home):
     own = Examples(torch.full((2, 1, 28, 28), 9, dtype=torch.uint8), ["<a>", "b"], ["train"] * 2)
     make_run(home, "mine", classes=["<a>", "b"], own=own, data={"collection:mine": 2})
-    asked = {"pixels": [9] * 784, "number": 0}
     owner, visitor = start(), start(public=True, publish=["mine"])
-    alike = owner("alike", asked, run="mine").json()
+    alike = owner.ask(LAB.alike, "mine", [9] * 784)
     assert alike.count("data:image") == 2 and "&lt;a&gt;" in alike and "<a>" not in alike
-    for route in ("alike", "sample"):
-        assert "examples" in visitor(route, asked, run="mine", token=ADA).text
-        assert "data:image" not in visitor(route, asked, run="mine", token=ADA).text
+    sample = visitor("sample", {"number": 0}, run="mine", token=ADA).text
+    for reply in (sample, visitor.ask(LAB.alike, "mine", [9] * 784, token=ADA)):
+        assert "examples" in reply and "data:image" not in reply

@@ -1,6 +1,11 @@
 import json
 
+import pytest
+
+from mnist_app.custom.data.collections import key_of
+from mnist_app.errors import UserError
 from mnist_app.hosting import visitors
+from mnist_app.ui.draw import teach
 from tests.ui.draw.handmade import symbol
 
 ADA, BOB = "a" * 32, "b" * 32
@@ -11,19 +16,23 @@ def add(post, label, seed=0, collection="shapes", **details):
     return post("collect", {"changes": changes}, collection=collection, **details)
 
 
+def state(collection="shapes"):
+    return {"collection": collection, "named": [], "whole": None, "isTeaching": True, "run": ""}
+
+
 def counts(post, **details):
-    shown = post("collection", {}, collection="shapes", **details).json()
-    return {one["label"]: one["count"] for one in shown["classes"]}
+    choices = post.ask(teach.show, state(), **details)[5]["choices"]
+    return {label: int(title.removeprefix(label).strip(" ()")) for title, label in choices}
 
 
 def test_every_change_can_be_taken_back(post):
     for seed, label in enumerate(["star", "star", "heart"]):
         add(post, label, seed)
-    shown = post("collection", {}, collection="shapes").json()
-    key = shown["classes"][0]["drawings"][0]["key"]
+    key = key_of(symbol("star", 2))
     for body, after in [
         ({"changes": [{"key": key, "label": "star"}]}, {"star": 3}),
         ({"changes": [{"key": key, "label": None}]}, {"star": 2}),
+        ({"empty": True, "label": "star"}, {"heart": 1}),
         ({"empty": True}, {}),
     ]:
         undo = post("collect", body, collection="shapes").json()["undo"]
@@ -35,7 +44,7 @@ def test_every_change_can_be_taken_back(post):
 def test_a_download_can_be_pooled_and_a_bad_line_costs_only_itself(post):
     add(post, "星", 1, collection="ada")
     add(post, "星", 2)
-    adas = post("collection-file", collection="ada").json()
+    adas = post.ask(teach.download, state("ada"))["text"]
     assert json.loads(adas) == {"label": "星", "strokes": symbol("star", 1)}
 
     file = "\ufeff" + adas + 'nonsense\r\n{"strokes": [[[1, 2]]]}\r\n' + adas
@@ -56,7 +65,8 @@ def test_in_public_mode_collections_are_private_and_bounded(start, home, monkeyp
     post = start(public=True)
     add(post, "star", token=ADA)
     assert counts(post, token=ADA) == {"star": 1} and counts(post, token=BOB) == {}
-    assert "no collection named" in post("collection-file", collection="shapes", token=BOB).text
+    with pytest.raises(UserError, match="no drawings"):
+        post.ask(teach.download, state(), token=BOB)
     assert "token" in add(post, "star").text
     assert not home.exists()
 

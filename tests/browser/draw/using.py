@@ -1,0 +1,45 @@
+"""Work the Draw tab's controls as a person does."""
+
+import json
+
+from playwright.sync_api import expect
+
+
+def choose(page, option, dropdown="#run-chooser"):
+    page.locator(f"{dropdown} input").click()
+    page.get_by_role("option", name=option, exact=True).click()
+    page.locator(f"{dropdown} input").blur()
+
+
+def open_section(page, name):
+    page.locator("#sections").get_by_role("radio", name=name).click()
+
+
+def listed(page):
+    page.wait_for_function("() => window.mnistDraw")
+    while not page.evaluate("async () => (await mnistDraw).models.length"):
+        page.wait_for_timeout(50)
+    return page
+
+
+def name_classes(page, names):
+    open_section(page, "Teach it")
+    page.locator("#class-names input").fill(names)
+    page.keyboard.press("Enter")
+    expect(page.locator("#draw .hint")).to_contain_text(names.split(",")[0])
+    expect(page.locator("#class-names input")).to_have_value("")
+
+
+def expect_classes(page, *classes):
+    expect(page.locator("#classes label")).to_have_text(list(classes))
+
+
+def saved(app, name):
+    file = app.home / "collections" / f"{name}.jsonl"
+    lines = file.read_text("utf-8").splitlines() if file.exists() else []
+    return [json.loads(line) for line in lines]
+
+
+def hold_events(page):
+    """Gradio's events wait until `page.unroute_all()`."""
+    page.route("**/gradio_api/run/**", lambda route: None)
