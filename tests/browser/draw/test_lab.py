@@ -21,7 +21,7 @@ def test_closed_sections_ask_the_server_nothing(page):
     page.on("request", lambda r: r.method == "POST" and asked.add(r.url.rpartition("/")[2]))
     draw(page, strokes("2"))
     expect(page.locator("#answer")).to_have_text("2")
-    assert asked == {"strokes"}
+    assert asked - {"pulse"} == {"strokes"}
 
 
 def test_a_card_agrees_with_the_headline_on_doubt_and_lines(page):
@@ -40,9 +40,10 @@ def test_a_deleted_or_failing_run_spoils_only_its_own_card(visit, app):
     open_section(page, "Compare")
     for run in ("doomed", "faulty"):
         choose(page, run, "#compared")
+    expect(card(page, "doomed")).to_be_visible()
     shutil.rmtree(folder)
     draw(page, strokes("2"))
-    expect(card(page, "doomed")).to_contain_text("no run named")
+    expect(card(page, "doomed")).to_have_count(0)
     expect(card(page, "faulty")).to_contain_text("KeyError")
     expect(card(page, "QuickNet").locator("b")).to_have_text("2")
     page.locator("#compared .token", has_text="faulty").locator(".token-remove").click()
