@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import torch
@@ -18,9 +18,11 @@ from mnist_app.runs import store
 from mnist_app.runs.classifier import SIDE, Predictor
 from mnist_app.ui.draw import images, inside_view
 from mnist_app.ui.draw.models import Models
-from mnist_app.ui.events import Caller
 from mnist_app.ui.routes import Call
 from mnist_app.ui.views import render
+
+if TYPE_CHECKING:  # workers import this module, and should not wait for Gradio
+    from mnist_app.ui.events import Caller
 
 MAX_SEARCHED = 3000  # training examples, evenly spread
 MAX_ALIKE = 8
@@ -42,7 +44,7 @@ _indexes: WeakKeyDictionary[Predictor, Index] = WeakKeyDictionary()  # each goes
 class Lab:
     models: Models
 
-    async def inside(self, caller: Caller, run: str, pixels: object) -> tuple[str, str]:
+    async def inside(self, caller: "Caller", run: str, pixels: object) -> tuple[str, str]:
         """The layers, and the exhibits beside them."""
         if pixels is None:
             return "", _note("Draw something, or press Sample.")
@@ -52,7 +54,7 @@ class Lab:
         except UserError as error:
             return "", _note(f"{run}: {caller.site.wording(error)}")
 
-    async def alike(self, caller: Caller, run: str, pixels: object) -> str:
+    async def alike(self, caller: "Caller", run: str, pixels: object) -> str:
         if pixels is None:
             return ""
         try:
@@ -68,7 +70,7 @@ class Lab:
         work = partial(_sample, self.models.folder(call, run), number)
         return await self.models.use(call, run, "dataset", work)
 
-    async def robustness(self, caller: Caller, model: dict[str, Any]) -> dict[str, Any]:
+    async def robustness(self, caller: "Caller", model: dict[str, Any]) -> dict[str, Any]:
         """`model` is one of `Models.listing`."""
         try:
             work = partial(_robustness, self.models.folder(caller, model["name"]))

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mnist_app.errors import UserError
 from mnist_app.hosting.workers import Lane, Result
 from mnist_app.runs.classifier import Predictor
-from mnist_app.ui.events import Caller
 from mnist_app.ui.routes import Call
+
+if TYPE_CHECKING:  # workers import this module, and should not wait for Gradio
+    from mnist_app.ui.events import Caller
 
 LIVE = "Your model"
 
@@ -19,19 +21,19 @@ LIVE = "Your model"
 class Models:
     live: Predictor | None = None
 
-    def folder(self, caller: Call | Caller, run: object) -> Path | None:
+    def folder(self, caller: "Call | Caller", run: object) -> Path | None:
         """The live model has none."""
         name = run or (LIVE if self.live else caller.site.first_run)
         return None if self.live and name == LIVE else caller.access.shelf.find(name)
 
     async def use(
-        self, caller: Call | Caller, run: object, lane: Lane, work: Callable[[Predictor], Result]
+        self, caller: "Call | Caller", run: object, lane: Lane, work: Callable[[Predictor], Result]
     ) -> Result:
         model = self.folder(caller, run) or self.live
         assert model is not None
         return await caller.site.workers.use(lane, model, work)
 
-    def listing(self, caller: Caller) -> list[dict[str, Any]]:
+    def listing(self, caller: "Caller") -> list[dict[str, Any]]:
         """What each model reads, the newest first. This executes nothing."""
         runs, _ = caller.access.shelf.read_all()
         newest = sorted(runs.items(), key=lambda item: item[1].created, reverse=True)
@@ -47,7 +49,7 @@ class Models:
             for name, model in [*models, *newest]
         ]
 
-    async def warning(self, caller: Caller, run: str) -> dict[str, Any]:
+    async def warning(self, caller: "Caller", run: str) -> dict[str, Any]:
         """Apart from the list, since this loads the run, which can be slow or fail."""
         try:
             warning = await self.use(caller, run, "quick", attrgetter("warning"))

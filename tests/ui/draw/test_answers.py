@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -110,3 +112,9 @@ def test_a_published_runs_own_examples_stay_private(start, home):
     sample = visitor("sample", {"number": 0}, run="mine", token=ADA).text
     for reply in (sample, visitor.ask(LAB.alike, "mine", [9] * 784, token=ADA)):
         assert "examples" in reply and "data:image" not in reply
+
+
+@pytest.mark.slow
+def test_a_worker_can_take_the_tabs_work_without_importing_gradio():
+    script = "import sys, mnist_app.ui.draw; sys.exit('gradio' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
