@@ -1,24 +1,17 @@
 """The drawing pad, as a component for any Gradio app."""
 
-from abc import ABCMeta
 from typing import Any
 
 import gradio as gr
-from gradio.component_meta import ComponentMeta
 from torch import Tensor
 
 from mnist_app import web
 from mnist_app.errors import UserError
 from mnist_app.ink.strokes import Strokes, to_pieces
 from mnist_app.reading.preprocessing import preprocess
+from mnist_app.ui.components.figure import WithoutStub
 
 SCRIPT = f"{web.module('pad/component.js')}.then(({{ mount }}) => mount(element, props, watch));"
-
-
-class WithoutStub(ComponentMeta):
-    """Gradio's own metaclass writes a .pyi file beside each subclass, whenever it is imported."""
-
-    __new__ = ABCMeta.__new__
 
 
 class DigitPad(gr.HTML, metaclass=WithoutStub):

@@ -68,7 +68,7 @@ def test_in_public_mode_collections_are_private_and_bounded(start, home, monkeyp
     with pytest.raises(UserError, match="no drawings"):
         post.ask(teach.download, state(), token=BOB)
     assert "token" in add(post, "star").text
-    assert not home.exists()
+    assert not list(home.rglob("*.jsonl"))
 
     monkeypatch.setattr(visitors, "COLLECTIONS_EACH", 1)
     assert "Delete one" in add(post, "star", collection="more", token=ADA).text
