@@ -49,7 +49,10 @@ class Module:
         if left_out := [line for action, line in written.items() if action not in kept]:
             note = Place(self.path.name, left_out[0]), NOT_RUN
             return replace(trimmed, notes=[*trimmed.notes, note])
-        if not re.search(rf"^(class|def) {trimmed.class_name}\b", text, re.MULTILINE):
+        imported = re.findall(r"^(?:from|import) (\w+)", text, re.MULTILINE)
+        unused = {f"{name}.py" for name in imported} - trimmed.files.keys()
+        is_defined = re.search(rf"^(class|def) {trimmed.class_name}\b", text, re.MULTILINE)
+        if not is_defined or any((folder() / path).exists() for path in unused):
             return trimmed
         places = [Place(self.path.name, line + 1) for line in range(text.count("\n") + 1)]
         return replace(

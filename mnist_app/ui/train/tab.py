@@ -46,7 +46,7 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
                 fields |= form.builders_fields()
         with gr.Column(elem_id="watch"):
             Curves(feed="(show) => mnistTrain.then((train) => train.onCurves(show))")
-        network = Network(None, elem_id="network")
+        network = Network(None, height=265, elem_id="network")
         with gr.Column(elem_id="result"):
             refusal = html("refusal")
             results = Results(page)
@@ -107,7 +107,7 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
     async def check(caller: Caller, view: Any) -> dict[Any, Any]:
         typed = setups.checked(view["setup"])
         said, found, is_pending = await editor.check(caller, typed)
-        updates = {problems: said, nearby: said * ("notice error" in said), pending: is_pending}
+        updates = {problems: said, nearby: said * ("notice error" in said), pending: [is_pending]}
         if not is_pending:
             updates[network] = found and found.diagram
             updates[printed] = found.printed if found else ""
@@ -118,7 +118,7 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
     pending = slot()
     findings = [problems, nearby, pending, network, printed, summary, loop]
     checked = page.on([shell.edited, shell.check], check, [sent], findings, script("saved"))
-    page.on(checked.success, None, [pending], js="(again) => again && app.trigger('check')")
+    page.on(checked.success, None, [pending], js="([again]) => again && app.trigger('check')")
 
     if not site.public:  # there, no handler that takes code exists at all
         draft = slot()

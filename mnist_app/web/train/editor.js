@@ -28,6 +28,19 @@ export function recover() {
   if (drafts[name]) ({ source, text: unsaved } = drafts[name]);
 }
 
+/** Gradio drops its events while the server is away, and then reloads. So ask CodeMirror itself.
+ * @param {(text: string) => void} listener */
+export function onTyping(listener) {
+  for (const type of ["input", "keyup", "paste", "cut", "drop"]) {
+    document.addEventListener(type, ({ target }) => {
+      /** @type {any} */
+      const content = target instanceof Element && target.closest("#module-source .cm-content");
+      const view = content?.cmTile?.root?.view;
+      if (view) setTimeout(() => listener(view.state.doc.toString()));
+    });
+  }
+}
+
 /** @param {Source} shown */
 export function open(shown) {
   if (shown.model !== source?.model) warning = "";

@@ -46,7 +46,9 @@ export function type(key, value) {
     const isRun = text.startsWith(FROM);
     const { data = "", ...kept } = state.setup;
     const shared = Object.entries(kept).filter(([name]) => !name.startsWith("arg."));
-    const chosen = isRun ? { from: text.slice(FROM.length) } : { from: "", model: text, data };
+    const chosen = isRun
+      ? { from: text.slice(FROM.length), model: "", data: "" }
+      : { from: "", model: text, data };
     state.setup = { ...Object.fromEntries(shared), ...chosen };
     argumentNames = null;
     app.trigger("fill");
@@ -109,6 +111,7 @@ export function begin(...settings) {
     (key) => MAIN_KEYS.test(key) || [...settings, "vary", "values"].includes(key),
   );
   editor.recover();
+  editor.onTyping(edit);
   if (Object.keys(setup).length) app.trigger("setup", { setup });
   else if (app.inTab.get("tab") === "train" && !/[?&](run|open)=/.test(location.search)) {
     app.openTab("train");
