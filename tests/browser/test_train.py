@@ -51,8 +51,7 @@ def show(page, *runs):
     for run in runs:
         page.locator("#shown-runs input").click()
         page.get_by_role("option", name=run, exact=True).click()
-        page.keyboard.press("Escape")
-    page.locator("#shown-runs input").blur()
+        page.locator("#shown-runs input").blur()
 
 
 def test_add_a_layer_get_it_wrong_mend_it_train_draw_and_find_it_after_a_restart(visit, home):
@@ -215,7 +214,7 @@ def test_a_seventh_compared_run_is_named(page, home):
 def test_a_reload_keeps_the_form_and_the_run_and_any_of_seven_tabs_can_stop_it(page, app):
     choose(page, "Model", "Build your own…")
     field(page, "Hidden sizes").fill("24")
-    expect(editor(page)).to_contain_text("nn.Linear(24, num_classes)")
+    expect(editor(page)).to_contain_text("nn.Linear(32 * 7 * 7, 24)")
     expect(field(page, "Hidden sizes")).to_be_in_viewport()
     field(page, "Epochs").fill("400")
     page.click("#train-button")
@@ -259,6 +258,7 @@ def test_a_mistake_is_in_view_keeps_the_name_and_a_diagnosis_leads_to_a_better_r
     near = page.locator("#settings-problems").bounding_box()["y"]
     assert near - field(page, "Training images").bounding_box()["y"] < 250
     press(page, "Train with these")
+    expect(page.locator("#refusal")).to_contain_text("at least 10")
     field(page, "Training images").fill("3000")
     field(page, "Learning rate").fill("1000")
     field(page, "Learning rate").press("Enter")

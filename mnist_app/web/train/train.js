@@ -208,7 +208,7 @@ export async function starting() {
   const { source, unsaved } = editor;
   const version = source?.model === model() ? source?.version : null;
   [startedAt, usedName] = [turn, state.setup.name];
-  return [{ setup: state.setup, version, isUnsaved: unsaved !== null }];
+  return [{ setup: { ...state.setup }, version, isUnsaved: unsaved !== null }];
 }
 
 /** @param {string | null} reason why it did not start */
