@@ -4,12 +4,13 @@ import os
 import sys
 import tempfile
 
-from benchmarks import crowd, notebook, page, queueing, scaling, training
+from benchmarks import crowd, notebook, pad, page, queueing, scaling, training
 from mnist_app.cli.grammar import SHORT_SPIN
 
 BENCHMARKS = {
     "training": training,
     "page": page,
+    "pad": pad,
     "crowd": crowd,
     "queueing": queueing,
     "scaling": scaling,

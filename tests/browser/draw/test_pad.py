@@ -110,9 +110,7 @@ def test_touch_on_a_phone_and_turning_it(visit, app):
     assert page.evaluate("[scrollY, claimed]") == [0, True]
 
     page.set_viewport_size({"width": 800, "height": 390})
-    page.wait_for_function(
-        "(c => c.width === c.clientWidth)(document.querySelector('#pad canvas'))"
-    )
+    page.wait_for_function("document.querySelector('#pad canvas').width > 700")
     assert 0.9 < canvas.evaluate(LOWEST_INK) < 0.995
 
 
