@@ -37,7 +37,7 @@ def pen_up(browser, url):
             page.mouse.move(box["x"] + x, box["y"] + y, steps=4)
         page.evaluate(STOPWATCH)
         page.mouse.up()
-        page.wait_for_selector(".output-class:text-is('2')")
+        page.wait_for_selector(".output-class:has-text('2')")
         return page.evaluate("lap")
 
 

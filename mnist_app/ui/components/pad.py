@@ -3,7 +3,6 @@
 from typing import Any
 
 import gradio as gr
-from torch import Tensor
 
 from mnist_app import web
 from mnist_app.errors import UserError
@@ -24,7 +23,7 @@ class DigitPad(gr.HTML, metaclass=WithoutStub):
     streaming = False  # `gr.Interface(live=True)` asks
 
     def __init__(self, value: Strokes | None = None, **options: Any):
-        ours = {
+        ours: dict[str, Any] = {
             "html_template": web.read("pad/pad.html"),
             "css_template": web.read("pad/pad.css"),
             "js_on_load": SCRIPT,
@@ -33,7 +32,7 @@ class DigitPad(gr.HTML, metaclass=WithoutStub):
         }
         super().__init__(value, **(ours | options))
 
-    def preprocess(self, payload: Any) -> Tensor | None:
+    def preprocess(self, payload: Any) -> Any:
         try:
             # From a browser only strokes are taken: a string would name a file on the server.
             return preprocess(payload) if to_pieces(payload or []) else None
