@@ -29,6 +29,9 @@ def pen_up(browser, url):
         page.goto(url)
         page.wait_for_selector("canvas")
         page.wait_for_timeout(2000)
+        for brush in page.get_by_role("button", name="Brush", exact=True).all():
+            brush.click()  # gr.Sketchpad starts with no tool
+            page.wait_for_timeout(500)
         box = page.locator("canvas").first.bounding_box()
         [stroke] = support.strokes("2", size=1, left=box["width"] / 2 - 30, top=box["height"] / 4)
         page.mouse.move(box["x"] + stroke[0][0], box["y"] + stroke[0][1])
