@@ -194,7 +194,8 @@ export class Teacher {
     const { answer, isWaiting } = this.tab.reader;
     const { proposed: label, digit } = answer;
     if (label === null) return this.say("First choose the right bar.");
-    if (isWaiting || !this.tab.model || !digit?.strokes?.length) return this.say("Wait for the answer, then save.");
+    if (isWaiting || !this.tab.model || !digit?.strokes?.length)
+      return this.say("Wait for the answer, then save.");
     const { collection } = this;
     const changes = [{ label, strokes: digit.strokes }];
     this.#propose(null);
