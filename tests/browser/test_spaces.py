@@ -14,7 +14,7 @@ from mnist_app.runs.shelf import folders_in
 from mnist_app.sharing.exports import export
 from tests.browser.gateway import gateway
 from tests.sharing import runs
-from tests.support import draw, file_server, open_tab, server, strokes
+from tests.support import draw, file_server, open_tab, press, server, strokes
 
 pytestmark = pytest.mark.slow
 
@@ -65,38 +65,44 @@ def draws_and_downloads(page, app=None):
     """Use a route of each kind. `app` is the frame that holds the app, if there is one."""
     app = app or page
     expect(app.locator(".bars li")).to_have_count(10)
-    app.locator("#run-chooser").select_option("DigitNet")
+    app.locator("#run-chooser input").click()
+    app.get_by_role("option", name="DigitNet", exact=True).click()
     draw(page, strokes("7"), within=app)
     expect(app.locator("#answer")).to_have_text("7")
 
     open_tab(app, "Train")
-    app.locator("#runs-section summary").click()
-    app.locator("#run-MyModule").get_by_role("button", name="MyModule", exact=True).click()
-    expect(app.locator("#loss-plot .main-svg").first).to_be_visible()
-    app.get_by_role("button", name="Export", exact=True).click()
+    expect(app.get_by_text("The check-up passed")).to_be_visible(timeout=120_000)
+    app.locator("#shown-runs input").click()
+    app.get_by_role("option", name="MyModule", exact=True).click()
+    app.locator("#shown-runs input").blur()
+    expect(app.locator("#status")).to_contain_text("MyModule trained")
     with page.expect_download(timeout=120_000) as download:
-        app.get_by_text("Download MyModule-pytorch.zip").click(timeout=120_000)
+        press(app, "Export")
     assert "my_module.py" in zipfile.ZipFile(download.value.path()).namelist()
 
 
 def test_a_space_trains_its_owners_module_and_keeps_visitors_apart(visit, space):
     assert "__sveltekit" in httpx.get(space.url, timeout=60).text, "rendered on the server"
     ada, bob = (visit(space.url, without_hubs_header) for _ in range(2))
-    expect(ada.locator("#run-chooser")).to_have_value("My run")
+    expect(ada.locator("#run-chooser input")).to_have_value("My run")
     expect(ada.get_by_role("button", name="Undo").first).not_to_have_css("padding-left", "0px")
 
     open_tab(ada, "Train")
     expect(ada.locator("#terms")).to_be_visible()
-    expect(ada.get_by_label("Model", exact=True)).to_have_value(re.compile("My run"))
+    expect(ada.locator("#controls").get_by_label("Model", exact=True)).to_have_value(
+        re.compile("My run")
+    )
     ada.get_by_label("Epochs").fill("1")
     ada.click("#train-button")
     expect(ada.locator("#status")).to_contain_text("Net-1 trained", timeout=180_000)
 
-    for page in (ada, bob):
+    for page, count in ((ada, 1), (bob, 0)):
         page.reload()
-        expect(page.locator("#run-chooser")).to_contain_text("My run")
-    expect(ada.locator("#run-chooser")).to_contain_text("Net-1")
-    expect(bob.locator("#run-chooser")).not_to_contain_text("Net-1")
+        open_tab(page, "Draw")
+        expect(page.locator("#run-chooser input")).to_have_value("My run")
+        page.click("#run-chooser input")
+        expect(page.get_by_role("option", name="DigitNet")).to_be_visible()
+        expect(page.get_by_role("option", name="Net-1")).to_have_count(count)
 
 
 def test_inside_another_sites_frame(host, space):

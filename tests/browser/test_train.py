@@ -7,7 +7,9 @@ from playwright.sync_api import expect
 
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf, shipped
+from tests.browser.draw.using import name_classes
 from tests.support import ROOT, choose, draw, open_tab, press, server, strokes
+from tests.ui.draw.handmade import symbol
 
 pytestmark = pytest.mark.slow
 
@@ -316,3 +318,20 @@ def test_a_second_press_of_fine_tune_is_no_error(page):
         page.evaluate("async (detail) => (await mnistApp).trigger('setup', detail)", detail)
     expect(page.locator("#status")).to_contain_text("MyModule-1 trained")
     assert not page.locator(".notice.error").count() and "MyModule-2" not in Shelf().folders()
+
+
+def test_teach_it_trains_on_new_symbols_and_draw_then_reads_them(page):
+    open_tab(page, "Draw")
+    name_classes(page, "star, house")
+    for label in ("star", "house"):
+        page.locator("#classes").get_by_role("radio", name=label).click()
+        expect(page.locator("#draw .hint")).to_contain_text(label)
+        for seed in range(2):
+            draw(page, symbol(label, seed))
+            page.keyboard.press("Enter")
+    page.click("#teach-train-button")
+    expect(page.locator("#status")).to_contain_text("QuickNet-1 trained", timeout=120_000)
+    press(page, "Draw with this model")
+    expect(page.locator("#run-chooser input")).to_have_value("QuickNet-1")
+    draw(page, symbol("house", 9))
+    expect(page.locator("#answer")).to_have_text("house")

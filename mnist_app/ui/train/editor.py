@@ -117,7 +117,7 @@ def _files(caller: Caller, typed: Typed, model: str) -> tuple[str, dict[str, str
             blueprint = store.blueprint_of(access.shelf.find(typed["from"]))
         elif model == BUILDER:
             request = setups.usual_request(typed, access)
-            blueprint = request and request.blueprint
+            blueprint = request.blueprint if request else None
         else:
             blueprint = access.model(model).blueprint()
         if blueprint:

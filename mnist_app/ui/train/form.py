@@ -26,11 +26,11 @@ def chooser(label: str, **options: Any) -> gr.Dropdown:
     return gr.Dropdown(label=label, filterable=False, **SMALL | options)
 
 
-def setting(name: str) -> gr.Dropdown | gr.Number:
+def setting(name: str, width: int = 100) -> gr.Dropdown | gr.Number:
     title = SETTINGS[name].title
     if _choices(name):
-        return chooser(title, choices=[("Default", ""), *_choices(name)], value="")
-    field = gr.Number(label=title, step="any", **SMALL)  # type: ignore[arg-type]
+        return chooser(title, choices=[("Default", ""), *_choices(name)], value="", min_width=width)
+    field = gr.Number(label=title, step="any", min_width=width)  # type: ignore[arg-type]
     field.value = ""  # Gradio would show None as 0
     return field
 

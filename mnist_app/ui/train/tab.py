@@ -29,7 +29,9 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
     site, shell = page.site, page.shell
 
     with gr.Row(elem_id="controls", equal_height=True):
-        fields: form.Fields = {"model": chooser("Model", scale=2), "data": chooser("Data", scale=2)}
+        fields: form.Fields = {
+            name: chooser(name.title(), scale=2, min_width=160) for name in ("model", "data")
+        }
         fields |= {name: form.setting(name) for name in MAIN_SETTINGS}
         train = gr.Button("Train", variant="primary", min_width=120, elem_id="train-button")
         stop = gr.Button("Stop", scale=0, min_width=90, elem_id="stop-button")
@@ -53,7 +55,9 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
 
     with section(page, "more", "More settings"):
         with gr.Row():
-            fields |= {name: form.setting(name) for name in SETTINGS if name not in MAIN_SETTINGS}
+            fields |= {
+                name: form.setting(name, 200) for name in SETTINGS if name not in MAIN_SETTINGS
+            }
         with gr.Row():
             fields["name"] = gr.Textbox(label="Run name", placeholder="Automatic", **SMALL)
             fields["vary"] = chooser("Change one thing")
@@ -79,9 +83,11 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
     # The browser holds what was typed (web/train/train.js), and the handlers get it from there.
     sent, reply = slot(), slot()
     for key, field in fields.items():
-        page.on(field.input, None, [field], js=script("type", key))
+        # A text box fires `input` for keys alone, and would miss what is pasted.
+        typed = field.change if isinstance(field, gr.Textbox) else field.input
+        page.on(typed, None, [field], js=script("type", key))
     for place, field in enumerate(arguments):
-        page.on(field.input, None, [field], js=script("typeArgument", str(place)))
+        page.on(field.change, None, [field], js=script("typeArgument", str(place)))
     page.on(source.input, None, [source], js=script("edit"))
     defaults = {key: field.value for key, field in fields.items() if key.startswith("build.")}
     fill = f"async () => (await mnistTrain).values({list(fields)}, {defaults})"
@@ -107,7 +113,11 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
     async def check(caller: Caller, view: Any) -> dict[Any, Any]:
         typed = setups.checked(view["setup"])
         said, found, is_pending = await editor.check(caller, typed)
-        updates = {problems: said, nearby: said * ("notice error" in said), pending: [is_pending]}
+        updates: dict[Any, Any] = {
+            problems: said,
+            nearby: said * ("notice error" in said),
+            pending: [is_pending],
+        }
         if not is_pending:
             updates[network] = found and found.diagram
             updates[printed] = found.printed if found else ""
@@ -127,7 +137,7 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
 
     outcome = gr.Textbox(visible=False)
     presses = [train.click, train_too.click, shell.start]
-    presses += [fields[name].submit for name in MAIN_SETTINGS]
+    presses += [field.submit for field in fields.values() if isinstance(field, gr.Number)]
     started = page.on(presses, actions.start, [sent], [outcome], script("starting"))
     page.on(started.then, None, [outcome], js=script("onStarted"))
     stopped = page.on(stop.click, actions.stop, js=script("stopping"))

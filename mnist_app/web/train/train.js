@@ -41,7 +41,8 @@ function changed(pause = 0) {
 /** @param {string} key @param {unknown} value */
 export function type(key, value) {
   const text = String(value ?? "");
-  if (text === (key === "model" ? model() : state.setup[key])) return;
+  const before = key === "model" ? model() : state.setup[key];
+  if (text === (before ?? (key.startsWith("build.") ? null : ""))) return;
   if (key === "model") {
     const isRun = text.startsWith(FROM);
     const { data = "", ...kept } = state.setup;
@@ -59,7 +60,8 @@ export function type(key, value) {
 }
 
 /** @param {string} place @param {string} text */
-export const typeArgument = (place, text) => type(`arg.${argumentNames?.[Number(place)]}`, text);
+export const typeArgument = (place, text) =>
+  argumentNames?.[Number(place)] && type(`arg.${argumentNames[Number(place)]}`, text);
 
 const model = () => (state.setup.from ? FROM + state.setup.from : state.setup.model);
 
