@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from benchmarks import crowd, notebook, pad, page, queueing, scaling, training
+from benchmarks import crowd, loaders, notebook, pad, page, queueing, scaling, training
 from mnist_app.cli.grammar import SHORT_SPIN
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "queueing": queueing,
     "scaling": scaling,
     "notebook": notebook,
+    "loaders": loaders,
 }
 
 os.environ.setdefault(*SHORT_SPIN)  # for jobs, as in the app; the baselines have imported PyTorch

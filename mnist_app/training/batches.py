@@ -1,7 +1,7 @@
 """What the loop is fed. Everything that changes its data is in this file."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 import torch.nn.functional as F
@@ -53,16 +53,24 @@ class Batches:
         self.epochs_begun += 1
 
         order = self.rows[torch.randperm(len(self.rows))[: self.size]].to(self.images.device)
-        batch_size = self.recipe.batch_size
-        for rows in order.split(math.ceil(PREPARED_AT_ONCE / batch_size) * batch_size):
-            images = to_unit(self.images.index_select(0, rows))
-            if self.recipe.augment:
-                images = augment(images, boldly=self.real < FEW_IMAGES)
-            elif self.repeated and (repeated := rows < self.repeated).any():
-                images[repeated] = augment(images[repeated])  # exact copies would teach nothing
-            yield from zip(
-                images.split(batch_size), self.targets[rows].split(batch_size), strict=True
-            )
+        yield from in_batches(order, self.recipe.batch_size, self._prepare)
+
+    def _prepare(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        images = to_unit(self.images.index_select(0, rows))
+        if self.recipe.augment:
+            images = augment(images, boldly=self.real < FEW_IMAGES)
+        elif self.repeated and (repeated := rows < self.repeated).any():
+            images[repeated] = augment(images[repeated])  # exact copies would teach nothing
+        return images, self.targets[rows]
+
+
+def in_batches(
+    order: Tensor, batch_size: int, prepare: Callable[[Tensor], tuple[Tensor, Tensor]]
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """`prepare(rows)` gives images and targets. It is asked for several batches at a time."""
+    for rows in order.split(math.ceil(PREPARED_AT_ONCE / batch_size) * batch_size):
+        images, targets = prepare(rows)
+        yield from zip(images.split(batch_size), targets.split(batch_size), strict=True)
 
 
 def _sample(dataset: Dataset, size: int) -> tuple[Split, int]:
