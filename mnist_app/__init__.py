@@ -4,17 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mnist_app.custom.data.loaders import loaders
+    from mnist_app.launching import launch
     from mnist_app.notebook import check, draw
     from mnist_app.reading.preprocessing import preprocess
     from mnist_app.ui.components.pad import DigitPad
+    from mnist_app.watching import watch
 
-__all__ = ["DigitPad", "check", "draw", "preprocess"]
+__all__ = ["DigitPad", "check", "draw", "launch", "loaders", "preprocess", "watch"]
 
 _MODULES = {
     "DigitPad": "ui.components.pad",
     "check": "notebook",
     "draw": "notebook",
+    "launch": "launching",
+    "loaders": "custom.data.loaders",
     "preprocess": "reading.preprocessing",
+    "watch": "watching",
 }
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -20,6 +21,7 @@ from mnist_app.hosting.access import Offered
 from mnist_app.hosting.child import on_closing
 from mnist_app.hosting.guard import Guard, is_loopback
 from mnist_app.hosting.site import Site
+from mnist_app.importing import environment
 from mnist_app.runs.classifier import Predictor
 from mnist_app.ui import draw
 from mnist_app.ui.page import look, make_page
@@ -42,6 +44,7 @@ def serve(
     trainable: Sequence[str] = (),
     data: Sequence[Path] = (),
     with_drawings: bool = False,
+    passing_key: bool = False,
 ) -> None:
     on_space = bool(os.environ.get("SPACE_ID"))
     host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space else "127.0.0.1")
@@ -51,24 +54,27 @@ def serve(
 
     with tempfile.TemporaryDirectory(prefix="mnist-app-") as scratch:
         site = Site(Path(scratch), Offered(files, data, trainable), public, publish, with_drawings)
+        if passing_key:  # worthless once this server has stopped
+            site.key = secrets.token_urlsafe(24)
         page = make_page(site, live)
         routes = [
             *draw.routes(site, live),
             post(site, "pulse", pulse),
             download(site),
         ]
-        _, local_url, share_url = page.launch(
-            server_name=f"[{host}]" if ":" in host else host,
-            server_port=port,
-            share=share,
-            prevent_thread_lock=True,
-            quiet=True,
-            **look(),
-            enable_monitoring=False,
-            run_history=False,
-            state_session_capacity=500,
-            app_kwargs={"routes": routes, "middleware": [Middleware(Guard, public)]},
-        )
+        with environment(no_proxy=_no_proxy(host)):
+            _, local_url, share_url = page.launch(
+                server_name=f"[{host}]" if ":" in host else host,
+                server_port=port,
+                share=share,
+                prevent_thread_lock=True,
+                quiet=True,
+                **look(),
+                enable_monitoring=False,
+                run_history=False,
+                state_session_capacity=500,
+                app_kwargs={"routes": routes, "middleware": [Middleware(Guard, public)]},
+            )
         gc.freeze()  # or the collector would hold up a drawing to search all of PyTorch and Gradio
         mode = "in public mode " if public else ""
         address = share_url or local_url + ("" if public or live else f"?key={site.key}")
@@ -94,6 +100,12 @@ def serve(
         page.close(verbose=False)
         if page.node_process:  # server-side rendering, which holds the port
             page.node_process.kill()
+
+
+def _no_proxy(host: str) -> str:
+    """Gradio calls its own address as it starts, which a proxy could not reach."""
+    theirs = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    return ",".join(filter(None, [theirs, "localhost", host]))
 
 
 def _check_address(host: str, port: int | None) -> None:
