@@ -19,11 +19,15 @@ from huggingface_hub import (
     get_token,
 )
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
-from huggingface_hub.utils import httpx
 
 from mnist_app import paths
 from mnist_app.errors import UserError
 from mnist_app.sharing.exports import MANIFEST
+
+try:
+    from huggingface_hub.utils import httpx  # the HTTP library that it uses
+except ImportError:  # Colab's is older, and uses httpx itself
+    import httpx  # type: ignore[no-redef]
 
 PART = r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*"
 STARTER_FILES = {".gitattributes", "README.md", "index.html", "style.css"}  # in a new Space
