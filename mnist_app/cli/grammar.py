@@ -130,6 +130,10 @@ def make_parser() -> Parser:
         "--scaling", metavar="MEAN,STD", help="of pixels in 0..1 (default: found by trying)"
     )
 
+    watch = command("watch", "run your own training script, check its loop, and save the run")
+    watch.add_argument("script", metavar="SCRIPT", help="put its own arguments after --")
+    watch.add_argument("--name", help="the run's name (default: the class and a number)")
+
     predict = command("predict", "read the digits in pictures and stroke files")
     predict.add_argument("files", nargs="+", type=Path, metavar="FILE")
 
@@ -169,9 +173,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
         words.insert(0, "serve")
-    args = make_parser().parse_args(words)
-    os.environ.setdefault(*SHORT_SPIN)
+    end = words.index("--") if words[0] == "watch" and "--" in words else len(words)
+    args = make_parser().parse_args(words[:end])
     try:
+        if args.command == "watch":  # the script gets this process as `python` would give it
+            watch = importlib.import_module("mnist_app.cli.watching").watch
+            return watch(args, words[end + 1 :])
+
+        os.environ.setdefault(*SHORT_SPIN)
         if args.command == "serve":
             serve = import_for_good("mnist_app.ui.launch").serve
             serve(**{key: value for key, value in vars(args).items() if key != "command"})

@@ -9,7 +9,7 @@ import linecache
 import random
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import CodeType, MethodType
@@ -37,6 +37,7 @@ from mnist_app.training.scoring import logits_of
 
 IMAGES = 500  # enough to tell scalings apart, and few enough to wait for
 COPIED = (Tensor, nn.Module, np.ndarray, dict, list, tuple, set, MethodType, RemovableHandle)
+RANDOM = (torch.Generator, np.random.Generator, np.random.RandomState, random.Random)
 
 
 def check(model: nn.Module, classes: int) -> Checkup:
@@ -74,6 +75,17 @@ def fingerprint(model: nn.Module) -> str:
     """Changes whenever the weights do."""
     tensors = [*model.parameters(), *model.buffers()]
     return repr([t.detach().sum().item() for t in tensors if not nn.parameter.is_lazy(t)])
+
+
+def literals(values: Mapping[str, object]) -> dict[str, str]:
+    """Those of the values that can be written as Python literals."""
+
+    def is_plain(value: object) -> bool:
+        if type(value) in (list, tuple):
+            return all(map(is_plain, value))  # type: ignore[call-overload]
+        return value is None or type(value) in (bool, int, float, str)
+
+    return {name: repr(value) for name, value in values.items() if is_plain(value)}
 
 
 @contextmanager
@@ -119,13 +131,17 @@ def _subject(model: nn.Module, classes: int) -> Subject:
     return Subject(module, classes, lines)
 
 
-def _copy(model: nn.Module) -> nn.Module:
-    """A copy that takes and gives ordinary tensors on the CPU, wherever its weights are."""
+def copy_of(model: nn.Module) -> nn.Module:
     # Loggers, open files and the like may not be copyable, and are shared instead.
     values = (value for layer in model.modules() for value in vars(layer).values())
-    shared = {id(value): value for value in values if not isinstance(value, COPIED)}
+    shared = {id(value): value for value in values if not isinstance(value, COPIED + RANDOM)}
     with _CopyingResults():
-        module = copy.deepcopy(model, shared)
+        return copy.deepcopy(model, shared)
+
+
+def _copy(model: nn.Module) -> nn.Module:
+    """A copy that takes and gives ordinary tensors on the CPU, wherever its weights are."""
+    module = copy_of(model)
     weight = next((w for w in module.parameters() if w.is_floating_point()), torch.empty(0))
     if not weight.is_cpu or weight.dtype != torch.float32:
         module.register_forward_pre_hook(

@@ -19,7 +19,7 @@ FORMAT = 3
 class Point(NamedTuple):
     epoch: float
     loss: float
-    accuracy: float
+    accuracy: float | None  # None if a watched loop never showed its labels
 
 
 class Curves(BaseModel):
@@ -78,6 +78,15 @@ class Change(NamedTuple):
     after: float
 
 
+class Watched(BaseModel):
+    """What was seen of the learner's own loop."""
+
+    recipe: Recipe  # only its epochs, rate, batch size, optimiser and number of images are known
+    steps: int
+    validation_count: int  # examples behind the last point of the validation curve
+    mistakes: list[str]  # their kinds; the run's notes explain them
+
+
 class Process(NamedTuple):
     pid: int
     started: float  # a pid is used again, so this is checked too
@@ -115,11 +124,13 @@ class Run(BaseModel):
     # Its training
     data: dict[str, int]  # each source's name and size
     recipe: Recipe | None = None  # None if it was trained elsewhere, ...
-    imported: str | None = None  # ... and its weights came from this file
+    imported: str | None = None  # ... and its weights came from this file,
+    watched: Watched | None = None  # ... or we saw it being trained
     parent: str | None = None  # the name of the run whose weights it started from
     parent_id: str | None = None  # formats 1 and 2 did not keep it
     # It, or a run that it descends from, learnt elsewhere: perhaps from the validation images.
     trained_elsewhere: bool = False
+    learnt_test: bool = False  # it, or such a run, was seen to learn from the test images
     process: Process | None = None  # the one that trains it, until it is scored
     device: str = "cpu"
     ending: str | None = None  # why it ended early

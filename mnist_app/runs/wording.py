@@ -15,6 +15,10 @@ def data(run: Run) -> str:
 
 
 def training(run: Run) -> str:
+    if run.watched:
+        seen, state = run.watched.recipe, ", ended early" if run.stopped else ""
+        steps = f"{run.watched.steps:,} steps, {seen.optimizer} {seen.lr:g}"
+        return f"own loop, {steps}, batch {seen.batch_size}{state}"
     if not run.recipe:
         return f"trained elsewhere, and imported from {run.imported}"
     start = f"from {run.parent}, " if run.parent else ""
@@ -31,6 +35,8 @@ def score_basis(run: Run) -> str:
         return "it is still training" if run.in_training else "it is unfinished"
     if run.diverged:
         return "its answers are not numbers"
+    if run.learnt_test:
+        return "it has learnt from the test images"
     if run.trained_elsewhere:
         return "it has no test images that it is known not to have learnt from"
     return "with so few examples, all were needed for training"

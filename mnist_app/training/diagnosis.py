@@ -17,12 +17,15 @@ MIN_TO_JUDGE = 100  # validation images
 
 
 def diagnose(run: Run) -> list[Diagnosis]:
-    if not run.recipe or not run.curves.training:
+    recipe = run.watched.recipe if run.watched else run.recipe
+    if not recipe or not run.curves.training:
+        return []
+    if run.watched and run.watched.mistakes:  # they are the likelier cause of whatever else is odd
         return []
     # Each of these faults brings on those after it, so only the first is named.
     faults = (_identical_units, _vanishing, _idle_units, _rate_too_low, _overfitting)
-    first = [found for fault in faults if (found := fault(run, run.recipe))][:1]
-    blow_up = _diverged(run, run.recipe)
+    first = [found for fault in faults if (found := fault(run, recipe))][:1]
+    blow_up = _diverged(run, recipe)
     if blow_up and not run.diverged:  # the loss came down again, but it may have killed units
         return [blow_up, *(found for found in first if found.kind == "dead-units")]
     return [blow_up] if blow_up else first
@@ -106,7 +109,7 @@ def _idle_units(run: Run, recipe: Recipe) -> Diagnosis | None:
 def _rate_too_low(run: Run, recipe: Recipe) -> Diagnosis | None:
     usual = USUAL_RATES.get(recipe.optimizer, 0)
     layer = max(run.health, key=lambda layer: layer.moved, default=None)
-    if not layer or layer.moved > HARDLY_MOVED or recipe.lr > usual / 20:
+    if not usual or not layer or layer.moved > HARDLY_MOVED or recipe.lr > usual / 20:
         return None
     if _learnt(run) or run.stopped:
         return None
@@ -120,7 +123,10 @@ def _rate_too_low(run: Run, recipe: Recipe) -> Diagnosis | None:
 
 def _overfitting(run: Run, recipe: Recipe) -> Diagnosis | None:
     seen, unseen = _training_accuracy(run), run.validation_accuracy or 0
-    if run.validation_count < MIN_TO_JUDGE or seen < 0.95 or seen - unseen < OVERFIT_GAP:
+    count = run.validation_count
+    if run.watched and (count := run.watched.validation_count):
+        unseen = run.curves.validation[-1].accuracy or 0
+    if count < MIN_TO_JUDGE or seen < 0.95 or seen - unseen < OVERFIT_GAP:
         return None
     evidence = (
         f"It gets {seen:.0%} of its {recipe.train_size:,} training images right, but {unseen:.0%} "
@@ -132,7 +138,8 @@ def _overfitting(run: Run, recipe: Recipe) -> Diagnosis | None:
 
 
 def _training_accuracy(run: Run) -> float:
-    return median(point.accuracy for point in run.curves.training[-5:])
+    """Where it is not known, no fault is read into it."""
+    return median(1 if p.accuracy is None else p.accuracy for p in run.curves.training[-5:])
 
 
 def _learnt(run: Run) -> bool:

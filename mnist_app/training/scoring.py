@@ -65,7 +65,7 @@ def score(saved: Snapshot, parent: Snapshot | None = None, device: str = "cpu") 
             validation_logits = torch.cat([validation_logits, more_logits])
         temperature, threshold = calibrate(validation_logits, validation.labels, unseen)
         run = run.with_(calibrated=unseen, temperature=temperature, threshold=threshold)
-    if test:
+    if test and not run.learnt_test:
         run = run.with_(**_tested(run, test_logits, test, dataset.is_own("test")))
     if parent and parent.run.classes == run.classes:
         run = run.with_(changes=_changes(run, model, dataset, parent, device))

@@ -71,6 +71,7 @@ def train(
             parent=parent.name,
             parent_id=parent.run.id,
             trained_elsewhere=parent.run.trained_elsewhere,
+            learnt_test=parent.run.learnt_test,
         )
 
     def report(stage: str) -> str | None:

@@ -1,0 +1,85 @@
+"""`mnist-app watch`: run a script as `python` would, and watch whatever it trains."""
+
+import builtins
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mnist_app.cli.output import Output
+from mnist_app.errors import UserError
+
+
+def watch(args: Namespace, arguments: list[str]) -> int:
+    script, watches = Path(args.script).absolute(), []
+    if not script.is_file() or script.suffix == ".ipynb":
+        raise UserError(
+            f"There is no script {args.script}. In a notebook, use `with mnist_app.watch(model):`."
+        )
+    output = Output(sys.stdout, args.json)
+    if args.json:  # whatever the script or its children print goes to standard error
+        output = Output(os.fdopen(os.dup(1), "w"), as_json=True)
+        os.dup2(2, 1)
+
+    def start() -> None:
+        from mnist_app.runs.shelf import Shelf
+        from mnist_app.ui.watching import Watch
+
+        if args.name is not None:
+            Shelf().check_new_name(args.name)
+        watches.append(stack.enter_context(Watch(None, args.name, not args.json, str(script))))
+
+    status = 0
+    try:
+        with ExitStack() as stack:
+            _once_torch_is_imported(start)
+            _run(script, [args.script, *arguments])
+    except UserError:
+        raise
+    except KeyboardInterrupt:
+        status = 130
+    except SystemExit as end:
+        if not isinstance(end.code, int | None):
+            print(end.code, file=sys.stderr)
+        status = end.code if isinstance(end.code, int) else int(end.code is not None)
+    except Exception as error:
+        trace = error.__traceback__
+        while trace and trace.tb_frame.f_code.co_filename == __file__:
+            trace = trace.tb_next
+        sys.excepthook(type(error), error.with_traceback(trace), trace)
+        status = 1
+
+    if args.json and not watches:
+        nothing = {"findings": [], "diagnoses": [], "notes": ["It never imported PyTorch."]}
+        output("", run=None, test_accuracy=None, steps=0, **nothing)
+    for result in watches[0].results if args.json and watches else []:
+        findings = [vars(finding) for finding in result.findings]
+        diagnoses = [diagnosis._asdict() for diagnosis in result.diagnoses]
+        notes = [*map(str, result.findings), *(d.message for d in result.diagnoses), *result.notes]
+        output("", **vars(result) | {"findings": findings, "diagnoses": diagnoses, "notes": notes})
+    return status
+
+
+def _once_torch_is_imported(start: Callable[[], None]) -> None:
+    """PyTorch reads settings such as OMP_NUM_THREADS on import, and a script may set them first."""
+    original = builtins.__import__
+
+    def importing(name: str, *args: Any, **kwargs: Any) -> ModuleType:
+        if name.partition(".")[0] != "torch":
+            return original(name, *args, **kwargs)
+        builtins.__import__ = original
+        module = original(name, *args, **kwargs)
+        start()
+        return module
+
+    builtins.__import__ = importing  # type: ignore[assignment]
+
+
+def _run(script: Path, argv: list[str]) -> None:
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    main.__file__, sys.argv, sys.path[0] = str(script), argv, str(script.resolve().parent)
+    exec(compile(script.read_bytes(), str(script), "exec"), vars(main))

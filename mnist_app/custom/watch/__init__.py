@@ -1,0 +1,1 @@
+"""Watch a learner's own training loop from outside, and change nothing in it."""
