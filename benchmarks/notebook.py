@@ -28,11 +28,9 @@ def in_a_notebook(browser, home):
     with jupyter.jupyterlab(home) as url, browser.new_page() as page:
         page.set_viewport_size({"width": 1280, "height": 1600})
         jupyter.open_notebook(page, url)
-        first_cell = page.locator(".jp-CodeCell .cm-content").first
-        first_cell.fill(FIRST_CELL)
-        jupyter.run_cell(page, 0)
+        jupyter.run_cell(page, 0, FIRST_CELL)
         started = time.perf_counter()
-        jupyter.run_cell(page, 1)
+        jupyter.run_cell(page, 2, turn=1)
         return first_answer(page, started), pen_up(page)
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from mnist_app.errors import UserError
-from mnist_app.notebook import _in_a_notebook
+from mnist_app.notebook import in_a_notebook
 
 # Set where a notebook runs on a service's computer, whose ports the browser cannot reach.
 HOSTED_VARIABLES = ("COLAB_RELEASE_TAG", "KAGGLE_KERNEL_RUN_TYPE", "JUPYTERHUB_USER")
@@ -63,7 +63,7 @@ def launch(
         "port": None if port is None else int(port),
         "share": share,
     }
-    if _in_a_notebook():
+    if in_a_notebook():
         _show(options | {"passing_key": True})  # the address is saved with the notebook
     else:
         _wait_for(_start(options))

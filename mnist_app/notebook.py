@@ -34,7 +34,7 @@ def draw(model: nn.Module, scaling: tuple[float, float] | None = None) -> None:
     """
     given = Scaling.checked(scaling) if scaling is not None else None
     with live.same_random_state():
-        if _in_a_notebook():
+        if in_a_notebook():
             from IPython.display import display
 
             from mnist_app.ui.widget import Pad
@@ -54,6 +54,6 @@ def _serve(predictor: Predictor) -> None:
         torch.set_num_threads(threads)
 
 
-def _in_a_notebook() -> bool:
+def in_a_notebook() -> bool:
     ipython: Any = sys.modules.get("IPython")
     return bool(ipython) and hasattr(ipython.get_ipython(), "kernel")

@@ -1,4 +1,4 @@
-"""A real JupyterLab with the example notebook, for a test and a benchmark."""
+"""A real JupyterLab with an example notebook, for a test and a benchmark."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ PATIENCE = 180_000  # milliseconds; a kernel on a busy machine imports PyTorch s
 @contextlib.contextmanager
 def jupyterlab(folder):
     """Serve on loopback, with nothing of the user's own settings. Yields the notebook's address."""
-    shutil.copy(ROOT / "examples/notebook.ipynb", folder)
+    shutil.copy(ROOT / "examples/cnn.ipynb", f"{folder}/notebook.ipynb")
     port, token = free_port(), secrets.token_hex()
     options = [
         "--no-browser",
@@ -51,10 +51,17 @@ def open_notebook(page, url):
     page.get_by_text("| Idle").wait_for()
 
 
-def run_cell(page, number):
-    """Run a code cell, counted from 0, and return it once it has finished."""
+def run_cell(page, number, source=None, turn=None):
+    """Run a code cell, counted from 0, and return it once it has finished.
+
+    `source` replaces its code. `turn` is how many cells have run before, if not `number`.
+    """
     cell = page.locator(".jp-CodeCell").nth(number)
     cell.locator(".cm-content").click()
+    if source:
+        cell.locator(".cm-content").fill(source)
     page.keyboard.press("Control+Enter")
-    cell.locator(".jp-InputPrompt").get_by_text(f"[{number + 1}]:").wait_for()
+    cell.locator(".jp-InputPrompt").get_by_text(
+        f"[{(number if turn is None else turn) + 1}]:"
+    ).wait_for()
     return cell

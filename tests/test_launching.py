@@ -35,7 +35,7 @@ def frames(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     for name in launching.HOSTED_VARIABLES:
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(launching, "_in_a_notebook", lambda: True)
+    monkeypatch.setattr(launching, "in_a_notebook", lambda: True)
     monkeypatch.setattr("IPython.display.display", shown.append)
     yield shown
     while launching._shown:

@@ -1,4 +1,4 @@
-"""`mnist_app.draw(model)`, in real JupyterLab and from a script."""
+"""`mnist_app.draw(model)` in real JupyterLab and from a script, and `launch()` in a cell."""
 
 import signal
 
@@ -25,25 +25,30 @@ print("then", model.training, torch.get_num_threads())
 def test_the_example_notebook_in_jupyterlab(browser, tmp_path):
     with jupyter.jupyterlab(tmp_path) as url, browser.new_context() as context:
         page = context.new_page()
-        page.set_viewport_size({"width": 1280, "height": 1600})
+        page.set_viewport_size({"width": 1280, "height": 2600})
         jupyter.open_notebook(page, url)
         expect(jupyter.run_cell(page, 0).locator(".jp-OutputArea")).to_have_text(
             "No problems found."
         )
 
-        pad = jupyter.run_cell(page, 1)
+        pad = jupyter.run_cell(page, 2, turn=1)
         expect(pad.locator(".caution")).to_contain_text("untrained")
         draw(page, strokes("2"))
         expect(pad.locator("#answer")).not_to_be_empty()
         expect(pad.locator(".bars li")).to_have_count(10)
         pad.get_by_role("button", name="Clear").click()
 
-        expect(jupyter.run_cell(page, 2)).to_contain_text("last loss: 0.")
+        expect(jupyter.run_cell(page, 1, turn=2)).to_contain_text("last loss: 0.")
         draw(page, strokes("20"))
         expect(pad.locator("#answer")).to_have_text("20")
         expect(pad.locator(".caution")).to_be_hidden()
         expect(pad.locator(".scaling")).to_contain_text("Pixels are scaled to")
         assert max(pad.locator(".seen").evaluate(PIXELS)[::4]) > 200  # its red channel
+
+        app = jupyter.run_cell(page, 2, "mnist_app.launch()", turn=3).frame_locator("iframe")
+        expect(app.locator(".bars li")).to_have_count(10)
+        app.locator("#sample-button").click()
+        expect(app.locator("#answer")).not_to_be_empty()
 
 
 def test_a_script_serves_its_model_until_ctrl_c(visit, tmp_path):
