@@ -8,6 +8,7 @@ import re
 import traceback
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +16,14 @@ from torch import Tensor, nn
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
 from mnist_app.runs import store
+from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.importer import TRACEBACK_PREFIX
 from mnist_app.sharing.texts import render
 
+if TYPE_CHECKING:
+    import onnx
+
+OPSET = 20
 TOLERANCE = 1e-4
 
 
@@ -32,22 +38,8 @@ def convert(
 ) -> bytes:
     import onnxruntime
 
-    logging.disable(logging.CRITICAL)  # the exporter narrates at length; this process is ours
-    torch.backends.mha.set_fastpath_enabled(False)  # ONNX lacks the fused transformer layer
     try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
-            program = torch.onnx.export(
-                model,
-                (example[:3],),
-                input_names=[input_name],
-                output_names=output_names,
-                dynamic_shapes=[{0: "N"}],
-                verbose=False,
-            )
-        assert program is not None
-        proto = program.model_proto
-        for node in proto.graph.node:  # stack traces, which name folders on this machine
-            del node.metadata_props[:]
+        proto = translate(model, input_name, example[:3], output_names)
         proto.metadata_props.add(key="classes", value=json.dumps(store.read(run_folder).classes))
         data = proto.SerializeToString()
         session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
@@ -59,8 +51,6 @@ def convert(
             f"ONNX cannot express {_culprit(error, run_folder)}. The pytorch and space formats "
             "take any module."
         ) from None
-    finally:
-        logging.disable(logging.NOTSET)
 
     for x, answer in answers:
         expected = model(x)
@@ -73,6 +63,38 @@ def convert(
     return data
 
 
+def translate(
+    model: nn.Module, input_name: str, example: Tensor, output_names: list[str]
+) -> "onnx.ModelProto":
+    """The model as a graph whose input may have any length."""
+    logging.disable(logging.CRITICAL)  # the exporter narrates at length; this process is ours
+    torch.backends.mha.set_fastpath_enabled(False)  # ONNX lacks the fused transformer layer
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            program = torch.onnx.export(
+                model,
+                (example,),
+                input_names=[input_name],
+                output_names=output_names,
+                dynamic_shapes=[{0: "N"}],
+                opset_version=OPSET,
+                verbose=False,
+            )
+    finally:
+        logging.disable(logging.NOTSET)
+    assert program is not None
+    proto = program.model_proto
+    for node in proto.graph.node:  # stack traces, which name folders on this machine
+        del node.metadata_props[:]
+    return proto
+
+
+def quote(blueprint: Blueprint, filename: str, line: int) -> str:
+    """The learner's code at a stack frame's place."""
+    source = blueprint.files[filename.removeprefix(TRACEBACK_PREFIX)]
+    return f"`{source.splitlines()[line - 1].strip()}`"
+
+
 def _culprit(error: BaseException, run_folder: Path) -> str:
     """The learner's line that the exporter stumbled on, or else the operation that it names."""
     causes: list[BaseException] = [error]
@@ -81,10 +103,7 @@ def _culprit(error: BaseException, run_folder: Path) -> str:
     frames = [frame for cause in causes for frame in traceback.extract_tb(cause.__traceback__)]
     for frame in reversed(frames):
         if frame.filename.startswith(TRACEBACK_PREFIX):
-            source = store.blueprint_of(run_folder).files[
-                frame.filename.removeprefix(TRACEBACK_PREFIX)
-            ]
-            return f"`{source.splitlines()[(frame.lineno or 1) - 1].strip()}`"
+            return quote(store.blueprint_of(run_folder), frame.filename, frame.lineno or 1)
     text = "\n".join(str(cause) for cause in reversed(causes))
     if operation := re.search(r"(?:aten|prims)(?:\.|::)(\w+)|implementation for (\w+)", text):
         return f"the operation `{operation[1] or operation[2]}`"

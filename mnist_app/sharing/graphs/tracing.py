@@ -1,0 +1,164 @@
+"""Write each operation that PyTorch performs, forward or backward, into an ONNX graph."""
+
+import random
+import traceback
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch._decomp import decomposition_table
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from mnist_app.runs.importer import TRACEBACK_PREFIX
+from mnist_app.sharing.graphs.graph import TYPES, Graph, Value, layout
+from mnist_app.sharing.graphs.rewrites import REWRITES
+
+SAME_NAME = "abs add ceil cos div erf exp floor log mul neg pow reciprocal relu round sigmoid sign"
+COMPARISONS = {"eq": "Equal", "lt": "Less", "le": "LessOrEqual"}
+COMPARISONS |= {"gt": "Greater", "ge": "GreaterOrEqual"}
+ELEMENTWISE = {
+    **{name: name.title() for name in [*SAME_NAME.split(), "sin", "sqrt", "sub", "tanh", "where"]},
+    **{f"logical_{name}": name.title() for name in ("and", "or", "not")},
+    **dict.fromkeys(["clone", "_to_copy", "convert_element_type"], "Identity"),
+    **{"maximum": "Max", "minimum": "Min", "sgn": "Sign"},
+    **COMPARISONS,
+}
+REDUCTIONS = {"sum": "ReduceSum", "mean": "ReduceMean", "amax": "ReduceMax", "amin": "ReduceMin"}
+SOFTMAXES = {"_softmax": "Softmax", "_safe_softmax": "Softmax", "_log_softmax": "LogSoftmax"}
+RANDOM = {"rand": "RandomUniform", "randn": "RandomNormal"}
+OTHERS = {"mm", "bmm", "cat", "argmax", "index_select", "index_add", "gather", "scatter_add"}
+TRANSLATED = {*ELEMENTWISE, *REDUCTIONS, *SOFTMAXES, *RANDOM, *OTHERS}
+VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}  # PyTorch does not call them so
+
+
+class Tracer(TorchDispatchMode):
+    """Operations on constants just run. Others are translated, or taken apart until they can be."""
+
+    def __init__(self, graph: Graph):
+        super().__init__()
+        self.graph = graph
+        self.operations: list[str] = []  # the one in hand, after those that it is a part of
+        self.lines: dict[str, tuple[str, int]] = {}  # where the learner's code last asked for each
+        self.seeds = random.Random(0)
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = func.overloadpacket.__name__
+        if not self.operations:
+            for frame, line in traceback.walk_stack(None):
+                if frame.f_code.co_filename.startswith(TRACEBACK_PREFIX):
+                    self.lines[name] = (frame.f_code.co_filename, line)
+                    break
+        self.operations.append(name)
+        result = self.perform(func, name, args, kwargs or {})
+        self.operations.pop()  # after an error it stays, to be named
+        return result
+
+    def perform(self, func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
+        tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor)]
+        if torch.Tag.nondeterministic_seeded not in func.tags:
+            if "empty" in name:
+                return func(*args, **kwargs).zero_()  # or stray memory would be published
+            shape_only = name.startswith("new_") or name.endswith("_like")
+            if shape_only or not any(map(self.graph.holds, tensors)):
+                return func(*args, **kwargs)
+
+        with self:
+            if (
+                name in REWRITES
+                and (result := REWRITES[name](*args, **kwargs)) is not NotImplemented
+            ):
+                return result
+            composite = torch.DispatchKey.CompositeImplicitAutograd
+            if name not in TRANSLATED and func.has_kernel_for_dispatch_key(composite):
+                return func.decompose(*args, **kwargs)
+        if name in ("view", "_unsafe_view"):
+            try:
+                return func(*args)
+            except RuntimeError:  # the learner's `view` expects PyTorch's layout, and not ours
+                with self:
+                    return args[0].contiguous().view(args[1])
+        if func.is_view or name in VIEWS or torch.Tag.inplace_view in func.tags:
+            return func(*args, **kwargs)
+        if name == "copy_":
+            self.graph.write(args[0], self.elementwise("clone", args[0], [args[1]]))
+            return func(*args, **kwargs)
+        if name in TRANSLATED:
+            result = func(*args, **kwargs)
+            self.graph.write(result, self.translate(name, result, *args))
+            return result
+        with self:
+            if name.endswith("_"):
+                return args[0].copy_(getattr(torch.ops.aten, name[:-1])(*args, **kwargs))
+            return decomposition_table[func](*args, **kwargs)
+
+    def translate(self, name: str, result: Tensor, x: Any, *rest: Any) -> Value:
+        graph, shape = self.graph, result.shape
+        if name in ELEMENTWISE:
+            operands = [x] if ELEMENTWISE[name] == "Identity" else [x, *rest]
+            return self.elementwise(name, result, operands)
+        if name in RANDOM:
+            seed = float(self.seeds.randrange(2**24))  # near seeds would give related numbers
+            return graph.node(RANDOM[name], [], shape, shape=list(shape), seed=seed)
+        if name in REDUCTIONS:
+            order = layout(x)
+            dims = [dim % x.dim() for dim in rest[0]] if rest and rest[0] else order
+            value = self.cast(graph.read(x.permute(order)), x.dtype, result.dtype)
+            kept, axes = [d for d in order if d not in dims], sorted(map(order.index, dims))
+            value = graph.node(REDUCTIONS[name], [value, axes], [*map(x.size, kept)], keepdims=0)
+            return graph.arrange(value, kept)
+
+        if name in SOFTMAXES:
+            value = graph.node(SOFTMAXES[name], [graph.read(x)], shape, axis=rest[0])
+        elif name == "mm":
+            a, b = (int(layout(each) == [1, 0]) for each in (x, rest[0]))
+            inputs = [graph.read(x.t() if a else x), graph.read(rest[0].t() if b else rest[0])]
+            value = graph.node("Gemm", inputs, shape, transA=a, transB=b)
+        elif name == "bmm":
+            shared = x.stride(0) == 0 and rest[0].stride(0) != 0
+            value = graph.node(
+                "MatMul", [graph.read(x[0] if shared else x), graph.read(rest[0])], shape
+            )
+        elif name == "cat":
+            parts = [self.cast(graph.read(p), p.dtype, result.dtype) for p in x if p.numel()]
+            value = graph.node("Concat", parts, shape, axis=rest[0] if rest else 0)
+        elif name == "argmax":
+            value = graph.node(
+                "ArgMax", [graph.read(x)], shape, axis=rest[0], keepdims=int(x.dim() == len(shape))
+            )
+        elif name == "index_add":  # along the first dimension, as `rewrites` sees to
+            inputs = [graph.read(each) for each in (x, rest[1][:, None], rest[2])]
+            value = graph.node("ScatterND", inputs, shape, reduction="add")
+        else:
+            inputs = [graph.read(each) for each in (x, *rest[1:]) if isinstance(each, Tensor)]
+            if name == "scatter_add":
+                value = graph.node("ScatterElements", inputs, shape, axis=rest[0], reduction="add")
+            else:
+                kind = "Gather" if name == "index_select" else "GatherElements"
+                value = graph.node(kind, inputs, shape, axis=rest[0])
+        order = [dim for dim in layout(result) if shape[dim] > 1]
+        value = (
+            graph.reshape(value, [size for size in shape if size > 1])
+            if order != sorted(order)
+            else value
+        )
+        return graph.arrange(value, np.argsort(order).tolist())
+
+    def elementwise(self, name: str, result: Tensor, operands: list[Any]) -> Value:
+        """It is done in the result's layout, so that tensors of one layout are never rearranged."""
+        dtype = torch.result_type(*operands) if name in COMPARISONS else result.dtype
+        order, values = layout(result), []
+        for x in operands:
+            wanted = torch.bool if name == "where" and not values else dtype
+            if not (isinstance(x, Tensor) and self.graph.holds(x)):
+                x = torch.as_tensor(x, dtype=wanted)
+            value = self.graph.read_once(x.expand(result.shape).permute(order))
+            values.append(self.cast(value, x.dtype, wanted))
+        if ELEMENTWISE[name] != "Identity":
+            shape = np.broadcast_shapes(*(value.shape for value in values))
+            values = [self.graph.node(ELEMENTWISE[name], values, shape)]
+        return self.graph.expand(values[0], result.permute(order).shape)
+
+    def cast(self, value: Value, old: torch.dtype, new: torch.dtype) -> Value:
+        return value if old == new else self.graph.node("Cast", [value], value.shape, to=TYPES[new])
