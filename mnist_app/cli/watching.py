@@ -73,10 +73,13 @@ def _once_torch_is_imported(start: Callable[[], None]) -> None:
             return original(name, *args, **kwargs)
         builtins.__import__ = original
         module = original(name, *args, **kwargs)
-        start()
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("mnist_app."):
+            builtins.__import__ = importing  # one of our modules is only half imported
+        else:
+            start()
         return module
 
-    builtins.__import__ = importing  # type: ignore[assignment]
+    builtins.__import__ = importing
 
 
 def _run(script: Path, argv: list[str]) -> None:

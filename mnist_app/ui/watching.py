@@ -1,6 +1,7 @@
 """A watch from start to finish: hook on, show what happens, hook off, and save."""
 
 import sys
+from contextlib import suppress
 from types import TracebackType
 from typing import Any, Protocol, Self
 
@@ -72,6 +73,8 @@ class Watch:
             )
             self.results.append(Result(note, findings=self.findings, notes=[note]))
             self._say(note)
+            with suppress(Exception):  # the screen may be what failed
+                self._show_end({})
         for loop in self.hooks.loops.values():
             loop.release()
 
@@ -101,7 +104,10 @@ class Watch:
             self.results.append(Result(NOTHING, notes=[NOTHING]))
             self._say(NOTHING)
         if self.screen:
-            value = self._value(self.loops[-1]) if self.loops else {}
+            self._show_end(self._value(self.loops[-1]) if self.loops else {})
+
+    def _show_end(self, value: dict[str, Any]) -> None:
+        if self.screen:
             diagnoses = [one.message for result in self.results for one in result.diagnoses]
             warnings = [*map(str, self.findings), *diagnoses]
             last = {"summary": self.results[-1].summary, "warnings": warnings, "done": True}

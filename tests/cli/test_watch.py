@@ -6,9 +6,9 @@ import pytest
 
 SCRIPT = """import os, sys
 os.environ["OMP_NUM_THREADS"] = "1"
+from mnist_app.data import mnist
 import torch
 from torch import nn
-from mnist_app.data import mnist
 
 class Net(nn.Module):
     def __init__(self, hidden, activation="relu"):

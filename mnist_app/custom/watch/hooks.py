@@ -14,6 +14,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.compiler import is_compiling
 from torch.optim import Optimizer, lr_scheduler
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader
@@ -23,10 +24,10 @@ from mnist_app.custom.watch.loop import Loop
 from mnist_app.custom.watch.mistakes import PATIENCE
 from mnist_app.custom.watch.passes import Pass, first_tensor, guesses, learners_line
 
-LOSSES = ("cross_entropy", "nll_loss", "mse_loss", "binary_cross_entropy")
-LOSSES += ("binary_cross_entropy_with_logits",)  # type: ignore[assignment]
+OF_CLASSES = ("cross_entropy", "nll_loss")
+LOSSES = (*OF_CLASSES, "mse_loss", "binary_cross_entropy", "binary_cross_entropy_with_logits")
 NEWS_SECONDS = 0.25
-NEWS_SHARE = 0.015  # of the time, at most
+NEWS_SHARE = 0.01  # of the time, at most
 
 _earlier: weakref.WeakKeyDictionary[nn.Module, Loop] = weakref.WeakKeyDictionary()
 
@@ -52,18 +53,20 @@ class Hooks:
         self.undo = ExitStack()
 
     def attach(self) -> None:
-        forward, step = self.guarded(self._forward), self.guarded(self._step)
+        call, forward = nn.Module.__call__, self.guarded(self._forward)
 
-        def after_any_layer(module: nn.Module, args: Any, output: Any) -> None:
-            if not torch.compiler.is_compiling() and self.is_whole.get(module, True):
-                forward(module, args, output)
+        def call_any_layer(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+            output = call(module, *args, **kwargs)
+            if not is_compiling() and self.is_whole.get(module, True):
+                forward(module, args or kwargs, output)
+            return output
 
-        self.undo.enter_context(nn.modules.module.register_module_forward_hook(after_any_layer))
-        self.undo.enter_context(register_optimizer_step_post_hook(step))
+        self._replace(nn.Module, "__call__", call_any_layer)  # a global hook would slow each layer
+        self.undo.enter_context(register_optimizer_step_post_hook(self.guarded(self._step)))
         for name in LOSSES:
             self._after(F, name, functools.partial(self._loss, name))
-        for owner, name in [(Tensor, "__eq__"), (Tensor, "eq")]:
-            self._after(owner, name, self._compared)
+        for name in ("__eq__", "eq"):
+            self._after(Tensor, name, self._compared)
         for scheduler in (lr_scheduler.LRScheduler, lr_scheduler.ReduceLROnPlateau):
             self._after(scheduler, "step", self._scheduled)
         self._after(DataLoader, "__iter__", self._loading)
@@ -108,7 +111,7 @@ class Hooks:
 
         def call(*args: Any, **kwargs: Any) -> Any:
             result = original(*args, **kwargs)
-            if not torch.compiler.is_compiling():
+            if not is_compiling():
                 listen(result, args, kwargs)
             return result
 
@@ -130,21 +133,21 @@ class Hooks:
 
     def _made(self, result: None, args: Any, kwargs: Any) -> None:
         """Note the plain values that a model's own `__init__` was given."""
-        for frame in _frames_of(("__init__",)):
+        for frame in _frames_of("__init__"):
             if frame.f_locals["self"] is args[0]:
                 values = frame.f_locals | frame.f_locals.get("kwargs", {})
                 self.arguments[args[0]] = live.literals(values)
 
     def _meet(self, module: nn.Module) -> None:
         """Tell a whole model from its layers, by whose `forward` is running."""
-        callers = [frame.f_locals["self"] for frame in _frames_of(("forward",))]
+        callers = [frame.f_locals["self"] for frame in _frames_of("forward")]
         if self.only is not None:
             is_whole = getattr(module, "_orig_mod", module) is self.only
             callers = [caller for caller in callers if caller is self.only]
         else:
             is_whole = not callers and any(True for _ in module.parameters())
         self.is_whole[module] = is_whole
-        called = [frame.f_locals["self"] for frame in _frames_of(("_call_impl",))]
+        called = [frame.f_locals["self"] for frame in _frames_of("_call_impl")]
         if callers and (model := callers[-1]) not in [*called, *self.is_whole]:
             self.is_whole[model] = False  # `model.forward(x)` goes past PyTorch's hooks
 
@@ -155,6 +158,8 @@ class Hooks:
             self._after(type(model), "forward", direct)
 
     def _forward(self, module: nn.Module, args: Any, output: Any) -> None:
+        if module in self.loops:
+            return self._passed(module, args, output)
         if module not in self.is_whole:
             self._meet(module)
         if self.is_whole[module]:
@@ -204,14 +209,15 @@ class Hooks:
     def _loss(self, name: str, loss: Tensor, args: Any, kwargs: Any) -> None:
         if not self.latest or self.latest[1].loss is not None:
             return
-        (loop, batch), (given, targets, *_) = self.latest, (*args, *kwargs.values())
+        loop, batch = self.latest
+        given, targets = [*args, *kwargs.values()][:2]
         if targets.numel() > 1 and targets.shape[0] != batch.logits.shape[0]:
             return
-        batch.targets, batch.loss, batch.criterion = targets.detach(), loss.detach(), name
+        batch.targets, batch.loss, batch.criterion = targets, loss.detach(), name
+        if targets.requires_grad:
+            batch.targets = targets.detach()
         if kwargs.get("reduction") == "sum" or kwargs.get("size_average") is False:
-            batch.loss = batch.loss / (
-                batch.logits.shape[0] if name in LOSSES[:2] else given.numel()
-            )
+            batch.loss = batch.loss / (len(given) if name in OF_CLASSES else given.numel())
         if batch.graph and loop.batches - loop.before[0] < PATIENCE:
             loop.mistakes.loss(name, given.detach(), learners_line())
 
@@ -259,7 +265,7 @@ class Hooks:
         for loop, batches in learning.items():
             if not loop.batches:
                 loop.loader_size = self.loader_size
-            loop.after_backward(batches, loss, learners_line())
+            loop.after_backward(batches, loss)
             started = time.perf_counter()
             if started >= self.due or loop.batches - loop.before[0] == PATIENCE:
                 loop.check(self._others_learn(loop))
@@ -270,11 +276,11 @@ class Hooks:
 
     def _step(self, optimizer: Optimizer, args: Any, kwargs: Any) -> None:
         for loop in self.loops.values():
-            loop.stepped(optimizer, learners_line())
+            loop.stepped(optimizer)
 
     def _scheduled(self, result: None, args: Any, kwargs: Any) -> None:
         for loop in self.loops.values():
-            loop.scheduler_stepped(args[0].optimizer, learners_line())
+            loop.scheduler_stepped(args[0].optimizer)
 
     def _others_learn(self, loop: Loop) -> bool:
         """Then this one may be their teacher."""
@@ -287,11 +293,11 @@ class Hooks:
         )
 
 
-def _frames_of(names: tuple[str, ...]) -> Iterator[Any]:
-    """The running methods of modules that have one of these names, innermost first."""
+def _frames_of(name: str) -> Iterator[Any]:
+    """The running methods of modules that have this name, innermost first."""
     frame: Any = sys._getframe(1)
     while frame := frame.f_back:
-        if frame.f_code.co_name in names and isinstance(frame.f_locals.get("self"), nn.Module):
+        if frame.f_code.co_name == name and isinstance(frame.f_locals.get("self"), nn.Module):
             yield frame
 
 

@@ -46,13 +46,13 @@ def keep(
     loop: Loop, name: str | None, script: str, arguments: Mapping[str, str], ending: str | None
 ) -> Result:
     findings, shelf = list(loop.mistakes.found.values()), Shelf()
-    record = loop.record() | {"ending": ending}
-    record["diverged"] = record["curves"].training[-1].loss >= HOPELESS_LOSS
+    record = loop.record()
+    record.update(ending=ending, diverged=record["curves"].training[-1].loss >= HOPELESS_LOSS)
     try:
         shape = _shape(loop)
         blueprint, module = source.rebuilt(loop.model, loop.twin.inputs, script, arguments)
         wiring = _wiring(loop, module.eval(), shape)
-        notes = [] if loop.examples.learnt[:-1].any() else [CHANGED_IMAGES]
+        notes = [] if loop.examples.known() else [CHANGED_IMAGES]
         name = name or shelf.free_name(blueprint.class_name)
         record["notes"] = [*map(str, findings), *notes]
         name = session.adopt(blueprint, module, wiring, Dataset(), shelf, name, **record)
@@ -90,7 +90,7 @@ def _wiring(loop: Loop, module: nn.Module, wiring: Wiring) -> Wiring:
     wiring = replace(wiring, spare=not is_fine)
 
     scaling = loop.examples.scaling
-    if loop.pixel_range and not loop.examples.learnt[:-1].any():
+    if loop.pixel_range and not loop.examples.known():
         low, high = loop.pixel_range
         seen = Scaling(round(-low / (high - low), 5), round(1 / (high - low), 5))
         scaling = scaling if scaling and "scaling-mismatch" not in loop.mistakes.found else seen

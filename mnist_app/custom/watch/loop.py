@@ -18,14 +18,14 @@ from mnist_app.custom.watch.mistakes import (
     all_weights,
     is_blank,
 )
-from mnist_app.custom.watch.passes import Line, Pass, guesses, loss_of
+from mnist_app.custom.watch.passes import Line, Pass, guesses, learners_line, loss_of
 from mnist_app.custom.watch.twin import Twin
 from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.record import Curves, LayerHealth, Watched
 
 LOOK_SECONDS = 0.25  # between two looks at the layers, at least
-LOOK_SHARE = 0.015  # of the time, at most
-JUDGE_EVERY = 4  # batches; checking the answers to each would slow a small model
+LOOK_SHARE = 0.01  # of the time, at most
+JUDGE_EVERY = 8  # batches; checking the answers to each would slow a small model
 MAX_UNSPENT = 256  # batches
 LONGEST_STEP = 2000  # batches whose gradients somebody might mean to add up
 MODAL = (nn.modules.dropout._DropoutNd, nn.modules.batchnorm._BatchNorm)
@@ -36,6 +36,8 @@ class Loop:
 
     model: nn.Module
     twin: Twin
+    start: dict[str, Tensor]  # a part of each weight that has not moved yet
+    count: int  # of all the weights
 
     def __init__(self) -> None:
         self.history, self.examples = History(), Examples()
@@ -56,6 +58,8 @@ class Loop:
         self.held: set[Tensor] = set()  # the weights that optimisers hold
         self.lines: dict[str, Line] = {}  # the latest "backward", "step" and "scheduler"
         self.stale = self.looking = self.has_moved = False
+        self.stepper: Optimizer | None = None
+        self.holds_witness = True
         self.wasted = self.scheduled = 0
         self.due = self.look_cost = 0.0
 
@@ -77,8 +81,10 @@ class Loop:
             self.wasted += bool(self.unspent)
             self.stale, self.unspent = False, []
 
-    def after_backward(self, learning: list[Pass], loss: Tensor, line: Line) -> None:
-        batch, self.lines["backward"] = learning[-1], line
+    def after_backward(self, learning: list[Pass], loss: Tensor) -> None:
+        batch = learning[-1]
+        if self.stale or not self.has_moved:
+            self.lines["backward"] = learners_line()
         if not self.last:
             self._meet(batch)
         self.last, self.criterion = batch, batch.criterion
@@ -88,7 +94,7 @@ class Loop:
         if not self.held:
             self.witnessed = self.witness.detach().clone()
 
-        size = sum(one.logits.shape[0] for one in learning)
+        size = batch.logits.shape[0] * len(learning)
         self.seen += size
         self.batches += 1
         stretch = self.history.now_training()
@@ -105,28 +111,25 @@ class Loop:
             self.twin.before_step(self.model)
             self.look_cost = time.perf_counter() - started
 
-    def stepped(self, optimizer: Optimizer, line: Line) -> bool:
-        """Whether that was a step of this model."""
-        if not self.last or not self.unspent:
-            return False
+    def stepped(self, optimizer: Optimizer) -> None:
+        if not self.unspent:
+            return
         groups = optimizer.param_groups
-        if self.steps - self.before[1] <= PATIENCE or len(groups) > 1 or self.looking:
+        if optimizer is not self.stepper or self.looking:
             weights = {weight for group in groups for weight in group["params"]}
             if weights.isdisjoint(self.model.parameters()):
                 is_idle = all(weight.grad is None for weight in weights)
-                self.mistakes.other_weights(is_idle and not self.has_moved, line)
-                return False
+                self.mistakes.other_weights(is_idle and not self.has_moved, learners_line())
+                return
             self.held |= weights
-        if groups[0]["params"][0] not in self.held:
-            return False
-        self.lines["step"] = line
-        self.rate = float(max(group.get("lr") or 0 for group in groups))
-        name = type(optimizer).__name__.lower()
-        self.optimizer = "momentum" if name == "sgd" and groups[0].get("momentum") else name
+            self.stepper, self.lines["step"] = optimizer, learners_line()
+            self.holds_witness = self.witness in self.held
+            name = type(optimizer).__name__.lower()
+            self.optimizer = "momentum" if name == "sgd" and groups[0].get("momentum") else name
+        self.rate = float(groups[-1].get("lr") or 0)
         self._step_ended()
-        return True
 
-    def scheduler_stepped(self, optimizer: Optimizer, line: Line) -> None:
+    def scheduler_stepped(self, optimizer: Optimizer) -> None:
         if optimizer.param_groups[0]["params"][0] in self.held:
             self.scheduled += 1
             steps = self.steps - self.before[1]
@@ -134,7 +137,7 @@ class Loop:
                 has_fallen = self.rate < self.mistakes.highest_rate / 50
                 is_new = has_fallen and not self.mistakes.collapsed_at
                 epoch = self.seen / self.epoch_size() if is_new else 0
-                self.mistakes.rate(self.rate, steps, epoch, line)
+                self.mistakes.rate(self.rate, steps, epoch, learners_line())
 
     def tested(self, batch: Pass) -> None:
         """A pass that nothing was learnt from."""
@@ -199,7 +202,7 @@ class Loop:
     def release(self) -> None:
         """Keep nothing that keeps the model alive."""
         self.weights_at_end = live.fingerprint(self.model)
-        for name in ("model", "modal", "held", "witness", "open", "unspent"):
+        for name in ("model", "modal", "held", "stepper", "witness", "open", "unspent"):
             vars(self).pop(name, None)
 
     def epoch_size(self) -> int:
@@ -281,7 +284,7 @@ class Loop:
         if not self.has_moved:
             self.has_moved = not self.held or not all(is_blank(w.grad) for w in self.held)
         self.mistakes.piling(self.stale, self.lines["backward"])
-        self.stale = not self.held or self.witness in self.held
+        self.stale = self.holds_witness
         self._learn()
         if self.looking:
             started, self.looking = time.perf_counter(), False
@@ -295,11 +298,9 @@ class Loop:
 
     def _learn(self) -> None:
         for batch in self.unspent:
-            self.examples.learn(batch.inputs.detach())
+            self.examples.learn(batch.inputs)
         batch, self.unspent = self.unspent[-1], []
         self.mistakes.mode_in_training(batch, self.twin.modal)
-        if self.examples.is_full(batch.inputs.shape[0]):
-            self.examples.catch_up()
 
 
 def _judge(stretch: Stretch, guessed: Tensor, labels: Tensor) -> None:

@@ -65,7 +65,9 @@ function view(element) {
 function warning(message) {
   const item = document.createElement("li");
   for (const [index, textContent] of message.split("`").entries()) {
-    item.append(Object.assign(document.createElement(index % 2 ? "code" : "span"), { textContent }));
+    item.append(
+      Object.assign(document.createElement(index % 2 ? "code" : "span"), { textContent }),
+    );
   }
   return item;
 }

@@ -329,6 +329,25 @@ def mixed_precision(model):
         optimizer.step()
 
 
+@right
+def a_gan(model):
+    generator = nn.Sequential(nn.Linear(4, 784), nn.BatchNorm1d(784), nn.Sigmoid())
+    optimizers = Adam(model.parameters()), Adam(generator.parameters())
+
+    def loss(images, is_real):
+        return F.cross_entropy(model(images), torch.full((len(images),), is_real))
+
+    for x, _ in digits():
+        fake = generator(torch.randn(len(x), 4))
+        optimizers[0].zero_grad()
+        loss(x, 1).backward()
+        loss(fake.detach(), 0).backward()
+        optimizers[0].step()
+        optimizers[1].zero_grad()
+        loss(fake, 1).backward()
+        optimizers[1].step()
+
+
 @wrong
 def zero_grad_forgotten(model):
     optimizer = SGD(model.parameters(), 0.01)
