@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from benchmarks import crowd, loaders, notebook, pad, page, queueing, scaling, training
+from benchmarks import crowd, loaders, notebook, pad, page, queueing, scaling, training, watching
 from mnist_app.cli.grammar import SHORT_SPIN
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "scaling": scaling,
     "notebook": notebook,
     "loaders": loaders,
+    "watching": watching,
 }
 
 os.environ.setdefault(*SHORT_SPIN)  # for jobs, as in the app; the baselines have imported PyTorch
