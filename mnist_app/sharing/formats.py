@@ -12,6 +12,6 @@ class Format(NamedTuple):
 FORMATS = {
     "pytorch": Format("PyTorch project", "source, weights and scripts", "pytorch"),
     "onnx": Format("ONNX model", "one file for any language", "onnx_model"),
-    "static": Format("Static Space", "a drawing page that is free to host", "static"),
+    "static": Format("Static Space", "a page to draw and train on, free to host", "static"),
     "space": Format("Gradio Space", "this whole app, opening on the run", "spaces"),
 }

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import tomllib
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def files(run_folder: Path) -> dict[str, bytes]:
     }
 
 
-def readme(run_folder: Path, **settings: str) -> bytes:
+def readme(run_folder: Path, remarks: Sequence[str] = (), **settings: str) -> bytes:
     """`settings` go into the front matter, from which the Hub learns how to run the Space."""
     what = "a digit " if store.read(run_folder).classes == DIGITS else ""
     front = {
@@ -57,7 +58,7 @@ def readme(run_folder: Path, **settings: str) -> bytes:
         **settings,
     }
     quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in front.items()}
-    return render("spaces/README.md", run_folder, front_matter=quoted, **settings)
+    return render("spaces/README.md", run_folder, front_matter=quoted, remarks=remarks, **settings)
 
 
 def _app() -> dict[str, Path]:

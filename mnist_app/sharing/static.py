@@ -1,6 +1,7 @@
-"""The files of a static Space: a page that reads drawings in the visitor's browser."""
+"""The files of a static Space: a page that reads drawings and trains in the visitor's browser."""
 
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import torch.nn.functional as F
@@ -15,8 +16,10 @@ from mnist_app.ink import pen, strokes
 from mnist_app.reading import choice, doubt, number, text
 from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Predictor
-from mnist_app.sharing import onnx_model
+from mnist_app.runs.recipe import SETTINGS
+from mnist_app.sharing import onnx_model, static_training
 from mnist_app.sharing.spaces import readme
+from mnist_app.training import calibration, curves, figures, following, loop, scoring
 
 # To upgrade, change the version and give each file's new hash:
 #     openssl dgst -sha384 -binary FILE | base64
@@ -24,8 +27,8 @@ RUNTIME_VERSION = "1.31.1"
 RUNTIME_URL = f"https://cdn.jsdelivr.net/npm/onnxruntime-web@{RUNTIME_VERSION}/dist/"
 RUNTIME_FILES = {
     "script": (
-        "ort.wasm.min.js",
-        "sha384-tNxIwEqSlcdvKtUte98AsccPbDKM958LBXB/+3BLS42TTihXHKTWgdqPqXI/lot8",
+        "ort.wasm.min.mjs",
+        "sha384-Vo83xJ0b4xRW+799QzqOViZ2AdoasAnbfsI9UCyxkEGv/8dtIqcHTZ4EJOlDMcfc",
     ),
     "mjs": (
         "ort-wasm-simd-threaded.mjs",
@@ -37,20 +40,8 @@ RUNTIME_FILES = {
     ),
 }
 # The page's scripts repeat what these modules do, and take their constants from them.
-COPIED = (
-    choice,
-    doubt,
-    grouping,
-    layout,
-    marks,
-    number,
-    pen,
-    piece,
-    strokes,
-    symbol,
-    tall_marks,
-    text,
-)
+READING = (choice, doubt, grouping, layout, marks, number, pen, piece, strokes, symbol, tall_marks)
+COPIED = (*READING, text, calibration, curves, figures, following, loop, scoring)
 
 
 class StrokeReader(nn.Module):
@@ -67,37 +58,53 @@ class StrokeReader(nn.Module):
 
 
 def files(run_folder: Path) -> dict[str, bytes]:
-    model = store.load(run_folder)
-    about = "Draw, and a neural network reads it"
+    predictor = store.load(run_folder)
+    reader = _stroke_reader(run_folder, predictor)  # first, as there is no page without it
+    models, mnist = static_training.models(run_folder), static_training.mnist()
+    training = {"models": [model.settings for model in models], "mnist": mnist.settings}
     return {
         "README.md": readme(
-            run_folder, short_description=about, sdk="static", app_file="index.html"
+            run_folder,
+            remarks=[*models[0].settings["notes"], models[0].settings["problem"]],
+            short_description="Draw for a neural network, and train it in your browser",
+            sdk="static",
+            app_file="index.html",
         ),
-        "index.html": _page(run_folder, model).encode(),
-        "model.onnx": _stroke_reader(run_folder, model),
+        "index.html": _page(run_folder, predictor, training).encode(),
+        "model.onnx": reader,
         "favicon.svg": web.read("pad/favicon.svg").encode(),
+        **{path: data for part in (*models, mnist) for path, data in part.files.items()},
     }
 
 
-def _page(run_folder: Path, model: Predictor) -> str:
+def _page(run_folder: Path, model: Predictor, training: dict[str, Any]) -> str:
     runtime = {
         kind: {"url": RUNTIME_URL + name, "integrity": integrity}
         for kind, (name, integrity) in RUNTIME_FILES.items()
     }
     run = {
+        "name": run_folder.name,
+        "score": wording.score(store.read(run_folder)),
         "classes": model.classes,
         "ink": model.ink,
         "warning": model.warning,
         "threshold": model.threshold,
         "readsNumbers": model.classes == DIGITS,
     }
+    settings = {
+        "run": run,
+        "runtime": runtime,
+        "rules": _rules(),
+        "limits": static_training.limits(),
+        "worker": web.module("static/worker.js"),
+        **training,
+    }
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(web.WEB), autoescape=True)
     return pages.get_template("static/index.html").render(
         name=run_folder.name,
-        score=wording.score(store.read(run_folder)),
-        script=runtime.pop("script"),
+        optimizers=SETTINGS["optimizer"].choices,
         module=web.module("static/static.js"),
-        settings={"run": run, "runtime": runtime, "rules": _rules()},
+        settings=settings,
     )
 
 

@@ -1,6 +1,8 @@
-"""The static page holds a second copy of the reading of strokes. These tests keep it honest."""
+"""The static page, used as a visitor would. It must read strokes and score runs as the app does."""
 
+import mimetypes
 import random
+import shlex
 
 import pytest
 import torch
@@ -13,7 +15,8 @@ from mnist_app.reading.answer import read_strokes
 from mnist_app.runs.shelf import shipped
 from mnist_app.sharing.exports import export
 from tests.reading.writing import SIGNS, arc, write
-from tests.support import RUNTIME, draw, file_server, serve_runtime_locally
+from tests.sharing import runs
+from tests.support import RUNTIME, draw, file_server, open_tab, serve_runtime_locally
 
 pytestmark = pytest.mark.slow
 
@@ -101,13 +104,9 @@ def test_a_visitor_draws_a_number(visit, url):
     expect(page.locator("#answer")).to_have_text("")
 
 
-def test_the_page_has_no_script_file_for_a_server_to_send_as_plain_text(folder):
-    assert (folder / "index.html").exists() and not list(folder.glob("*.js"))
-
-
 def test_a_changed_runtime_is_refused(visit, url):
     page = visit(url, lambda page: serve_runtime_locally(page, "ort-wasm-simd-threaded.mjs"))
-    expect(page.locator(".remark")).to_contain_text("could not be loaded")
+    expect(page.locator(".remark")).to_contain_text("threaded.mjs could not be loaded")
 
 
 def test_opened_as_a_file_it_says_that_it_must_be_served(browser, folder):
@@ -117,3 +116,138 @@ def test_opened_as_a_file_it_says_that_it_must_be_served(browser, folder):
         page.goto((folder / "index.html").as_uri())
         expect(page.get_by_role("alert")).to_contain_text("must be served")
         expect(page.locator("#pad")).to_have_count(0)
+
+
+def train(page, model="MyModule", **settings):
+    open_tab(page, "Train")
+    page.select_option("#model", label=f"{model} (built in)")
+    for name, text in {"epochs": "1", "train_size": "2000", **settings}.items():
+        page.fill(f"#{name}", text)
+    page.click("#train-button")
+
+
+def accuracy(page, name):
+    expect(page.locator("#status")).to_contain_text(f"{name} trained for", timeout=120_000)
+    return float(page.locator("#test-accuracy b").inner_text().rstrip("%")) / 100
+
+
+def test_a_visitor_trains_reloads_draws_and_imports(visit, url, cli, tmp_path, monkeypatch):
+    for suffix in (".js", ".mjs"):  # as Python's server can on Windows
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    page, fetched = visit(url, serve_runtime_locally), []
+    page.context.on("request", lambda request: fetched.append(request.url))
+    open_tab(page, "Train")
+    expect(page.locator("#module-source")).to_contain_text("class DigitNet")
+    expect(page.locator("#notes")).to_contain_text("styles and augmentation")
+    expect(page.locator("#network")).to_contain_text("551,082 parameters")
+    train(page, "QuickNet", train_size="6000")
+    score = accuracy(page, "QuickNet-1")
+    assert score > 0.93
+    expect(page.locator("#report h3")).to_have_count(3)
+    expect(page.locator("#draw-run option:checked")).to_have_text("QuickNet-1")
+
+    page.reload()
+    page.select_option("#draw-run", label="QuickNet-1")
+    draw(page, write("20"))
+    expect(page.locator("#answer")).to_have_text("20")
+    open_tab(page, "Train")
+    for link in ("#weights-link", "#source-link"):
+        with page.expect_download() as download:
+            page.click(link)
+        download.value.save_as(tmp_path / download.value.suggested_filename)
+    monkeypatch.chdir(tmp_path)
+    imported = cli(*shlex.split(page.inner_text("#import-command"))[1:])
+    assert imported.json[0]["test_accuracy"] == pytest.approx(score, abs=1.5e-4)
+
+    train(page, "QuickNet", train_size="6000")
+    assert accuracy(page, "QuickNet-2") == score  # the same seed
+    assert len([address for address in fetched if "/mnist/" in address]) == 2 + 1 + 2
+    expect(page.locator("#train-button")).to_be_enabled()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.click("#delete-button")
+    expect(page.locator("#draw-run option:checked")).to_have_text("DigitNet")
+    page.reload()
+    expect(page.locator("#run option")).to_have_text(["QuickNet-1"])
+    assert page.workers == []  # and so their memory is free
+
+
+def test_in_a_narrow_frame_stop_keeps_the_model(visit, url):
+    page = visit(url, serve_runtime_locally, viewport={"width": 390, "height": 800})
+    page.set_content(f'<iframe src="{url}" style="width: 374px; height: 780px; border: 0">')
+    frame = page.locator("iframe").element_handle().content_frame()
+    train(frame, epochs="1000", train_size="")
+    frame.press("#seed", "Enter")  # starts no second one
+    expect(frame.locator("#status")).to_contain_text("Training")
+    frame.click("#stop-button")
+    accuracy(frame, "MyModule-1")
+    expect(frame.locator("#recipe")).to_contain_text("stopped early")
+    expect(frame.locator("#run option")).to_have_count(1)
+    assert frame.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_bad_settings_a_lost_file_and_a_diverging_loss_are_explained(visit, url):
+    page = visit(url, serve_runtime_locally)
+    for name, text, message in [
+        ("epochs", "1.5", "Epochs must be a whole number."),
+        ("epochs", "0", "Epochs must be at least 1."),
+        ("lr", "fast", "Learning rate must be a number."),
+        ("train_size", "60000", "Training images must be at most 55,000."),
+    ]:
+        train(page, **{"lr": "", name: text})
+        expect(page.locator("#refusal")).to_have_text(message)
+
+    for file in ("test-05000", "sgd.onnx"):
+        page.context.route(f"**/{file}*", lambda route: route.fulfill(body="<html>"), times=1)
+        train(page)
+        expect(page.locator("#refusal")).to_contain_text(file)
+    train(page, lr="1000")
+    expect(page.locator("#status")).to_contain_text("diverged")
+    expect(page.locator("#refusal")).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("method", "error", "message"),
+    [
+        ("IDBFactory.prototype.open", "SecurityError", "does not let the page keep runs"),
+        ("IDBObjectStore.prototype.put", "QuotaExceededError", "storage is full"),
+    ],
+)
+def test_without_storage_a_run_lasts_for_the_visit(visit, url, method, error, message):
+    def prepare(page):
+        serve_runtime_locally(page)
+        page.add_init_script(f"{method} = () => {{ throw new DOMException('', '{error}'); }}")
+
+    page = visit(url, prepare)
+    train(page, lr="0.1")
+    assert accuracy(page, "MyModule-1") > 0.5
+    expect(page.locator("#storage")).to_contain_text(message)
+    expect(page.locator("#draw-run option:checked")).to_have_text("MyModule-1")
+
+
+def test_a_run_in_a_newer_format_is_left_alone(visit, url):
+    page = visit(url, serve_runtime_locally)
+    page.evaluate("""async () => {
+      const { FORMAT, keep } = await import(mnistModules["static/runs.js"]);
+      await keep({ id: "a", format: FORMAT + 1 });
+    }""")
+    page.reload()
+    expect(page.locator("#storage")).to_contain_text("newer version")
+    expect(page.locator("#run option")).to_have_count(0)
+
+
+def test_a_module_that_cannot_train_still_reads_and_says_why(visit, folder, tmp_path):
+    export(
+        runs.two_files(tmp_path, "x = x + torch.linalg.det(x[:, :4].view(-1, 2, 2))[:, None]"),
+        tmp_path / "page",
+        "static",
+    )
+    assert "cannot train this module" in (tmp_path / "page/README.md").read_text("utf-8")
+    with file_server(tmp_path / "page") as url:
+        page = visit(url, serve_runtime_locally)
+        page.click("#sample-button")
+        expect(page.locator("#answer")).not_to_be_empty()
+        open_tab(page, "Train")
+        expect(page.locator("#problems")).to_contain_text("x = x + torch.linalg.det(")
+        expect(page.locator("#train-button")).to_be_disabled()
+        page.select_option("#model", index=1)
+        expect(page.locator("#train-button")).to_be_enabled()
