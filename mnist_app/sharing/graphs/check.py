@@ -22,7 +22,6 @@ STEPS = 3
 # Momentum's may not.
 TRIALS = {"momentum": 0.003, "adamw": 1e-4}
 TOLERANCE = 0.03  # of the change in a tensor; rounding can tip a ReLU or a maximum the other way
-NO_CHANCE = {"RandomUniform": "high", "RandomNormal": "scale"}
 
 
 class NoChance(TorchDispatchMode):
@@ -38,8 +37,10 @@ class NoChance(TorchDispatchMode):
 def session_of(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     model = copy.deepcopy(model)
     for node in model.graph.node:
-        if node.op_type in NO_CHANCE:
-            node.attribute.append(onnx.helper.make_attribute(NO_CHANCE[node.op_type], 0.0))
+        if node.op_type.startswith("Random"):
+            shape = onnx.helper.get_node_attr_value(node, "shape")
+            zeros = onnx.numpy_helper.from_array(np.zeros(shape, np.float32))
+            node.CopyFrom(onnx.helper.make_node("Constant", [], node.output, value=zeros))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     return onnxruntime.InferenceSession(

@@ -130,7 +130,7 @@ def _drawn_alike(one: Tensor, other: Tensor) -> bool:
 
 
 def _culprit(tracer: Tracer, blueprint: Blueprint, error: Exception) -> str:
-    if not tracer.operations:
+    if isinstance(error, UserError) or not tracer.operations:
         return str(error).strip().partition("\n")[0][:200]
     operation = tracer.operations[0]
     what = f"it lacks the operation `{operation.strip('_')}`"
@@ -144,9 +144,11 @@ def _culprit(tracer: Tracer, blueprint: Blueprint, error: Exception) -> str:
 def _with_pen(model: onnx.ModelProto) -> onnx.ModelProto:
     drawing = _pen()
     model.ir_version = drawing.ir_version
-    return onnx.compose.merge_models(
-        drawing, model, [("image", "image")], outputs=["logits", "image"]
+    both = onnx.compose.merge_models(
+        drawing, model, [("image", "image")], None, ["logits", "image"]
     )
+    both.graph.output.reverse()  # the logits first
+    return both
 
 
 @functools.cache

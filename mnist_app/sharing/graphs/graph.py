@@ -13,6 +13,7 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from torch import Tensor
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from mnist_app.sharing.onnx_model import OPSET
 
@@ -36,15 +37,14 @@ class Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.names: dict[object, str] = {}  # so that nothing is computed or stored twice
-        self.memory: dict[int, Value] = {}  # by address, for tensors that depend on an input
-        self.kept: list[Tensor] = []  # a freed tensor's address would be used again
+        self.memory: dict[StorageWeakRef, Value] = {}  # of the tensors that depend on an input
 
     def input(self, name: str, tensor: Tensor) -> None:
         self.inputs.append(helper.make_tensor_value_info(name, TYPES[tensor.dtype], tensor.shape))
         self.write(tensor, Value(name, tuple(tensor.shape)))
 
     def holds(self, tensor: Tensor) -> Value | None:
-        return self.memory.get(address(tensor)) if tensor.numel() else None
+        return self.memory.get(StorageWeakRef(tensor.untyped_storage())) if tensor.numel() else None
 
     def node(
         self, kind: str, inputs: Sequence[Any], shape: Sequence[int], /, **settings: Any
@@ -120,8 +120,7 @@ class Graph:
                 places = _places(tensor.permute(layout(tensor))).ravel()
                 inputs = [memory, places, self.reshape(value, places.shape)]
                 value = self.node("ScatterElements", inputs, memory.shape)
-        self.memory[address(tensor)] = value
-        self.kept.append(tensor)
+        self.memory[StorageWeakRef(tensor.untyped_storage())] = value
 
     def _paste(self, value: Value, old: Value, starts: list[int]) -> Value:
         """Surround `value` with the rest of `old`, one axis at a time."""
@@ -152,10 +151,6 @@ class Graph:
             [each for each in self.constants if each.name in needed],
         )
         return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)])
-
-
-def address(tensor: Tensor) -> int:
-    return tensor.untyped_storage().data_ptr()
 
 
 def layout(tensor: Tensor) -> list[int]:

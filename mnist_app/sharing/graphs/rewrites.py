@@ -93,6 +93,15 @@ def _averaging_backward(operation: Any, grad: Tensor, x: Tensor, *settings: Any)
     return windows.averaging(operation, x, *(settings or [grad.shape[2:]]), grad=grad)
 
 
+def _resize_backward(operation: Any, grad: Tensor, size: Any, shape: Any, *settings: Any) -> Tensor:
+    return windows.averaging(operation, torch.zeros(shape), size, *settings, grad=grad)
+
+
+def _adaptive_max_pool_backward(grad: Tensor, x: Tensor, places: Tensor) -> Tensor:
+    kernel = [x.size(dim) // grad.size(dim) for dim in (2, 3)]  # forward refused other sizes
+    return windows.max_pool_backward(grad, x, kernel, places)
+
+
 REWRITES: dict[str, Callable[..., Any]] = {
     "convolution": windows.convolution,
     "convolution_backward": windows.convolution_backward,
@@ -103,6 +112,9 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "_adaptive_avg_pool2d": partial(windows.averaging, aten._adaptive_avg_pool2d),
     "_adaptive_avg_pool2d_backward": partial(_averaging_backward, aten._adaptive_avg_pool2d),
     "upsample_bilinear2d": partial(windows.averaging, aten.upsample_bilinear2d),
+    "upsample_bilinear2d_backward": partial(_resize_backward, aten.upsample_bilinear2d),
+    "adaptive_max_pool2d_backward": _adaptive_max_pool_backward,
+    "relu": lambda x: _clamp(x, 0),  # onnxruntime-web's Relu is several times slower than its Max
     "threshold_backward": lambda grad, x, threshold: (x > threshold) * grad,
     "add": partial(_scaled, torch.add),
     "sub": partial(_scaled, torch.sub),
@@ -125,6 +137,7 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "var_mean": _var_mean,
     "var": lambda *args, **kwargs: _var_mean(*args, **kwargs)[0],
     "max": _max,
+    "min": lambda x, *where: (x.amin(*where), (-x).argmax(*where)) if where else x.amin(),
     "scatter": _scatter,
     "index": _index,
     "_unsafe_index": _index,
@@ -138,4 +151,5 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "rand_like": partial(_random_like, torch.rand),
     "randn_like": partial(_random_like, torch.randn),
     "bernoulli": lambda x, p=None: (torch.rand_like(x) < (x if p is None else p)).to(x.dtype),
+    "bernoulli_": lambda x, p=0.5: x.copy_(torch.rand_like(x) < p),
 }

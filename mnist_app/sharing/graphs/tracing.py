@@ -15,7 +15,7 @@ from mnist_app.runs.importer import TRACEBACK_PREFIX
 from mnist_app.sharing.graphs.graph import TYPES, Graph, Value, layout
 from mnist_app.sharing.graphs.rewrites import REWRITES
 
-SAME_NAME = "abs add ceil cos div erf exp floor log mul neg pow reciprocal relu round sigmoid sign"
+SAME_NAME = "abs add ceil cos div erf exp floor log mul neg pow reciprocal round sigmoid sign"
 COMPARISONS = {"eq": "Equal", "lt": "Less", "le": "LessOrEqual"}
 COMPARISONS |= {"gt": "Greater", "ge": "GreaterOrEqual"}
 ELEMENTWISE = {
@@ -65,14 +65,11 @@ class Tracer(TorchDispatchMode):
                 return func(*args, **kwargs)
 
         with self:
-            if (
-                name in REWRITES
-                and (result := REWRITES[name](*args, **kwargs)) is not NotImplemented
-            ):
-                return result
-            composite = torch.DispatchKey.CompositeImplicitAutograd
-            if name not in TRANSLATED and func.has_kernel_for_dispatch_key(composite):
+            if func.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd):
                 return func.decompose(*args, **kwargs)
+            result = REWRITES[name](*args, **kwargs) if name in REWRITES else NotImplemented
+            if result is not NotImplemented:
+                return result
         if name in ("view", "_unsafe_view"):
             try:
                 return func(*args)

@@ -11,6 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from mnist_app.errors import UserError
+
+MAX_NUMBERS = 2**27  # in one layer's windows: 512 MB, of the 4 GB that WebAssembly can have
+
 
 def convolution(x: Tensor, weight: Tensor, bias: Tensor | None, *settings: Any) -> Tensor:
     stride, padding, dilation, transposed, _, groups = settings
@@ -36,9 +40,10 @@ def convolution_backward(grad: Tensor, x: Tensor, weight: Tensor, _: Any, *setti
     for_weight = for_weight.reshape(len(weight), *weight.shape[2:], -1).permute(0, 3, 1, 2)
     for_x = x  # it is not used
     if wanted[0]:
-        columns = _filters(weight, groups).mT.contiguous() @ rows  # (H * W, groups, K * C, B)
+        filters = weight.unflatten(0, (groups, -1)).permute(0, 3, 4, 2, 1).flatten(1, 3)
+        columns = filters @ rows  # (H * W, groups, K * C, B)
         for_x = _put_back(columns.unflatten(2, (pixels.shape[2], -1)).transpose(1, 2), pixels, x)
-    return for_x, for_weight, rows.sum([0, 3]).flatten()
+    return for_x, for_weight, rows.sum(0).sum(2).flatten()
 
 
 def max_pool(x: Tensor, *settings: Any) -> tuple[Tensor, Tensor]:
@@ -58,8 +63,9 @@ def max_pool_backward(grad: Tensor, x: Tensor, *settings: Any) -> Tensor:
 def averaging(operation: Any, x: Tensor, *settings: Any, grad: Tensor | None = None) -> Tensor:
     """Average pooling and resizing: one matrix mixes the rows, and another the columns."""
     height, width = x.shape[2:]
-    mix = operation(torch.eye(height * width).view(height, width, height, width), *settings)
-    down, across = mix.sum([1, 3]), mix.sum([0, 2]) / mix.sum()  # (old, new)
+    rows = operation(torch.eye(height)[:, None, :, None].expand(-1, 1, -1, width), *settings)
+    columns = operation(torch.eye(width)[:, None, None].expand(-1, 1, height, -1), *settings)
+    down, across = rows.sum([1, 3]), columns.sum([1, 2]) / columns.sum()  # (old, new)
     if grad is None:
         down, across = down.T, across.T
     y = (x if grad is None else grad).permute(2, 3, 1, 0)  # (H, W, C, B)
@@ -72,29 +78,18 @@ def _as_2d(stride: Any, padding: Any, dilation: Any, *rest: Any) -> tuple[Any, .
     return [1, *stride], [0, *padding], [1, *dilation], *rest
 
 
-def _pixels(
-    x: Tensor, kernel: Any, stride: Any, padding: Any, dilation: Any, ceil: bool = False
-) -> Tensor:
+def _pixels(x: Tensor, *settings: Any, ceil: bool = False) -> Tensor:
     """For each window, the numbers of its K pixels. Padding has the number after the last."""
     height, width = x.shape[2:]
-    kernel, stride, padding, dilation = (
-        [*each, *each][:2] for each in (kernel, stride, padding, dilation)
-    )
-    size = (
-        F.max_pool2d(torch.zeros(1, height, width), kernel, stride, padding, dilation, ceil).shape[
-            1:
-        ]
-        if ceil
-        else None
-    )
     numbers = torch.arange(height * width).view(height, width)
-    extra = [step - 1 if ceil else 0 for step in stride]
-    sides = [padding[1], padding[1] + extra[1], padding[0], padding[0] + extra[0]]
-    numbers = F.pad(numbers, sides, value=height * width)
     for dim in (0, 1):
-        span = (kernel[dim] - 1) * dilation[dim] + 1
-        numbers = numbers.unfold(dim, span, stride[dim])[..., :: dilation[dim]]
-    return (numbers[: size[0], : size[1]] if size else numbers).flatten(2)
+        kernel, stride, padding, dilation = (each[dim % len(each)] for each in settings)
+        span = (kernel - 1) * dilation + 1
+        overhang = min(stride - 1, span - 1 - padding) if ceil else 0
+        sides = [0, 0] * (numbers.dim() - 1 - dim) + [padding, padding + overhang]
+        numbers = F.pad(numbers, sides, value=height * width)
+        numbers = numbers.unfold(dim, span, stride)[..., ::dilation]
+    return numbers.flatten(2)
 
 
 def _rows(x: Tensor) -> Tensor:
@@ -103,6 +98,8 @@ def _rows(x: Tensor) -> Tensor:
 
 def _look_up(x: Tensor, pixels: Tensor, padding: float) -> Tensor:
     rows = _rows(x)
+    if pixels.numel() * rows[0].numel() > MAX_NUMBERS:
+        raise UserError(f"batches of {len(x):,} need too much memory")
     if pixels.max() == len(rows):
         rows = torch.cat([rows, torch.full_like(rows[:1], padding)])
     return rows.index_select(0, pixels.flatten()).unflatten(0, pixels.shape)
@@ -134,6 +131,6 @@ def _candidates(
     dilation: Any = (1,),
     ceil: bool = False,
 ) -> tuple[Tensor, list[Tensor], Tensor]:
-    pixels = _pixels(x, kernel, stride or kernel, padding, dilation, ceil)
+    pixels = _pixels(x, kernel, stride or kernel, padding, dilation, ceil=ceil)
     candidates = [_look_up(x, each, -torch.inf) for each in pixels.unbind(2)]  # (H, W, C, B)
     return pixels, candidates, functools.reduce(torch.maximum, candidates)
