@@ -11,10 +11,10 @@ from mnist_app import web
 
 LAST_LOOK_SECONDS = 3  # that the script waits for the page to fetch its final curves
 HTML = f"""<!doctype html>
-<html lang="en"><meta charset="utf-8"><title>Your training loop</title>
+<html lang="en" class="mnist-watch-page"><meta charset="utf-8"><title>Your training loop</title>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,"><style>{web.read("watch/watch.css")}</style>
-<body class="mnist-watch-page"><main></main><script type="module">
+<body><main></main><script type="module">
 (await {web.module("watch/watch.js")}).poll(document.querySelector("main"));
 </script></html>"""
 

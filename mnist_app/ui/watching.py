@@ -134,7 +134,7 @@ class Watch:
         last = curves.training[-1]
         status = f"Step {loop.steps:,} · loss {last.loss:.3g}"
         return {
-            "status": status if last.accuracy is None else f"{status} · {last.accuracy:.0%} right",
+            "status": status if last.accuracy is None else f"{status} · {last.accuracy:.1%} right",
             "runs": runs,
             "rates": [(one.seen / size, one.rate) for one in loop.history.training if one.rate],
             "layers": [{"name": layer.name, "vitals": layer.vitals} for layer in loop.health()],

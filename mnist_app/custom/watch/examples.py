@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from mnist_app.custom.scaling import Scaling
@@ -24,14 +23,15 @@ TOLERANCE = 1e-4
 MIN_GREYS = 8  # in those rows; with fewer, as in a plain 1, two images can be alike there
 BY_CHANCE = 1 / 2000  # at most, of other images, such as shifted ones, pass for one of MNIST's
 BUCKETS = 2**20
-MAX_WAITING = 2048  # images; looking many up at once is quicker
+MAX_WAITING = 4096  # images; looking many up at once is quicker
 MAX_HASHED = 100_000  # examples that are not MNIST's
 
 
 class Examples:
     def __init__(self) -> None:
         self.learnt = np.zeros(TOTAL + 1, bool)  # the last stands for all other images
-        self.waiting: list[np.ndarray] = []
+        self.rows = np.empty((MAX_WAITING, 3, SIDE), np.float32)
+        self.waiting = 0  # images in `rows`
         self.hashes: set[int] = set()
         self.count = self.looked_up = self.strangers = 0
         self.scaling: Scaling | None = None  # known once an image is known to be MNIST's
@@ -41,21 +41,28 @@ class Examples:
     def learn(self, inputs: Tensor) -> None:
         self.count += inputs.shape[0]
         if (images := _images(inputs)) is not None:
-            self.waiting.append(images[:, ROWS].copy())
-            if self.count - self.looked_up > MAX_WAITING:
+            end = self.waiting + len(images)
+            if end > MAX_WAITING:
                 self.catch_up()
+                self._note(images[:, ROWS])
+            else:
+                self.rows[self.waiting : end] = images[:, ROWS]
+                self.waiting = end
         elif self.count <= MAX_HASHED:
             self.hashes.update(_hashes(inputs))
 
     def catch_up(self) -> None:
-        if not self.waiting:
-            return
-        sketches, self.waiting = _sketches(np.concatenate(self.waiting)), []
+        if self.waiting:
+            self._note(self.rows[: self.waiting])
+            self.waiting = 0
+
+    def _note(self, rows: np.ndarray) -> None:
+        sketches = _sketches(rows)
         numbers = _look_up(sketches[self.worth_a_look[_buckets(sketches)]])
         self.learnt[numbers] = True
         self.strangers += int(np.count_nonzero(numbers == TOTAL))
-        self.looked_up = self.count
-        if self.count >= self.next_sieve:  # what it has learnt need not be looked up again
+        self.looked_up += len(rows)
+        if self.looked_up >= self.next_sieve:  # what it has learnt need not be looked up again
             buckets = _buckets(_index().sketches[~self.learnt[_index().numbers]])
             self.worth_a_look[:] = False
             self.worth_a_look[np.concatenate([buckets - 1, buckets, buckets + 1])] = True
@@ -129,14 +136,14 @@ def _images(inputs: Tensor) -> np.ndarray | None:
 def _directions() -> Tensor:
     """Each sums to 0, so that adding a number to every pixel has no effect."""
     directions = np.random.default_rng(0).normal(size=(3 * SIDE, SKETCH_SIZE))
-    return torch.from_numpy(directions - directions.mean(axis=0)).float()
+    return torch.from_numpy(directions - directions.mean(axis=0)).float().T.contiguous()
 
 
 def _sketches(rows: np.ndarray) -> np.ndarray:
     # NumPy's matrix product would start threads of its own, beside the training's.
     with torch.autocast("cpu", enabled=False):
-        lengths = torch.from_numpy(rows).flatten(1).float() @ _directions()
-    return F.normalize(lengths).nan_to_num().numpy()
+        lengths = _directions() @ torch.from_numpy(rows).flatten(1).float().T  # (8, N)
+    return (lengths * (lengths * lengths).sum(dim=0).rsqrt()).nan_to_num(0, 0, 0).numpy().T
 
 
 def _buckets(sketches: np.ndarray) -> np.ndarray:
@@ -167,7 +174,8 @@ def _look_up(sketches: np.ndarray) -> np.ndarray:
         gaps = index.sketches[places] - sketches[left]
         same = np.einsum("ij,ij->i", gaps, gaps) < TOLERANCE**2
         numbers[left[same]] = index.numbers[places[same]]
-        left = left[~same]
+        if not len(left := left[~same]):
+            break
     return numbers
 
 

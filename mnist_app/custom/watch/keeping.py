@@ -24,7 +24,8 @@ from mnist_app.training.loop import HOPELESS_LOSS
 
 IMAGES_TRIED = 500
 READS_DIGITS = 0.5  # the accuracy that shows changed images to have been digits
-NOT_DIGITS = "The pad draws digits of 28×28 pixels, in ten classes, and this model learnt {}."
+NOT_DIGITS = "The pad draws digits of 28×28 pixels, in ten classes, but this model goes {}."
+OTHER_IMAGES = "It did not learn from MNIST's images, and cannot read its digits."
 CHANGED_IMAGES = (
     "Its training images were changed, as by augmentation, so it could not be checked that no test "
     "image was among them."
@@ -73,7 +74,9 @@ def _shape(loop: Loop) -> Wiring:
     side = math.isqrt(math.prod(shape))
     if side < SIDE or side * side != math.prod(shape) or outputs != 10:
         inputs = "×".join(map(str, shape or (1,)))
-        raise UserError(NOT_DIGITS.format(f"from {inputs} inputs, with {outputs} out"))
+        raise UserError(
+            NOT_DIGITS.format(f"from inputs of size {inputs} to outputs of size {outputs}")
+        )
     return Wiring(shape, side=side, fit="pad" if side == 32 else "resize" if side > SIDE else "pad")
 
 
@@ -100,5 +103,5 @@ def _wiring(loop: Loop, module: nn.Module, wiring: Wiring) -> Wiring:
     wiring = best_wiring(module, wiring, data, scaling)
     guesses = scoring.logits_of(Classifier(module, wiring), data.images).argmax(dim=1)
     if (guesses == data.labels).float().mean() < READS_DIGITS:
-        raise UserError(NOT_DIGITS.format("from other images, or too little to tell"))
+        raise UserError(OTHER_IMAGES)
     return wiring
