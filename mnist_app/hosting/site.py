@@ -6,11 +6,13 @@ import secrets
 import time
 from collections.abc import Hashable, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 
 from mnist_app.hosting import tasks
 from mnist_app.hosting.access import Access, Offered
 from mnist_app.hosting.downloads import Downloads
+from mnist_app.hosting.hand_in import HandIns
 from mnist_app.hosting.key import owners_key
 from mnist_app.hosting.process import Job, Limits
 from mnist_app.hosting.queue import Queue
@@ -36,6 +38,7 @@ class Site:
         public: bool = False,
         publish: Sequence[str] = (),
         with_drawings: bool = False,
+        hand_in: Path | None = None,
     ):
         self.offered, self.public = offered or Offered(), public
         self.owners_shelf, self.key = Shelf(), owners_key()
@@ -45,6 +48,7 @@ class Site:
         self.first_run = publish[0] if publish else "DigitNet"
         self.limits = PUBLIC_LIMITS if public else Limits()
         self.visitors = Visitors(scratch / "visitors", shipped() | published)
+        self.hand_ins = HandIns(hand_in) if hand_in else None
         self.workers = Workers()
         self.trainings = Trainings(UNWATCHED_SECONDS if public else math.inf)
         self.checkups = Queue("check-up", 2, 200)  # two, so that one that hangs leaves a way past
@@ -52,9 +56,11 @@ class Site:
         self.asked: dict[Hashable, tuple[str, Job, Future]] = {}  # each page's latest check-up
         self.downloads = Downloads(scratch / "downloads", self.limits)
 
-    def access(self, token: object) -> Access:
+    def access(self, token: object, key: str = "") -> Access:
         """What the browser with this token may reach. Any request shows that it is still there."""
         shelf = self.visitors.shelf(token) if self.public else self.owners_shelf
+        if self.hand_ins and self.is_owner(key):  # the teacher
+            shelf = replace(shelf, shared=self.hand_ins.folders() | shelf.shared)
         if series := self.trainings.latest.get(shelf.home):
             series.watched = time.monotonic()
         return Access(shelf, collections_of(shelf, self.public), self.offered, not self.public)

@@ -21,7 +21,8 @@ def export(
 ) -> list[str]:
     """Return the export's paths, relative to `destination`."""
     store.load(run_folder)  # a damaged run stops here
-    writer = importlib.import_module(f"mnist_app.sharing.{FORMATS[kind].module}")
+    module = "model_repository" if kind == "model" else FORMATS[kind].module  # only for `share`
+    writer = importlib.import_module(f"mnist_app.sharing.{module}")
     try:
         # A format sees only a copy without the person's drawings and paths, so it cannot leak them.
         with tempfile.TemporaryDirectory() as scratch:

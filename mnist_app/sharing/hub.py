@@ -1,4 +1,4 @@
-"""Create or update a Space with the person's own Hugging Face login.
+"""Create or update a Space or a model repository, with the person's own Hugging Face login.
 
 huggingface_hub finds and sends the token itself. Errors are put in our own words, in case one
 repeats a request's headers.
@@ -22,6 +22,7 @@ from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 
 from mnist_app import paths
 from mnist_app.errors import UserError
+from mnist_app.runs.store import EXAMPLES
 from mnist_app.sharing.exports import MANIFEST
 
 try:
@@ -35,126 +36,136 @@ TIMEOUT = 20  # seconds of silence; the client's own default is to wait for ever
 UPLOAD_TIMEOUT = 60  # the Hub may take this long over a commit
 SLOWEST_UPLOAD = 20_000  # bytes a second
 LOG_IN = "Run `hf auth login` with a token that may write, then try again."
-AGAIN = "Check your network and run the command again."
+AGAIN = "Check your network and try again."
+
+
+TITLES = {"static": "static Space", "space": "Gradio Space", "model": "model repository"}
 
 
 @dataclass(frozen=True)
 class Plan:
-    space: str
-    static: bool
-    private: bool
-    was_private: bool | None = None  # None if there is no such Space yet
+    name: str  # USER/NAME
+    kind: str  # one of TITLES
+    private: bool = False
+    was_private: bool | None = None  # None if it does not exist yet
 
-    def describe(self, files: list[str], with_drawings: bool) -> str:
-        contents = "weights" if self.static else "source and weights"
-        if with_drawings and not self.static:
-            contents += " and your own examples"
+    @property
+    def repo_type(self) -> str:
+        return "model" if self.kind == "model" else "space"
+
+    def describe(self, files: list[str]) -> str:
+        examples = ", and your own examples" * any(path.endswith(EXAMPLES) for path in files)
         action = "go to the new" if self.was_private is None else "replace everything in the"
-        kind = "static" if self.static else "Gradio"
         who = "private" if self.private else "public, so anyone can download them"
         if self.was_private and not self.private:
             who += ", and every earlier version in its history"
         return "\n".join(
             [
                 *(f"  {path}" for path in files),
-                f"These files, with the module's {contents}, will {action} {kind} Space "
-                f"{self.space}.",
-                f"The Space will be {who}.",
+                f"These files, with the module's source and weights{examples}, will {action} "
+                f"{TITLES[self.kind]} {self.name}.",
+                f"It will be {who}.",
             ]
         )
 
 
-def plan(space: str, static: bool | None, private: bool | None, overwrite: bool) -> Plan:
-    """Check all that can be checked before anything is uploaded. None keeps what the Space has."""
-    if not re.fullmatch(f"{PART}/{PART}", space) or len(space) > 96 or space.endswith(".git"):
+def plan(name: str, kind: str | None, private: bool | None, overwrite: bool) -> Plan:
+    """Check all that can be checked before anything is uploaded. None keeps what a Space has."""
+    if not re.fullmatch(f"{PART}/{PART}", name) or len(name) > 96 or name.endswith(".git"):
         raise UserError(
-            "A Space's name is USER/NAME, in letters and digits with single dashes, dots or "
-            "underscores between them."
+            "A name on Hugging Face is USER/NAME, in letters and digits with single dashes, dots "
+            "or underscores between them."
         )
     if get_token() is None:
         raise UserError(f"You are not logged in to Hugging Face. {LOG_IN}")
-    with _talking(space, bool(static), TIMEOUT) as api:
-        api.whoami()
+    new = Plan(name, kind or "static", bool(private))
+    with _talking(new, TIMEOUT) as api:
+        token = api.whoami().get("auth", {}).get("accessToken", {})
         try:
-            existing = api.space_info(space, timeout=TIMEOUT)
+            existing = api.repo_info(name, repo_type=new.repo_type, timeout=TIMEOUT)
         except RepositoryNotFoundError:
-            return Plan(space, bool(static), bool(private))
+            existing = None
+    if token.get("role") == "read":
+        raise UserError(f"Your Hugging Face token may only read. {LOG_IN}")
+    if existing is None:
+        return new
 
     files = {file.rfilename for file in existing.siblings or []}
-    is_ours = MANIFEST in files or (_begun(space).exists() and files <= STARTER_FILES)
+    is_ours = MANIFEST in files or (_begun(new).exists() and files <= STARTER_FILES)
     if not is_ours and not overwrite:
         raise UserError(
-            f"The Space {space} exists and was not made by mnist-app. Choose another name, "
-            "or pass --overwrite to replace its files."
+            f"{name} exists and was not made by mnist-app. Choose another name, "
+            "or use `mnist-app share --overwrite` to replace its files."
         )
     return Plan(
-        space,
-        static=existing.sdk == "static" if static is None else static,
+        name,
+        kind or ("static" if getattr(existing, "sdk", None) == "static" else "space"),
         private=bool(existing.private) if private is None else private,
         was_private=bool(existing.private),
     )
 
 
 def publish(plan: Plan, folder: Path, files: list[str]) -> str:
-    """Replace the Space's files in one commit, so whole or not at all. Returns its address."""
-    space, note = plan.space, _begun(plan.space)
-    with _talking(space, plan.static, TIMEOUT) as api:
+    """Replace the files in one commit, so whole or not at all. Returns the address."""
+    name, repo_type, note = plan.name, plan.repo_type, _begun(plan)
+    with _talking(plan, TIMEOUT) as api:
         if plan.was_private is None:
             with contextlib.suppress(OSError):  # without the note, a retry needs --overwrite
                 note.parent.mkdir(parents=True, exist_ok=True)
                 note.touch()
-            sdk = "static" if plan.static else "gradio"
-            api.create_repo(space, repo_type="space", space_sdk=sdk, private=plan.private)
+            sdk = {"static": "static", "space": "gradio"}.get(plan.kind)
+            api.create_repo(name, repo_type=repo_type, space_sdk=sdk, private=plan.private)
         elif plan.private and not plan.was_private:  # before the new files arrive
-            api.update_repo_settings(space, repo_type="space", private=True)
-        stale = set(api.list_repo_files(space, repo_type="space")) - {*files, ".gitattributes"}
+            api.update_repo_settings(name, repo_type=repo_type, private=True)
+        stale = set(api.list_repo_files(name, repo_type=repo_type)) - {*files, ".gitattributes"}
 
-    with _talking(space, plan.static, UPLOAD_TIMEOUT) as api:
+    with _talking(plan, UPLOAD_TIMEOUT) as api:
         changes = [
             *(CommitOperationDelete(path) for path in sorted(stale)),
             *(CommitOperationAdd(path, folder / path) for path in files),
         ]
-        options = {"repo_type": "space", "commit_message": "Publish from mnist-app"}
+        options = {"repo_type": repo_type, "commit_message": "Publish from mnist-app"}
         size = sum((folder / path).stat().st_size for path in files)
         # Binary files go through native code that heeds no timeout, so we wait from outside it.
         with multiprocessing.pool.ThreadPool(1) as pool:
-            upload = pool.apply_async(api.create_commit, (space, changes), options)
+            upload = pool.apply_async(api.create_commit, (name, changes), options)
             upload.get(UPLOAD_TIMEOUT + size / SLOWEST_UPLOAD)
         if plan.was_private and not plan.private:  # after the old files have gone
-            api.update_repo_settings(space, repo_type="space", private=False)
+            api.update_repo_settings(name, repo_type=repo_type, private=False)
     with contextlib.suppress(OSError):
         note.unlink()
-    return f"{api.endpoint}/spaces/{space}"
+    return f"{api.endpoint}/{'spaces/' * (repo_type == 'space')}{name}"
 
 
-def _begun(space: str) -> Path:
-    """A note that we asked for this Space. Until our files arrive, nothing on the Hub says so."""
-    return paths.home() / "unfinished-spaces" / space.replace("/", "--")
+def _begun(plan: Plan) -> Path:
+    """A note that we asked for it. Until our files arrive, nothing on the Hub says so."""
+    return paths.home() / f"unfinished-{plan.repo_type}s" / plan.name.replace("/", "--")
 
 
 @contextlib.contextmanager
-def _talking(space: str, static: bool, timeout: float) -> Iterator[HfApi]:
+def _talking(plan: Plan, timeout: float) -> Iterator[HfApi]:
     get_session().timeout = timeout
     try:
         yield HfApi()
     except Exception as error:  # the client raises whatever an odd reply leads it to
-        raise UserError(_explain(error, space, static)) from None
+        raise UserError(_explain(error, plan)) from None
 
 
-def _explain(error: Exception, space: str, static: bool) -> str:
+def _explain(error: Exception, plan: Plan) -> str:
     if isinstance(error, HfHubHTTPError):
         status = error.response.status_code
-        free = " A Gradio Space needs a paid plan; --static shares a drawing page for free."
-        free = "" if static else free
+        free = " A Gradio Space needs a paid plan; a static one (--static) is free."
+        free = free if plan.kind == "space" else ""
         return {
-            400: f"Hugging Face rejected {space}. Check the name.",
+            400: f"Hugging Face rejected {plan.name}. Check the name.",
             401: f"Hugging Face did not accept your login. {LOG_IN}",
             402: f"Your plan does not allow this Space.{free}",
-            403: f"You may not write to {space}. Check the user name and your token.{free}",
+            409: f"The name {plan.name} is taken. Choose another.",
+            403: f"You may not write to {plan.name}. Check the user name and your token.{free}",
         }.get(status, f"Hugging Face answered with error {status}. Try again later.")
     if isinstance(error, ValueError) and isinstance(error.__cause__, HfHubHTTPError):
         reasons = " ".join(str(error).replace(str(get_token()), "…").split())[:300]
-        return f"Hugging Face rejected the Space's README, so nothing was uploaded: {reasons}"
+        return f"Hugging Face rejected the README, so nothing was uploaded: {reasons}"
     if isinstance(error, httpx.TimeoutException | multiprocessing.TimeoutError):
         return f"Hugging Face did not answer in time. {AGAIN}"
     if isinstance(error, httpx.TransportError | OSError | RuntimeError):

@@ -46,7 +46,7 @@ class Caller:
 
     @cached_property
     def access(self) -> Access:
-        return self.site.access(self.token)
+        return self.site.access(self.token, self.key)
 
 
 class Page:

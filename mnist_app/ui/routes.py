@@ -36,7 +36,7 @@ class Call:
 
     @cached_property
     def access(self) -> Access:
-        return self.site.access(self.token)
+        return self.site.access(self.token, self.headers.get("x-key", ""))
 
     @property
     def shelf(self) -> Shelf:

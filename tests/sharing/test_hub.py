@@ -6,15 +6,19 @@ import subprocess
 import sys
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import ModelCard, constants
 
 from mnist_app.errors import UserError
+from mnist_app.hosting.uploads import Upload
 from mnist_app.paths import bundled
+from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
 from mnist_app.sharing import hub as publishing
 from mnist_app.sharing.exports import MANIFEST
 from tests.sharing import mock_hub
 from tests.sharing.mock_hub import NAME, SPACE, TOKEN
 
+KINDS = {None: None, True: "static", False: "space"}
 COMMIT = f"{SPACE}/commit/main"
 BAD_README = json.dumps({"errors": [{"message": f"no such SDK for {TOKEN}"}]})
 LOGIN_PAGE = "<html>Log in to the Wi-Fi</html>"
@@ -39,8 +43,8 @@ def share(hub, tmp_path):
     """Plan and publish a tiny export."""
 
     def share(static=None, private=None, overwrite=False, name=NAME):
-        plan = publishing.plan(name, static, private, overwrite)
-        sdk, main = ("static", "index.html") if plan.static else ("gradio", "app.py")
+        plan = publishing.plan(name, KINDS[static], private, overwrite)
+        sdk, main = ("static", "index.html") if plan.kind == "static" else ("gradio", "app.py")
         files = {"README.md": f'---\nsdk: "{sdk}"\n---', main: "text", MANIFEST: "{}"}
         for path, text in files.items():
             (tmp_path / path).write_text(text)
@@ -52,11 +56,11 @@ def share(hub, tmp_path):
 
 @pytest.mark.slow
 def test_the_command_lists_asks_and_uploads_by_the_clients_default_path(hub, cli):
-    declined = cli("share", "MyModule", NAME, typed="n\n")
+    declined = cli("share", "MyModule", NAME, "--gradio", typed="n\n")
     assert "checkpoints/MyModule/source/my_module.py" in declined.stderr
     assert declined.returncode == 1 and hub.files is None
 
-    agreed = cli("share", "MyModule", NAME, "--private", typed="y\n")
+    agreed = cli("share", "MyModule", NAME, "--gradio", "--private", typed="y\n")
     assert agreed.json == [{"url": f"{hub.url}/spaces/{NAME}"}], agreed.stderr
     assert (hub.sdk, hub.private, hub.changes) == ("gradio", True, ["commit"])
     weights = "checkpoints/MyModule/weights.safetensors"
@@ -81,7 +85,7 @@ def test_a_change_of_visibility_never_shows_files_that_were_meant_to_be_private(
     plan = share(static=False, private=False)
     assert hub.changes == ["commit", "private", "commit", "commit", "public"]
     assert set(hub.files) == {".gitattributes", "README.md", "app.py", MANIFEST}
-    assert "every earlier version" in plan.describe([], with_drawings=False)
+    assert "every earlier version" in plan.describe([])
 
 
 @pytest.mark.parametrize("files", [["theirs.py"], ["README.md", "index.html"]])
@@ -99,7 +103,7 @@ def test_a_space_made_elsewhere_needs_overwrite(hub, share, files):
 )
 def test_a_dropped_connection_can_simply_be_retried(hub, share, path, failure):
     hub.failures = {path: failure}
-    with pytest.raises(UserError, match="run the command again"):
+    with pytest.raises(UserError, match="try again"):
         share(static=True)
     hub.failures = {}
     share()
@@ -123,7 +127,7 @@ def test_a_dropped_connection_can_simply_be_retried(hub, share, path, failure):
 def test_refusals_and_odd_replies_are_explained(hub, share, path, failure, cause):
     hub.failures = {path: failure}
     with pytest.raises(UserError, match=cause) as raised:
-        share()
+        share(static=False)
     assert TOKEN not in str(raised.value)
 
 
@@ -143,7 +147,7 @@ def test_an_upload_that_stalls_in_native_code_is_given_up(hub, tmp_path):
     hub.failures = {"/v1/shards": "stall"}
     script = (
         "from pathlib import Path; from mnist_app.sharing import hub; hub.UPLOAD_TIMEOUT = 2;"
-        f"hub.publish(hub.Plan({NAME!r}, True, False), Path({str(tmp_path)!r}), ['weights'])"
+        f"hub.publish(hub.Plan({NAME!r}, 'static'), Path({str(tmp_path)!r}), ['weights'])"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
     assert result.returncode == 1 and b"did not answer" in result.stderr
@@ -156,3 +160,30 @@ def test_a_bad_name_or_no_login_stops_before_any_upload(hub, share, monkeypatch)
     with pytest.raises(UserError, match="not logged in"):
         share()
     assert hub.files is None
+
+
+def test_a_new_space_is_static_and_a_read_only_token_stops_before_any_work(hub, share):
+    hub.role = "read"
+    with pytest.raises(UserError, match="may only read"):
+        share()
+    hub.role, hub.failures["/api/repos/create"] = "write", (409, "{}")
+    with pytest.raises(UserError, match="is taken"):
+        share()
+    hub.failures.clear()
+    assert share().kind == hub.sdk == "static"
+
+
+@pytest.mark.slow
+def test_the_lines_on_a_models_card_load_it_without_this_package(hub, tmp_path):
+    hub.keeps_binaries = True
+    upload = Upload(shipped()["Convolutional"], publishing.plan(NAME, "model", None, False), False)
+    assert "new model repository" in upload.description and hub.files is None
+    assert upload.send() == f"{hub.url}/{NAME}"
+    assert {"model.onnx", "weights.safetensors", "convolutional.py"} <= hub.files.keys()
+
+    card = ModelCard(hub.files["README.md"].decode())
+    score = store.read(shipped()["Convolutional"]).test_accuracy
+    assert card.data.eval_results[0].metric_value == score
+    lines = card.text.partition("```python")[2].partition("```")[0]
+    command = [sys.executable, "-c", "import sys; sys.modules['mnist_app'] = None" + lines]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == "1"

@@ -49,7 +49,7 @@ def stop(caller: Caller) -> None:
 
 def delete(caller: Caller, about: Any) -> None:
     if about:  # or else the person thought better of it
-        caller.access.shelf.delete(_folder(caller, about).name)
+        caller.access.shelf.delete(folder_of(caller, about).name)
 
 
 def export(caller: Caller, about: Any, kind: Any, with_examples: Any) -> dict[str, str]:
@@ -57,16 +57,16 @@ def export(caller: Caller, about: Any, kind: Any, with_examples: Any) -> dict[st
     if str(kind) not in FORMATS:
         raise UserError("Choose a format.")
     downloads, owner = caller.site.downloads, str(caller.access.shelf.home)
-    key = downloads.export(_folder(caller, about), kind, owner, with_examples is True)
+    key = downloads.export(folder_of(caller, about), kind, owner, with_examples is True)
     return {"route": f"download/{key}", "name": downloads.links[key].archive.name}
 
 
 def use_settings(caller: Caller, about: Any) -> dict[str, Any]:
-    return {"setup": setups.repeating(_folder(caller, about).name, caller.access)}
+    return {"setup": setups.repeating(folder_of(caller, about).name, caller.access)}
 
 
 def try_advice(caller: Caller, about: Any) -> dict[str, Any]:
-    diagnoses = store.read(_folder(caller, about)).diagnoses
+    diagnoses = store.read(folder_of(caller, about)).diagnoses
     advice = {key: text for found in diagnoses for key, text in found.settings.items()}
     return {"setup": use_settings(caller, about)["setup"] | advice, "start": True}
 
@@ -81,13 +81,13 @@ def runs_csv(caller: Caller, chosen: Any) -> dict[str, str]:
 
 
 def classes_csv(caller: Caller, about: Any) -> dict[str, str]:
-    folder = _folder(caller, about)
+    folder = folder_of(caller, about)
     if not (run := store.read(folder)).confusion:
         raise UserError(f"{folder.name} has no test score.")
     return {"name": f"{folder.name}-classes.csv", "text": tables.as_csv(tables.each_class(run))}
 
 
-def _folder(caller: Caller, about: Any) -> Path:
+def folder_of(caller: Caller, about: Any) -> Path:
     """The run that a panel described when its button was pressed, and no newer one of that name."""
     if not isinstance(about, dict):
         raise UserError("Choose one run first.")

@@ -59,7 +59,7 @@ class Results:
             self.classes = _table("classes-table", show_label=True)
             classes_csv = button("Download each class as CSV")
         with section(page, "runs", "Runs"):
-            self.runs = _table("runs-table", show_label=True, label="Click a run to show it")
+            self.runs = self.clickable_table("runs-table", "Click a run to show it")
             runs_csv = button("Download all runs as CSV")
 
         view, shell, about, reply = slot(), page.shell, [self.about], [self.reply]
@@ -71,8 +71,6 @@ class Results:
 
         page.on([self.chosen.input], None, [self.chosen], js=script("show"))
         page.on(shell.chosen, None, [], [self.chosen], script("chosen"))
-        picked = self.runs.select(_clicked_run, None, reply, queue=False, api_visibility="private")
-        page.on(picked.then, None, reply, js=script("reveal"))
         page.on(self.draw.click, None, about, js="(about) => app.trigger('draw', about.name)")
         for control, handler in (
             (self.use, actions.use_settings),
@@ -86,11 +84,11 @@ class Results:
 
         choices = [self.about, self.format, self.with_examples]
         page.on(self.export.click, None, [], [self.export], "() => 'Exporting…'")
-        exported = self._download(self.export, actions.export, choices)
+        exported = self.download(self.export, actions.export, choices)
         page.on(exported.then, None, [], [self.export], "() => 'Export'")
-        self._download(classes_csv, actions.classes_csv, about)
-        self._download(compared_csv, actions.runs_csv, [self.chosen], "(runs) => [runs ?? []]")
-        self._download(runs_csv, actions.runs_csv, [self.chosen], "() => [null]")
+        self.download(classes_csv, actions.classes_csv, about)
+        self.download(compared_csv, actions.runs_csv, [self.chosen], "(runs) => [runs ?? []]")
+        self.download(runs_csv, actions.runs_csv, [self.chosen], "() => [null]")
 
     def show(self, caller: Caller, view: Any) -> dict[Any, Any]:
         shelf, chosen = caller.access.shelf, view["shown"]
@@ -112,27 +110,34 @@ class Results:
             self.comparison: gr.update(visible=is_comparison),
         }
         if is_comparison:
-            updates[self.differences] = _cells(tables.differences(shown.runs))
+            updates[self.differences] = tables.cells(tables.differences(shown.runs))
             updates[self.diff] = tables.source_differences([shelf.find(n) for n in shown.runs])
         return updates
 
     def show_details(self, caller: Caller, view: Any) -> dict[Any, Any]:
         """Only the sections that are open, so that nobody pays for what is not seen."""
         shelf, shown = caller.access.shelf, shown_to(caller.site, caller.access, view["shown"])
-        updates: dict[Any, Any] = {self.health: _cells(tables.health(shown.health))}
+        updates: dict[Any, Any] = {self.health: tables.cells(tables.health(shown.health))}
         if "runs" in view["open"]:
-            updates[self.runs] = _cells(tables.ranking(*shelf.read_all()))
+            updates[self.runs] = tables.cells(tables.ranking(*shelf.read_all()))
         if "report" in view["open"]:
             updates[self.report] = None
             updates[self.classes] = gr.update(value=[], label="Show one run that has a test score")
             for name, run in shown.runs.items() if len(shown.curves) == 1 else ():
                 updates[self.report] = figures.report(shelf.find(name))
                 if run.confusion:
-                    cells = _cells(tables.each_class(run))
+                    cells = tables.cells(tables.each_class(run))
                     updates[self.classes] = gr.update(value=cells, label=f"Each class in {name}")
         return updates
 
-    def _download(self, control: gr.Button, handler: Any, inputs: list[Any], *js: str) -> Any:
+    def clickable_table(self, name: str, label: str) -> gr.Dataframe:
+        """Its first column names runs."""
+        table, run = _table(name, show_label=True, label=label), slot()
+        picked = table.select(_clicked_run, None, run, queue=False, api_visibility="private")
+        self.page.on(picked.then, None, [run], js=script("reveal"))
+        return table
+
+    def download(self, control: gr.Button, handler: Any, inputs: list[Any], *js: str) -> Any:
         file = slot()
         made = self.page.on(control.click, handler, inputs, [file], *js, trigger_mode="once")
         self.page.on(made.success, None, [file], js="app.download")
@@ -166,10 +171,6 @@ def _diagnoses(name: str, run: Run) -> list[str]:
 
 def _table(name: str, **options: Any) -> gr.Dataframe:
     return gr.Dataframe(interactive=False, elem_id=name, **{"show_label": False, **options})
-
-
-def _cells(table: tables.Table) -> dict[str, Any]:
-    return {"headers": table[0], "data": table[1:]}
 
 
 def _clicked_run(click: gr.SelectData) -> list[str]:

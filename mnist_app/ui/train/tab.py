@@ -13,8 +13,10 @@ from mnist_app.ui.components.curves import Curves
 from mnist_app.ui.components.network import Network
 from mnist_app.ui.events import Caller, Page, slot
 from mnist_app.ui.train import actions, editor, form, setups
+from mnist_app.ui.train.classroom import classroom
 from mnist_app.ui.train.form import SMALL, chooser
 from mnist_app.ui.train.results import Results
+from mnist_app.ui.train.share import share_section
 from mnist_app.ui.train.wiring import button, html, script, section
 
 MAIN_SETTINGS = ("epochs", "lr", "batch_size")
@@ -53,6 +55,8 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
             refusal = html("refusal")
             results = Results(page)
 
+    if site.hand_ins:
+        classroom(page, results, site.hand_ins)
     with section(page, "more", "More settings"):
         with gr.Row():
             fields |= {
@@ -69,6 +73,8 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
             train_too, link, reset = map(button, ("Train with these", "Copy a link", "Reset"))
         address = gr.Textbox(label="Link to this set-up", visible=False, elem_id="link")
     results.sections()
+    if not site.public:
+        share_section(page, results)
     with section(page, "layers", "print(model) and torchinfo"), gr.Row():
         printed, summary = (
             gr.Code(label=t, wrap_lines=False) for t in ("print(model)", "torchinfo")

@@ -53,8 +53,8 @@ def ranking(runs: Mapping[str, Run], damaged: Mapping[str, str]) -> Table:
     return rows + [[name, *[""] * 5, problem] for name, problem in damaged.items()]
 
 
-def everything(runs: Mapping[str, Run]) -> Table:
-    each = {name: facts(run) for name, run in runs.items()}
+def everything(runs: Mapping[str, Run], first: Mapping[str, dict[str, str]] = {}) -> Table:
+    each = {name: first.get(name, {}) | facts(run) for name, run in runs.items()}
     titles = sorted(
         dict.fromkeys(t for one in each.values() for t in one), key=RESULTS.__contains__
     )
@@ -96,6 +96,11 @@ def health(runs: Mapping[str, list[LayerHealth]]) -> Table:
             dead = f"{_strip(idle)} {idle[-1]:.0%}" if layer.activation else ""
             rows.append([name, layer.name, *sizes, dead])
     return rows
+
+
+def cells(table: Table) -> dict[str, object]:
+    """For a `gr.Dataframe`."""
+    return {"headers": table[0], "data": table[1:]}
 
 
 def as_csv(table: Table) -> str:

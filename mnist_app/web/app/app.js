@@ -69,7 +69,7 @@ export function url(path) {
  * @param {AbortSignal | null} signal
  * @returns {Promise<any>} */
 export async function post(name, body = {}, details = {}, signal = null) {
-  const headers = new Headers({ "X-Token": caller.token });
+  const headers = new Headers({ "X-Token": caller.token, "X-Key": encodeURIComponent(caller.key) });
   for (const [name, value] of Object.entries(details)) {
     headers.set(`X-${name}`, encodeURIComponent(value));
   }

@@ -1,0 +1,77 @@
+"""Runs that students hand in to their teacher. Each is a whole run, with who sent it and a note."""
+
+import contextlib
+import re
+import threading
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from mnist_app.errors import UserError
+from mnist_app.runs import store
+from mnist_app.runs.shelf import Shelf, folders_in
+
+SLIP = "hand-in.json"
+MAX_RUNS, MAX_EACH, MAX_BYTES = 1000, 10, 2 * 10**9
+MAX_NAME_LENGTH, MAX_NOTE_LENGTH = 60, 500
+
+
+class Slip(BaseModel):
+    student: str
+    note: str
+    handed_in: datetime
+    visitor: str  # tells two students of one name apart; their token cannot be had from it
+    run_id: str
+
+
+class HandIns:
+    def __init__(self, folder: Path):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"{folder} cannot take hand-ins: {error.strerror}.") from None
+        self.folder, self.lock = folder.absolute(), threading.Lock()
+
+    def slips(self) -> dict[str, Slip]:
+        """By the name of each run's folder."""
+        found = {}
+        for name, folder in folders_in(self.folder).items():
+            with contextlib.suppress(OSError, ValidationError):  # something else of the teacher's
+                found[name] = Slip.model_validate_json((folder / SLIP).read_bytes())
+        return found
+
+    def folders(self) -> dict[str, Path]:
+        return {name: self.folder / name for name in self.slips()}
+
+    def add(self, shelf: Shelf, run_folder: Path, student: str, note: str) -> None:
+        student, note = " ".join(student.split()), " ".join(note.split())
+        if not 0 < len(student) <= MAX_NAME_LENGTH:
+            raise UserError(f"Type your name, in up to {MAX_NAME_LENGTH} characters.")
+        if len(note) > MAX_NOTE_LENGTH:
+            raise UserError(f"The note may have {MAX_NOTE_LENGTH} characters.")
+        run, visitor = store.read(run_folder), shelf.home.parent.name[:12]
+        if run_folder.parent != shelf.home or not run.scored:
+            raise UserError("Hand in a finished run that you trained here.")
+        now = datetime.now(UTC)
+        slip = Slip(student=student, note=note, handed_in=now, visitor=visitor, run_id=run.id)
+        files = store.contents(run_folder, with_drawings=True)
+        with self.lock:
+            self._check_room(slip, sum(map(len, files.values())))
+            # A number at the end keeps namesakes apart, and "con" is no name on Windows.
+            stem = re.sub(r"\W+", "-", f"{student[:25]} {run_folder.name[:24]}").strip("-")
+            desk = Shelf(self.folder, shelf.shared)
+            desk.add(desk.free_name(stem), files | {SLIP: slip.model_dump_json().encode()})
+
+    def _check_room(self, slip: Slip, size: int) -> None:
+        slips = self.slips()
+        theirs = [other for other in slips.values() if other.visitor == slip.visitor]
+        if any(other.run_id == slip.run_id for other in theirs):
+            raise UserError("You have already handed in this run.")
+        if len(theirs) >= MAX_EACH:
+            raise UserError(f"You can hand in {MAX_EACH} runs.")
+        used = sum(
+            file.stat().st_size for name in slips for file in (self.folder / name).rglob("*")
+        )
+        if len(slips) >= MAX_RUNS or used + size > MAX_BYTES:
+            raise UserError("The hand-in folder is full. Tell your teacher.")

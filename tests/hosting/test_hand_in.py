@@ -1,0 +1,62 @@
+import shutil
+
+import pytest
+
+from mnist_app.errors import UserError
+from mnist_app.hosting import hand_in
+from mnist_app.hosting.site import Site
+from mnist_app.runs import saving, store
+from mnist_app.runs.shelf import shipped
+
+ADA, BOB = "a" * 32, "b" * 32
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path / "scratch", public=True, hand_in=tmp_path / "class")
+
+
+def hand(site, token, student="Ada", run="mine", note=""):
+    shelf = site.access(token).shelf
+    if run not in shelf.folders():
+        folder = shutil.copytree(shipped()["MyModule"], shelf.home / run)
+        saving.write(folder, saving.record_of(store.read(folder).with_(id=token + run)))
+    site.hand_ins.add(shelf, shelf.find(run), student, note)
+
+
+def test_namesakes_replace_nothing_and_only_the_teacher_sees_them_after_a_restart(site, tmp_path):
+    hand(site, ADA, note="first")
+    hand(site, BOB, note="second")
+    shutil.rmtree(tmp_path / "scratch")
+    site = Site(tmp_path / "scratch", public=True, hand_in=tmp_path / "class")
+    slips = site.hand_ins.slips()
+    assert [slip.note for slip in slips.values()] == ["first", "second"]
+    for key in ("", site.key[:-1]):
+        assert site.access(ADA, key).shelf.folders() == shipped()
+    teachers = site.access("t" * 32, site.key).shelf
+    for name in slips:
+        assert store.load(teachers.find(name)).warning is None
+
+
+@pytest.mark.parametrize("student", ["../../up", "con", "<b>", "=1+1", "李雷", "." * 60, "a\0b"])
+def test_any_name_stays_text_inside_the_folder(site, student):
+    hand(site, ADA, student)
+    [(name, slip)] = site.hand_ins.slips().items()
+    assert slip.student == student and site.access(ADA, site.key).shelf.find(name)
+
+
+def test_what_is_refused(site, monkeypatch):
+    hand(site, ADA)
+    for options, cause in [
+        ({}, "already handed in"),
+        ({"run": "DigitNet"}, "that you trained here"),
+        ({"student": " "}, "Type your name"),
+        ({"note": "x" * 501}, "500 characters"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            hand(site, ADA, **options)
+    for limit, cause in [("MAX_EACH", "can hand in"), ("MAX_RUNS", "full"), ("MAX_BYTES", "full")]:
+        with monkeypatch.context() as patch, pytest.raises(UserError, match=cause):
+            patch.setattr(hand_in, limit, 1)
+            hand(site, ADA, run="another")
+    assert len(site.hand_ins.slips()) == 1
