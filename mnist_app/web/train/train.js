@@ -107,6 +107,12 @@ export function link() {
   return { ...SKIP, value: address.href, visible: true };
 }
 
+// From the start, so that a tab which is chosen while the page loads stays chosen.
+document.addEventListener("click", ({ target }) => {
+  const tab = target instanceof Element && target.closest("[data-tab-id]");
+  if (tab) app.inTab.set("tab", tab.getAttribute("data-tab-id"));
+});
+
 /** @param {string[]} settings the recipe's keys in a link */
 export function begin(...settings) {
   const setup = app.takeFromAddress(
@@ -119,10 +125,6 @@ export function begin(...settings) {
     app.openTab("train");
   }
   for (const event of ["fill", "chosen"]) app.trigger(event);
-  document.addEventListener("click", ({ target }) => {
-    const tab = target instanceof Element && target.closest("[data-tab-id]");
-    if (tab) app.inTab.set("tab", tab.getAttribute("data-tab-id"));
-  });
   poll();
 }
 
