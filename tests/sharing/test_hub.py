@@ -7,7 +7,9 @@ import sys
 
 import pytest
 from huggingface_hub import ModelCard, constants
+from torch import nn
 
+import mnist_app
 from mnist_app.errors import UserError
 from mnist_app.hosting.uploads import Upload
 from mnist_app.paths import bundled
@@ -187,3 +189,15 @@ def test_the_lines_on_a_models_card_load_it_without_this_package(hub, tmp_path):
     lines = card.text.partition("```python")[2].partition("```")[0]
     command = [sys.executable, "-c", "import sys; sys.modules['mnist_app'] = None" + lines]
     assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == "1"
+
+
+@pytest.mark.slow
+def test_a_live_model_is_shared_from_python_after_a_yes(hub, monkeypatch, capsys):
+    model = store.rebuild(shipped()["MyModule"]).module
+    model = nn.Sequential(nn.Flatten(), model.fc1, nn.ReLU(), model.fc2)
+    monkeypatch.setattr("builtins.input", lambda question: "n")
+    with pytest.raises(UserError, match="Nothing was uploaded"):
+        mnist_app.share(model, NAME, kind="model")
+    assert hub.files is None and "anyone can download" in capsys.readouterr().out
+    assert mnist_app.share("Sequential-1", NAME, kind="model", yes=True) == f"{hub.url}/{NAME}"
+    assert b"92.3" in hub.files["README.md"] and b"nn.Flatten" in hub.files["model.py"]
