@@ -4,11 +4,23 @@ import os
 import sys
 import tempfile
 
-from benchmarks import crowd, loaders, notebook, pad, page, queueing, scaling, training, watching
+from benchmarks import (
+    crowd,
+    learners,
+    loaders,
+    notebook,
+    pad,
+    page,
+    queueing,
+    scaling,
+    training,
+    watching,
+)
 from mnist_app.cli.grammar import SHORT_SPIN
 
 BENCHMARKS = {
     "training": training,
+    "learners": learners,
     "page": page,
     "pad": pad,
     "crowd": crowd,

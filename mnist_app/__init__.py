@@ -7,11 +7,12 @@ if TYPE_CHECKING:
     from mnist_app.custom.data.loaders import loaders
     from mnist_app.launching import launch
     from mnist_app.notebook import check, draw
+    from mnist_app.publishing import share
     from mnist_app.reading.preprocessing import preprocess
     from mnist_app.ui.components.pad import DigitPad
     from mnist_app.watching import watch
 
-__all__ = ["DigitPad", "check", "draw", "launch", "loaders", "preprocess", "watch"]
+__all__ = ["DigitPad", "check", "draw", "launch", "loaders", "preprocess", "share", "watch"]
 
 _MODULES = {
     "DigitPad": "ui.components.pad",
@@ -20,6 +21,7 @@ _MODULES = {
     "launch": "launching",
     "loaders": "custom.data.loaders",
     "preprocess": "reading.preprocessing",
+    "share": "publishing",
     "watch": "watching",
 }
 

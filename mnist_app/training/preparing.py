@@ -3,10 +3,12 @@
 import torch
 
 from mnist_app import hardware
+from mnist_app.data.mnist import to_unit
 from mnist_app.errors import UserError
 from mnist_app.runs.classifier import Classifier, Wiring
 from mnist_app.training import fine_tuning, tuning
 from mnist_app.training.request import TrainRequest
+from mnist_app.training.scoring import probe_images
 
 
 def choose_device(request: TrainRequest, wiring: Wiring) -> tuple[str, list[str]]:
@@ -34,7 +36,8 @@ def make_model(request: TrainRequest, wiring: Wiring, device: str) -> Classifier
     torch.manual_seed(request.recipe.seed)
     model = Classifier(request.blueprint.build(device), wiring)
     blank = torch.zeros(2, 1, 28, 28, device=device)
-    tuning.prefer_channels_last(model, blank)
+    tuning.speed_up(model, to_unit(probe_images()[:2].to(device)))
+    tuning.keep_freed_memory()
     if request.parent:
         fine_tuning.inherit(model.module, request.parent, request.dataset.classes)
     work = tuning.operations(model, blank) * request.recipe.batch_size

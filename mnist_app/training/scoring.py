@@ -43,7 +43,7 @@ def score(saved: Snapshot, parent: Snapshot | None = None, device: str = "cpu") 
     """The run's record, completed. With a `parent` of the same classes, compare the two."""
     run, dataset = saved.run.with_(process=None), saved.dataset
     model = saved.rebuild(device)
-    tuning.prefer_channels_last(model, to_unit(probe_images().to(device)))
+    tuning.speed_up(model, to_unit(probe_images().to(device)))
     validation, test = dataset.validation, dataset.test
     probe_logits, validation_logits, test_logits = (
         logits_of(model, images, device)

@@ -1,29 +1,65 @@
 """Speed-ups that suit any module. They depend on the model and the machine, never on a clock."""
 
+import ctypes
+import platform
+
 import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from mnist_app import hardware
+from mnist_app.runs.classifier import Classifier
+from mnist_app.training.recorder import Call, Recorder
+from mnist_app.training.shortcuts import Shortcuts
 
 WORK_PER_THREAD = 15_000_000  # operations in a batch's forward pass that make a thread worthwhile
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as in glibc's malloc.h
 
 
-@torch.no_grad()
-def prefer_channels_last(model: nn.Module, images: Tensor) -> None:
-    """Convolutions run faster with each pixel's channels side by side in memory.
+def speed_up(model: Classifier, images: Tensor) -> None:
+    """Use channels-last memory and `Shortcuts`, if the module computes the same with them.
 
-    A module that flattens with `.view` cannot work in that layout, and keeps the usual one.
-    So does any on Apple's GPU, where batch norm's gradients can come out wrong in it.
+    Convolutions run faster with each pixel's channels side by side in memory. On Apple's GPU,
+    batch norm's gradients can come out wrong in that layout.
+    This leaves the model in evaluation mode.
     """
-    model.eval()(images)  # lazy layers get their weights from a first call
-    if images.device.type == "mps":
+    calls: list[Call] = []
+    with torch.no_grad():
+        model.eval()(images)  # lazy layers get their weights from a first call
+        with Recorder(model, calls.append):
+            model(images)
+    names = {call.name for call in calls}
+    if images.device.type == "mps" or not names & {"conv2d", "dropout"}:
         return
+    plain, hooks = _results(model, images), Shortcuts().attach(model.module)
     try:
-        model.to(memory_format=torch.channels_last)(images)
-    except RuntimeError:
-        for weight in model.parameters():
-            weight.data = weight.data.clone(memory_format=torch.contiguous_format)
+        model.to(memory_format=torch.channels_last)
+        torch.testing.assert_close(
+            _results(model, images), plain, rtol=1e-3, atol=1e-4, check_stride=False
+        )
+    except Exception:  # whatever went wrong, the plain module is right
+        for hook in hooks:
+            hook.remove()
+        for tensor in (*model.parameters(), *model.buffers()):
+            tensor.data = tensor.data.clone(memory_format=torch.contiguous_format)
+
+
+def _results(model: nn.Module, images: Tensor) -> list[Tensor | None]:
+    """The logits, and the gradient of each weight that learns."""
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    logits = model(images)
+    if not logits.requires_grad:
+        return [logits]
+    loss = logits.log_softmax(dim=1)[:, 0].mean()
+    return [logits, *torch.autograd.grad(loss, weights, allow_unused=True)]
+
+
+def keep_freed_memory() -> None:
+    """Linux takes back each large tensor as it is freed, and is slow to hand out the next."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 2**25)  # the most that it allows
+        libc.mallopt(M_TRIM_THRESHOLD, 2**28)
 
 
 @torch.no_grad()

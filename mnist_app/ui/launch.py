@@ -44,16 +44,20 @@ def serve(
     trainable: Sequence[str] = (),
     data: Sequence[Path] = (),
     with_drawings: bool = False,
+    hand_in: Path | None = None,
     passing_key: bool = False,
 ) -> None:
     on_space = bool(os.environ.get("SPACE_ID"))
     host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space else "127.0.0.1")
     public = public or share or on_space or not is_loopback(host)
+    if hand_in and not public:
+        raise UserError("--hand-in is for a class. Add --host 0.0.0.0, or --public behind a proxy.")
     _check_address(host, port)
     torch.set_num_threads(1)  # one drawing gains nothing from more, and training needs them
 
     with tempfile.TemporaryDirectory(prefix="mnist-app-") as scratch:
-        site = Site(Path(scratch), Offered(files, data, trainable), public, publish, with_drawings)
+        offered = Offered(files, data, trainable)
+        site = Site(Path(scratch), offered, public, publish, with_drawings, hand_in)
         if passing_key:  # worthless once this server has stopped
             site.key = secrets.token_urlsafe(24)
         page = make_page(site, live)
@@ -79,6 +83,8 @@ def serve(
         mode = "in public mode " if public else ""
         address = share_url or local_url + ("" if public or live else f"?key={site.key}")
         print(f"mnist-app is running {mode}at {address} (Ctrl-C stops it)", flush=True)
+        if hand_in:
+            print(f"The teacher's page is {address}?key={site.key}", flush=True)
         if live or (sys.stdout.isatty() and not public):
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         sys.setswitchinterval(SWITCH_SECONDS)

@@ -6,9 +6,11 @@ import torch
 from mnist_app import hardware
 from mnist_app.custom.data import sources
 from mnist_app.errors import UserError
+from mnist_app.models import Convolutional
 from mnist_app.reading import evaluation
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import store, wording
+from mnist_app.runs.classifier import Classifier, Wiring
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training import session, tuning
 from mnist_app.training.calibration import calibrate
@@ -109,10 +111,11 @@ def test_channels_last_stays_off_apples_gpu():
     class OnApple(torch.Tensor):
         device = torch.device("mps")
 
-    for images, expected in ((torch.zeros(2, 3, 5, 5), True), (OnApple(2, 3, 5, 5), False)):
-        layer = torch.nn.Conv2d(3, 4, 3)
-        tuning.prefer_channels_last(layer, images)
-        assert layer.weight.is_contiguous(memory_format=torch.channels_last) == expected
+    images = torch.zeros(2, 1, 28, 28)
+    for given, expected in ((images, True), (images.as_subclass(OnApple), False)):
+        model = Classifier(Convolutional(), Wiring())
+        tuning.speed_up(model, given)
+        assert model.module.block2.conv2.weight.is_contiguous() != expected
 
 
 def test_calibration_recovers_a_known_temperature():
