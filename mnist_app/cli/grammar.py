@@ -102,6 +102,8 @@ def make_parser() -> Parser:
         "--with-drawings", action="store_true", help="show published runs' own examples too"
     )
 
+    serve.add_argument("--hand-in", type=Path, metavar="FOLDER", help="keep students' runs here")
+
     train = command("train", "train a model and save the run")
     train.add_argument("--name", help="the run's name (default: the class and a number)")
     train.add_argument("--from", dest="parent", metavar="RUN", help="fine-tune it; give no MODEL")
@@ -154,17 +156,24 @@ def make_parser() -> Parser:
     formats = "; ".join(f"{kind}: {entry.summary}" for kind, entry in FORMATS.items())
     export.add_argument("--format", required=True, choices=FORMATS, help=formats)
 
-    share = command("share", "publish a run as a Space on Hugging Face")
+    share = command("share", "publish a run on Hugging Face")
     share.add_argument("space", metavar="USER/NAME")
     kind, who = share.add_mutually_exclusive_group(), share.add_mutually_exclusive_group()
     for group, flag, field_name, value, meaning in [
-        (kind, "--static", "format", "static", "a drawing page only; free to host"),
-        (kind, "--gradio", "format", "space", "the whole app; a new Space's default"),
+        (
+            kind,
+            "--static",
+            "format",
+            "static",
+            "a free page that draws and trains; a new Space's default",
+        ),
+        (kind, "--gradio", "format", "space", "the whole app, which needs a paid plan"),
+        (kind, "--model", "format", "model", "a model repository, and no Space"),
         (who, "--private", "private", True, "only you can open it"),
         (who, "--public", "private", False, "anyone can open it; a new Space's default"),
     ]:
         group.add_argument(flag, action="store_const", dest=field_name, const=value, help=meaning)
-    share.add_argument("--overwrite", action="store_true", help="replace a Space made elsewhere")
+    share.add_argument("--overwrite", action="store_true", help="replace one made elsewhere")
     share.add_argument("--yes", action="store_true", help="do not ask first")
     return parser
 
