@@ -27,7 +27,8 @@ STOPWATCH = """([event, target, ready]) => { window.lap = new Promise((resolve) 
             observer.disconnect();
             requestAnimationFrame(() => resolve(performance.now() - started));
         });
-        observer.observe(document.querySelector(target), {subtree: true, childList: true});
+        observer.observe(document.querySelector(target), 
+            {subtree: true, childList: true, attributes: !!ready});
     }, {once: true, capture: true});
 }); }"""
 
@@ -93,13 +94,13 @@ def live_training(page, visitor):
     first_points = []
 
     def in_chromium():
-        # The status line only says "Training" together with the first plotted point.
-        plotted = "body:has(#status .training) #loss-plot .point"
+        # Until the new run has a point, the plot is empty or has the last run's.
+        plotted = """body:has(#status[title^="Preparing"], #status[title^="Training"])
+            #loss-plot g path[d^="M"]"""
         first_points.append(
             timed(page, lambda: page.click("#train-button"), "click", "body", plotted)
         )
-        page.evaluate("""new Promise((done) => { const timer = setInterval(() =>
-            document.querySelector('#test-accuracy b') && done(clearInterval(timer)), 500) })""")
+        page.wait_for_function("document.querySelector('#status[title*=trained]')", polling=500)
 
     ways = {
         "plain": lambda: ours("QuickNet"),
@@ -129,10 +130,21 @@ def stop(page):
     return median(laps)
 
 
+def switch(page):
+    laps = []
+    for name, argument in 3 * [("NeuralNetwork", "784"), ("QuickNet", "128")]:
+        page.locator("#controls").get_by_label("Model", exact=True).click()
+        ready = f'#arguments [placeholder="{argument}"]'
+        option = page.get_by_role("option", name=name, exact=True)
+        laps.append(timed(page, option.click, "mousedown", "#bench", ready))
+        page.wait_for_timeout(1500)
+    return median(laps[1:])
+
+
 def plots(page):
     """Once, as the server keeps them."""
-    all_five = "#break-panel .legend li:nth-child(5)"
-    return timed(page, page.get_by_text("Break it").click, "click", "#break-panel", all_five)
+    all_five = "#plots svg[aria-label=Legend] > :nth-child(5)"
+    return timed(page, page.get_by_text("Break it").click, "click", "#plots", all_five)
 
 
 def run(home):
@@ -150,7 +162,8 @@ def run(home):
             yield "Pen-up to bars", f"{idle:.1f} ms against {nothing:.1f} ms, {idle / nothing:.2f}×"
 
             support.open_tab(page, "Train")
-            page.wait_for_timeout(3000)
+            page.get_by_text("The check-up passed").wait_for()
+            yield "Choosing a model, to its arguments", f"{switch(page):.0f} ms"
             yield from live_training(page, Visitor(server.url))
 
             page.get_by_label("Epochs").fill("100")

@@ -112,7 +112,7 @@ function plots({ runs, epochs }) {
     Object.entries(runs).flatMap(([name, run], index) =>
       SPLITS.map((split) => ({
         name: several ? name : split,
-        points: run[split].map((point) => [point[0], point[measure]]),
+        points: run[split].map((point) => [point[0], point[measure]]).filter(([, y]) => y !== null),
         look: several ? index : Number(split === "training"),
         faint: split === "training",
       })),
