@@ -1,5 +1,6 @@
 """What commands print."""
 
+import io
 import json
 import sys
 from collections.abc import Iterable
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
 
 BULKY = {"format", "curves", "health", "confusion", "mistakes", "probes", "changes", "diagnoses"}
 _shown: set[str] = set()
+
+# A Windows pipe has no emoji. Standard error escapes them already, and so does `json.dumps`.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @dataclass(frozen=True)

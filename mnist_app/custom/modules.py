@@ -81,27 +81,20 @@ def save(text: str, stem: str, over: str | None = None, beside: Mapping[str, str
         with FileLock(folder() / ".lock"):
             for path, other in beside.items():
                 if not (folder() / path).exists():
-                    _write(folder() / path, other)
+                    paths.overwrite(folder() / path, other.encode(errors="replace"))
                 elif Module(folder() / path).text != other:
                     raise UserError(f"It imports {path}, but {folder()} has another of that name.")
             numbered = (f"{re.sub(r'_[0-9]+$', '', stem)}_{n}" for n in itertools.count(2))
-            for name in itertools.chain([stem], numbered):
+            is_usable = not paths.is_reserved(stem) or MODULE + stem in listed()
+            for name in itertools.chain([stem] if is_usable else [], numbered):
                 module, allowed = Module(folder() / f"{name}.py"), [version(text)]
                 allowed += [over] if over and name == stem else []
                 if not module.path.exists() or version(module.text) in allowed:
-                    _write(module.path, text)
+                    paths.overwrite(module.path, text.encode(errors="replace"))
                     break
     except OSError as error:
         raise UserError(f"It could not be saved: {error.strerror}.") from None
     return MODULE + name
-
-
-def _write(path: Path, text: str) -> None:
-    """In one step, so that a kill leaves either the old text or the new."""
-    draft = folder() / ".saving"
-    draft.write_text(text, "utf-8", errors="replace", newline="\n")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft.replace(path)
 
 
 def _actions(text: str) -> dict[str, int]:

@@ -1,7 +1,6 @@
 """Write a run's files so that a kill or a full disk never leaves half of one."""
 
 import errno
-import os
 import shutil
 import tempfile
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import nn
 
+from mnist_app import paths
 from mnist_app.data import examples_file
 from mnist_app.data.examples import Examples
 from mnist_app.errors import UserError
@@ -46,10 +46,10 @@ def write(folder: Path, files: Files) -> None:
             changing = {name: files[name] for name in (WEIGHTS, RECORD) if name in files}
             draft = _draft(changing, folder.parent, UNFINISHED)
             for name in changing:
-                (draft / name).replace(folder / name)
-            draft.rmdir()
+                paths.replace(draft / name, folder / name)
+            shutil.rmtree(draft, ignore_errors=True)
         else:
-            _draft(files, folder.parent, UNFINISHED).rename(folder)
+            paths.replace(_draft(files, folder.parent, UNFINISHED), folder)
     except OSError as error:
         raise UserError(rescue(files, error, folder)) from None
 
@@ -58,11 +58,7 @@ def _draft(files: Files, parent: Path | None, prefix: str) -> Path:
     folder = Path(tempfile.mkdtemp(dir=parent, prefix=prefix))
     try:
         for path, data in files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            with (folder / path).open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+            paths.write(folder / path, data)
     except OSError:
         shutil.rmtree(folder, ignore_errors=True)
         raise

@@ -70,11 +70,14 @@ class Shelf:
                 "A run name is up to 60 letters and digits, with spaces, dots or dashes "
                 "between them. It cannot be a path."
             )
-        if name.casefold() in map(str.casefold, self.folders()):
+        if paths.is_reserved(name):
+            raise UserError(f"Windows keeps the name {name!r} for a device. Choose another.")
+        if self._is_taken(name):
             raise UserError(f"The run name {name!r} is taken. Choose another.")
 
     def free_name(self, stem: str, planned: Collection[str] = ()) -> str:
         taken = set(map(str.casefold, [*self.folders(), *planned]))
+        stem = stem.replace(".", "-") if paths.is_reserved(stem) else stem
         names = (f"{stem[:50]}-{number}" for number in itertools.count(1))
         return next(name for name in names if name.casefold() not in taken)
 
@@ -82,7 +85,7 @@ class Shelf:
         """Save a run: over its own earlier copy, or else under a name that is free."""
         try:
             with self._lock():
-                if name.casefold() in map(str.casefold, self.folders()):
+                if self._is_taken(name) or paths.is_reserved(name):
                     name = name if self._holds(name, run_id) else self.free_name(name)
                 saving.write(self.home / name, files)
         except OSError as error:
@@ -95,6 +98,9 @@ class Shelf:
             raise UserError(f"{folder.name} comes with the app and cannot be deleted.")
         with self._lock():
             shutil.rmtree(self.find(name))
+
+    def _is_taken(self, name: str) -> bool:
+        return name.casefold() in map(str.casefold, self.folders())
 
     def _holds(self, name: str, run_id: str | None) -> bool:
         try:

@@ -8,6 +8,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from mnist_app import paths
 from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.sharing.formats import FORMATS
@@ -62,19 +63,19 @@ def _replace(files: dict[str, bytes], folder: Path) -> None:
         _write(ours, draft / "files")
         (draft / "during").write_text(json.dumps(either))
         (draft / "after").write_text(json.dumps(hashes, indent=1))
-        (draft / "during").replace(folder / MANIFEST)
+        paths.replace(draft / "during", folder / MANIFEST)
         for path in ours:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
         for path in ours:
-            (draft / "files" / path).replace(folder / path)
+            paths.replace(draft / "files" / path, folder / path)
         for path in earlier.keys() - ours.keys():
             (folder / path).unlink()
         for parent in sorted({p for path in listed for p in Path(path).parents[:-1]}, reverse=True):
             with suppress(OSError):  # only an empty folder goes
                 (folder / parent).rmdir()
-        (draft / "after").replace(folder / MANIFEST)
+        paths.replace(draft / "after", folder / MANIFEST)
     finally:
-        shutil.rmtree(draft)
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _manifest(folder: Path) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic_core import from_json, to_json
 
+from mnist_app import paths
 from mnist_app.data.classes import MAX_CLASSES, class_name
 from mnist_app.errors import UserError
 from mnist_app.ink.strokes import Strokes
@@ -103,25 +103,18 @@ class Collections:
                 "A collection’s name is up to 80 letters and digits, with spaces, dots or dashes "
                 "between them."
             )
+        if paths.is_reserved(name) and name not in self.names():
+            raise UserError(f"Windows keeps the name {name!r} for a device. Choose another.")
         return self.folder / f"{name}{SUFFIX}"
 
     def _write(self, file: Path, entries: list[Entry]) -> None:
-        """Replace the file in one step, so that a kill leaves either the old or the new one."""
-        if not entries:
+        if not entries and not paths.is_reserved(file.name):  # Undo could not make that one again
             return file.unlink(missing_ok=True)
         data = b"".join(entry.line + b"\n" for entry in entries)
         growth = len(data) - (file.stat().st_size if file.exists() else 0)
         if growth > 0:
             self._check_limits(entries, len(data), growth)
-        draft = self.folder / ".saving"
-        try:
-            with draft.open("wb") as stream:
-                stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        paths.overwrite(file, data)
 
     def _check_limits(self, entries: list[Entry], size: int, growth: int) -> None:
         if len(entries) > MAX_DRAWINGS or size > MAX_BYTES:
