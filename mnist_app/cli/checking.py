@@ -45,7 +45,7 @@ def _findings(args: Namespace) -> list[Finding]:
         from mnist_app.custom.data import sources
 
         classes = len(sources.load(args.data).classes)
-        blueprint = blueprint.for_classes(classes)
+    blueprint = blueprint.for_classes(classes)
     try:
         return Job(tasks.check, blueprint, classes, Limits().parameters).run().findings
     except UserError as error:  # it hung, crashed or is too large

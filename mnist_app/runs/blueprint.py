@@ -20,7 +20,7 @@ CLASSES = re.compile(
     r"(n|num|count|size)?"
 )
 OUTPUTS = re.compile(
-    r"(n|nb|num|d|dim|size)?(out|outputs?)(n|num|dims?|size|features|units|nodes)?"
+    r"(n|nb|num|d|dim|size)?(out|outputs?)(n|num|dims?|size|shape|features|units|nodes)?"
 )
 
 
@@ -45,6 +45,7 @@ class Blueprint:
     arguments: dict[str, str]  # name to Python literal; JSON would turn tuples into lists
     places: dict[str, list[Place]] = field(default_factory=dict)  # where each line came from
     notes: list[tuple[Place, str]] = field(default_factory=list)  # what its script also did
+    script: str = ""  # the learner's file, for messages; "" for a stored run
 
     def constructor(self, device: "Device | str" = "cpu") -> "functools.partial[nn.Module]":
         """Run the source, and return the class or function with its arguments filled in."""
@@ -69,7 +70,8 @@ class Blueprint:
     def for_classes(self, count: int, before: int = 10) -> "Blueprint":
         """The same model with `count` outputs instead of `before`, if an argument can do that."""
         name = self.class_argument
-        if name and (is_named(CLASSES, name) or self.arguments[name] == str(before)):
+        # 1 is no hidden layer's width, but a default that the caller was meant to replace.
+        if name and (is_named(CLASSES, name) or self.arguments[name] in (str(before), "1")):
             return replace(self, arguments={**self.arguments, name: str(count)})
         return self
 

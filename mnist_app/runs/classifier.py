@@ -3,6 +3,7 @@
 This file needs only PyTorch, so that an export can carry a copy.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,13 +19,19 @@ SIDE = 28
 class Wiring:
     """What a module expects, and what it gives back."""
 
-    shape: tuple[int, ...] = (1, SIDE, SIDE)  # of one image; also (784,) or (1, 32, 32), say
+    shape: tuple[int, ...] = (1, SIDE, SIDE)  # of one image; also (784,) or (3, 32, 32), say
     mean: float = 0.5  # it gets (pixel - mean) / std
     std: float = 0.5
     side: int = SIDE  # of the image that it was written for ...
     fit: Literal["pad", "resize"] = "pad"  # ... and how ours becomes that size
     output: int | str | None = None  # if it returns several things, the one with the logits
     spare: bool = False  # it cannot take a batch of one (`x.squeeze()`), so add an image
+    double: bool = False  # its weights are float64
+
+    @property
+    def channels(self) -> int:
+        """3 for a module that was written for colour. It gets our grey channel three times."""
+        return math.prod(self.shape) // self.side**2
 
     def inputs(self, images: Tensor) -> Tensor:  # (B, 1, 28, 28)
         if self.spare:
@@ -33,10 +40,15 @@ class Wiring:
             images = F.pad(images, [(self.side - SIDE) // 2] * 4)
         elif self.side != SIDE:
             images = F.interpolate(images, size=self.side, mode="bilinear")
+        if self.channels > 1:
+            images = images.repeat(1, self.channels, 1, 1)
+        if self.double:
+            images = images.double()
         return ((images - self.mean) / self.std).reshape(-1, *self.shape)
 
     def logits(self, returned: Any) -> Tensor:
         logits = returned if isinstance(returned, Tensor) else returned[self.output]
+        logits = logits.float() if self.double else logits
         return logits[:-1] if self.spare else logits
 
 

@@ -419,3 +419,116 @@ class LastStepCounts(Flat):
         for step in range(1, 3):
             hidden = torch.tanh(self.fc1(x.flatten(1) * step))
         return self.fc2(hidden)
+
+
+class Tally(nn.Module):  # error: no parameters
+    """Like a torchmetrics metric, its hash needs its state, and changes with it."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = 0
+
+    def __hash__(self):
+        return hash((id(self), self.seen))
+
+    def forward(self, x):
+        self.seen += 1
+        return x.flatten(1)[:, :10]
+
+
+class WithAMetric(Flat):
+    def __init__(self):
+        super().__init__()
+        self.tally = Tally()
+
+    def forward(self, x):
+        return self.tally(super().forward(x))
+
+
+class NoRunningStatistics(Flat):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.BatchNorm1d(784, track_running_stats=False)  # warning: track_running_stats
+
+    def forward(self, x):
+        return super().forward(self.norm(x))
+
+
+class CentredOnTheBatch(Flat):
+    def forward(self, x):  # warning: do not average
+        return super().forward(x - x.mean(dim=0))
+
+
+class StepsFirst(Recurrent):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.GRU(28, 16)  # error: `batch_first=True`
+
+    def forward(self, x):
+        return self.fc(self.lstm(x, x.new_zeros(1, len(x), 16))[0][:, -1])
+
+
+class StepsFirstByItsLastState(Recurrent):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.GRU(28, 16)  # error: `batch_first=True`
+
+    def forward(self, x):
+        return self.fc(self.lstm(x)[1][-1])
+
+
+class StepsFirstOnPurpose(Recurrent):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.GRU(28, 16)
+        self.fc = nn.Linear(20, 10)  # error: nn.Linear(16, 10)
+
+    def forward(self, x):
+        return self.fc(self.lstm(x.permute(1, 0, 2))[0][-1])
+
+
+class WrongStart(Recurrent):
+    def forward(self, x):
+        start = x.new_zeros(2, len(x), 16)
+        return self.fc(self.lstm(x, (start, start))[0][:, -1])  # error: Expected hidden
+
+
+class ForVideo(Flat):
+    def forward(self, x):
+        n, frames, _, _, _ = x.shape  # error: none of the batches that the app can give
+        return super().forward(x.view(n * frames, -1))
+
+
+class KeepsItsGraph(Flat):
+    def __init__(self):
+        super().__init__()
+        self.trace = [0]
+
+    def forward(self, x):
+        logits = super().forward(x)
+        self.trace = [logits + self.trace[0]]  # error: `self.trace` keeps a tensor
+        return self.trace[0]
+
+
+class KeepsItsBatch(Flat):
+    def forward(self, x):
+        logits = super().forward(x) + getattr(self, "before", 0)  # error: mnist-app watch
+        self.before = logits.detach()
+        return logits
+
+
+class ScoresEachRow(Recurrent):
+    def forward(self, x):
+        return self.fc(self.lstm(x)[0])  # error: of size 28, may be time steps
+
+
+class ScoresEachStep(Flat):
+    def forward(self, x):
+        logits = super().forward(x.flatten(1))
+        return torch.stack([logits, logits / 2, logits / 3])  # error: `.mean(dim=0)`. If the file
+
+
+class InDouble(Flat):
+    def __init__(self):
+        super().__init__()
+        self.double()

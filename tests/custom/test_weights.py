@@ -1,8 +1,10 @@
 import argparse
 import collections
 import os
+import pickle
 import sys
 import types
+import zipfile
 
 import numpy as np
 import pytest
@@ -10,8 +12,10 @@ import safetensors.torch
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.nn.utils import parametrizations, prune
 
-from mnist_app.custom import scaling
+from mnist_app.custom import live, scaling
+from mnist_app.custom.checkup.examine import check
 from mnist_app.custom.source.catalog import Model
 from mnist_app.custom.weights import loading
 from mnist_app.custom.weights.adopting import Import, adopt
@@ -70,6 +74,18 @@ def save_as_if_on_cuda(module, path):
         torch.save(module.state_dict(), path)
 
 
+def save_unzipped(thing, path):
+    torch.save(thing, path.with_name("archive.pt"))
+    with zipfile.ZipFile(path.with_name("archive.pt")) as archive:
+        archive.extractall(path)
+
+
+def save_pruned(module, path):
+    prune.random_unstructured(module.fc1, "weight", 0.5)
+    prune.random_unstructured(module.rest[1], "bias", 0.5)
+    torch.save(module.state_dict(), path)
+
+
 def checkpoint(module):
     return {
         "optimizer": {"state": {0: {"momentum_buffer": torch.ones(1)}}},
@@ -94,6 +110,8 @@ WAYS_TO_SAVE = {
     "no counters": lambda m, path: save_old(
         {k: v for k, v in m.state_dict().items() if "tracked" not in k}, path
     ),
+    "unzipped": lambda m, path: save_unzipped(m.state_dict(), path),
+    "pruned": save_pruned,
     "whole": torch.save,
     "whole, old and parallel": lambda m, path: save_old(nn.DataParallel(m), path),
     "whole, in a checkpoint": lambda m, path: save_old({"net": m, "epoch": 3}, path),
@@ -117,7 +135,7 @@ def test_a_model_may_wrap_the_one_that_was_saved(net):
     assert match.problem() is None and "backbone.fc1.weight" in match.found
 
 
-@pytest.mark.parametrize("save", [torch.save, save_old])
+@pytest.mark.parametrize("save", [torch.save, save_old, save_unzipped])
 @pytest.mark.parametrize("own_names", [["Net"], ["mkdir"]])
 def test_a_pickle_that_names_other_code_is_refused_and_not_run(tmp_path, save, own_names):
     class MakesAFolder:
@@ -144,6 +162,56 @@ def test_a_file_without_weights_is_named(tmp_path, data, cause):
     (tmp_path / "bad.pt").write_bytes(data)
     with pytest.raises(UserError, match=f"bad.pt .*{cause}"):
         loading.read(tmp_path / "bad.pt", [])
+
+
+@pytest.mark.parametrize(
+    ("save", "cause"),
+    [
+        (lambda state, path: torch.save(state, path, pickle_protocol=4), "protocol 4"),
+        (lambda state, path: path.write_bytes(pickle.dumps(state, 5)), "protocol 5"),
+        (lambda state, path: path.mkdir(), "is a folder"),
+    ],
+)
+def test_what_cannot_be_loaded_safely_is_called_what_it_is(net, tmp_path, save, cause):
+    save(net().state_dict(), tmp_path / "weights.pt")
+    with pytest.raises(UserError, match=cause):
+        loading.read(tmp_path / "weights.pt", [])
+
+
+def test_a_module_that_prunes_itself_gets_its_masks(net):
+    saved, fresh = net(), net()
+    for module in (saved, fresh):
+        prune.random_unstructured(module.fc1, "weight", 0.5)
+    assert best_match(fresh, [saved.state_dict()]).found.keys() == saved.state_dict().keys()
+
+
+def test_a_parametrization_is_named(net):
+    saved = net()
+    parametrizations.weight_norm(saved.fc1)
+    assert "Apply the same one" in best_match(net(), [saved.state_dict()]).problem()
+
+
+COLOUR = """\
+from torch import nn
+
+def Net():
+    return nn.Sequential(nn.Conv2d(3, 2, 4, 4), nn.ReLU(), nn.Flatten(), nn.Linear({}, 10))
+"""
+
+
+@pytest.mark.parametrize("side", [28, 32])
+def test_a_trained_colour_model_gets_the_grey_channel_three_times(write, side):
+    source, images = COLOUR.format(2 * (side // 4) ** 2), torch.rand(2, 1, 28, 28)
+    module = Model(write(source), "Net").blueprint().build()
+    run = imported(write, module.state_dict(), source)
+    assert "grey channel is repeated" in " ".join(run.notes)
+    folder = Shelf().find("mine")
+    assert not check(store.blueprint_of(folder)).errors  # so it can be fine-tuned
+    for classifier in (store.rebuild(folder), live.predictor(module).classifier):
+        inputs = classifier.wiring.inputs(images)
+        assert inputs.shape == (2, 3, side, side) and torch.equal(inputs[:, 0], inputs[:, 2])
+        assert not torch.equal(inputs[0], inputs[1])
+        assert torch.allclose(classifier(images), module(inputs))
 
 
 @pytest.mark.parametrize("usual", scaling.USUAL, ids=str)

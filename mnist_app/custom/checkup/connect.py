@@ -3,41 +3,38 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 import torch
 
-from mnist_app.custom.checkup import shapes
+from mnist_app.custom.checkup import shapes, unsaved
 from mnist_app.custom.checkup.findings import Explanation, Mistake
 from mnist_app.custom.checkup.trial import Subject, Trial, noise
+from mnist_app.runs.blueprint import Place
 from mnist_app.runs.classifier import SIDE, Wiring
 
-SHAPES = [(1, SIDE, SIDE), (SIDE * SIDE,), (SIDE, SIDE)]
-LARGER = [  # the images that well-known convolutional networks were written for
-    Wiring((1, 32, 32), side=32),
-    *(Wiring((1, side, side), side=side, fit="resize") for side in (64, 224, 227)),
-]
+# The images that well-known convolutional networks were written for.
+LARGER: dict[int, Literal["pad", "resize"]] = {
+    32: "pad",
+    64: "resize",
+    224: "resize",
+    227: "resize",
+}
 BATCH = 11  # a size that nobody hard-codes, and that divides no usual layer size
 MAX_BATCH_SIZE, MAX_GUESSES = 512, 24  # when looking for a hard-coded one
+BATCH_FIRST = (
+    "This layer takes the first axis for the steps, but the batch comes first. "
+    "Give it `batch_first=True`."
+)
 
 
 def first_success(subject: Subject) -> Trial:
     """A trial that gave a score for each class, in whichever mode the module is in."""
-    failures = []
-    for shape in SHAPES:
-        trial = subject.attempt(Wiring(shape), noise(BATCH))
-        if trial.worked:
-            return trial
-        failures.append(trial)
-
-    # The shape that got furthest is the one that the learner had in mind.
-    closest = max(failures, key=_progress)
-    if any(call.name == "conv2d" for call in failures[0].calls):
-        for wiring in LARGER:
-            trial = subject.attempt(wiring, noise(3))
-            if trial.worked:
-                return trial
-            if trial.outputs and not closest.outputs:  # it fits, and only its end is wrong
-                closest = trial
+    closest = _closest(subject)
+    if closest.worked:
+        return closest
+    if place := _batch_second(subject):
+        raise Mistake(place, BATCH_FIRST, closest.wiring)
     if size := _fixed_batch_size(subject, closest.wiring):
         raise Mistake(*shapes.explain_batch_size(subject, closest, size), closest.wiring)
     raise Mistake(*shapes.explain_trial(subject, closest), closest.wiring)
@@ -48,9 +45,11 @@ def for_drawing(subject: Subject, first: Trial) -> Wiring:
     """Complete the first trial's wiring. This leaves the module in evaluation mode."""
     subject.module.eval()
     wiring = replace(first.wiring, output=first.key)
+    kept = {t: name for t, name in unsaved.kept(subject.module).items() if first.size in t.shape}
     batch = subject.attempt(wiring, noise(2))
     if not batch.worked:
-        raise Mistake(*shapes.explain_trial(subject, batch))
+        carried = unsaved.carried_over(subject, kept, batch)
+        raise Mistake(*carried or shapes.explain_trial(subject, batch))
     return replace(wiring, spare=not subject.attempt(wiring, noise(1)).worked)
 
 
@@ -61,6 +60,8 @@ def notes(subject: Subject, wiring: Wiring) -> Iterator[Explanation]:
             f"These layers fit {size} images, not {SIDE}×{SIDE}, "
             f"so each image is {change[wiring.fit]} to {size}."
         )  # fmt: skip
+    if wiring.channels > 1:
+        yield subject.forward_line, "These layers take colour, so the grey channel is repeated."
     if wiring.output is not None:
         ordinals: dict[int | str, str] = {0: "The first", 1: "The second", 2: "The third"}
         which = ordinals.get(wiring.output, "One")
@@ -70,11 +71,49 @@ def notes(subject: Subject, wiring: Wiring) -> Iterator[Explanation]:
         )  # fmt: skip
 
 
-def _progress(trial: Trial) -> tuple[int, bool]:
-    """Layers passed; in a tie, a linear layer that was given flat input is the fairer test."""
+def _closest(subject: Subject) -> Trial:
+    """The first trial that works. Or else the one that got furthest, as the learner meant it to."""
+    double = any(weight.dtype == torch.float64 for weight in subject.module.parameters())
+    inputs = [(1, SIDE, SIDE), (SIDE * SIDE,), (SIDE, SIDE)]
+    if subject.trained:  # a new module had better be changed to take one channel
+        inputs += [(3, SIDE, SIDE), (3 * SIDE * SIDE,)]
+    failures = []
+    for shape in inputs:
+        trial = subject.attempt(Wiring(shape, double=double), noise(BATCH))
+        if trial.worked:
+            return trial
+        failures.append(trial)
+
+    closest = max(failures, key=_progress)
+    convolved = (t.wiring for t in failures if any(call.name == "conv2d" for call in t.calls))
+    if small := next(convolved, None):
+        for side, fit in LARGER.items():
+            wiring = replace(small, shape=(small.channels, side, side), side=side, fit=fit)
+            trial = subject.attempt(wiring, noise(3))
+            if trial.worked:
+                return trial
+            if trial.outputs and not closest.outputs:  # it fits, and only its end is wrong
+                closest = trial
+    return closest
+
+
+def _progress(trial: Trial) -> tuple[int, bool, bool, int]:
+    """Layers passed. In a tie, the input that suits the layer which failed is the fairer test."""
     failed = trial.failed
     unflattened = failed is not None and failed.name == "linear" and failed.tensors[0].dim() > 2
-    return sum(bool(call.weights) for call in trial.calls), not unflattened
+    passed = sum(bool(call.weights) for call in trial.calls)
+    return passed, not trial.misfit, not unflattened, len(trial.wiring.shape)
+
+
+def _batch_second(subject: Subject) -> Place | None:
+    """The line of a layer that needs `batch_first=True`, if that alone makes the module work."""
+    layers = [m for m in subject.module.modules() if getattr(m, "batch_first", None) is False]
+    for layer in layers:
+        vars(layer)["batch_first"] = True
+    works = bool(layers) and _closest(subject).worked
+    for layer in layers:
+        vars(layer)["batch_first"] = False
+    return subject.lines.made.get(layers[0], subject.forward_line) if works else None
 
 
 @torch.no_grad()

@@ -11,9 +11,10 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
 from mnist_app.custom.checkup.connect import BATCH
+from mnist_app.custom.checkup.shapes import shape
 from mnist_app.custom.checkup.trial import Trial, noise
 from mnist_app.runs.classifier import Wiring
-from mnist_app.training.recorder import Call, Recorder
+from mnist_app.training.recorder import Call, Recorder, of_kind
 
 MAX_STEPS = 500  # a loop in `forward` can make any number
 CALL_NAMES = {"__getitem__": "index", "__get__": "attribute"}
@@ -54,7 +55,7 @@ def diagram(module: nn.Module, wiring: Wiring, classes: int) -> dict[str, Any]:
 class Tracer:
     def __init__(self, module: nn.Module):
         self.module = module
-        self.names = {layer: name for name, layer in module.named_modules()}
+        self.names = WeakIdKeyDictionary({layer: name for name, layer in module.named_modules()})
         self.steps: list[Step] = []
         self.inside: list[nn.Module] = []  # the modules whose `forward` is running
         self.under_way: Step | None = None  # as it is to be shown if it fails
@@ -100,8 +101,8 @@ class Tracer:
             self.add(Step(name, kind, "", _count(weights)), call.tensors, call.output)
 
     def add(self, step: Step, given: list[Any], output: Any) -> Step:
-        tensors = _tensors(tree_leaves(output))
-        step.inputs, step.shape = self.sources(given), _shape(tensors[0]) if tensors else ""
+        tensors = of_kind(Tensor, tree_leaves(output))
+        step.inputs, step.shape = self.sources(given), shape(tensors[0], BATCH) if tensors else ""
         for tensor in tensors:
             self.made_by[tensor] = len(self.steps)
             self.constants.pop(tensor, None)  # `total += x`
@@ -110,7 +111,9 @@ class Tracer:
         return step
 
     def failure(self, name: str, kind: str, given: list[Any]) -> Step:
-        shapes = [_shape(t) for t in _tensors(given) if not isinstance(t, nn.Parameter)]
+        shapes = [
+            shape(t, BATCH) for t in of_kind(Tensor, given) if not isinstance(t, nn.Parameter)
+        ]
         arrival = f"{' and '.join(shapes)} {'arrives' if len(shapes) == 1 else 'arrive'}"
         problem = f"It breaks here: {arrival}." if shapes else "It breaks here."
         return Step(name, kind, inputs=self.sources(given), problem=problem)
@@ -126,7 +129,7 @@ class Tracer:
         return self.names[self.inside[-1]] if self.inside else ""
 
     def sources(self, given: list[Any]) -> list[int]:
-        return sorted({self.made_by[t] for t in _tensors(given) if t in self.made_by})
+        return sorted({self.made_by[t] for t in of_kind(Tensor, given) if t in self.made_by})
 
 
 def _is_one_step(layer: nn.Module) -> bool:
@@ -136,16 +139,5 @@ def _is_one_step(layer: nn.Module) -> bool:
     return is_leaf and type(layer).__module__.startswith("torch.nn.")
 
 
-def _tensors(values: Iterable[Any]) -> list[Tensor]:
-    return [value for value in values if isinstance(value, Tensor)]
-
-
 def _count(weights: Iterable[Tensor]) -> int:
     return sum(weight.numel() for weight in set(weights) if not nn.parameter.is_lazy(weight))
-
-
-def _shape(tensor: Tensor) -> str:
-    sizes = [str(size) for size in tensor.shape]
-    if str(BATCH) in sizes[:2]:  # a recurrent layer may have the batch second
-        sizes[sizes.index(str(BATCH))] = "N"
-    return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor, nn
 
-from mnist_app.custom.checkup import connect, failures, pitfalls
+from mnist_app.custom.checkup import connect, failures, gradients, pitfalls, shapes
 from mnist_app.custom.checkup.findings import Explanation, Finding, Mistake
 from mnist_app.custom.checkup.lines import BlueprintSource, Lines
 from mnist_app.custom.checkup.trial import Subject, Trial, noise
 from mnist_app.custom.checkup.unsaved import unsaved_state
+from mnist_app.custom.source.script import watch_advice
 from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Wiring
@@ -32,10 +33,6 @@ NOT_FINITE = (
 NO_GRADIENT = (
     "No gradient can flow back from the output, so nothing can learn. "
     "Remove any `detach`, `.data`, `argmax` or `torch.no_grad` from `forward`."
-)
-IN_PLACE = (
-    "A tensor that the backward pass needs is changed in place. "
-    "Write `x = x + y` instead of `x += y`, and drop `inplace=True`."
 )
 
 
@@ -72,7 +69,7 @@ def check(blueprint: Blueprint, classes: int = 10, max_parameters: float = math.
 
 def build(blueprint: Blueprint, classes: int, max_parameters: float = math.inf) -> Subject:
     """Build a module, noting the line that makes each layer. Raises a Mistake if it fails."""
-    lines, sizes = Lines(BlueprintSource(blueprint)), {}
+    lines, sizes = Lines(BlueprintSource(blueprint), blueprint.script), {}
 
     def count(weight: nn.Parameter) -> None:  # it takes no memory until it is initialised
         sizes[weight] = 0 if nn.parameter.is_lazy(weight) else weight.numel()
@@ -89,9 +86,10 @@ def build(blueprint: Blueprint, classes: int, max_parameters: float = math.inf) 
     except (Mistake, UserError):
         raise
     except Exception as error:
-        raise Mistake(*failures.explain_error(lines, error)) from None
+        advice = watch_advice(blueprint.script) if blueprint.script else ""
+        raise Mistake(*failures.explain_error(lines, error, advice)) from None
     failures.check_module(lines, module)
-    return Subject(module, classes, lines)
+    return Subject(module, classes, lines, trained=not blueprint.script)
 
 
 def examine(subject: Subject) -> Checkup:
@@ -105,10 +103,14 @@ def examine(subject: Subject) -> Checkup:
             first = connect.first_success(subject)
             wiring = first.wiring
             found += pitfalls.unregistered_layers(subject, first)
-            idle = _idle_weights(subject, first)
+            _refuse_dead_ends(subject, first)
+            idle = gradients.idle_weights(subject, first, held={})
+            found += gradients.second_step(subject, first)
             wiring = connect.for_drawing(subject, first)
             with torch.no_grad():
                 batch, alone = (subject.attempt(wiring, noise(3)[start:]) for start in (0, 2))
+            if not batch.worked:
+                raise Mistake(*shapes.explain_trial(subject, batch))
     except Mistake as mistake:
         return Checkup([mistake.finding, *_warnings(found)], mistake.wiring or wiring)
 
@@ -116,7 +118,7 @@ def examine(subject: Subject) -> Checkup:
     found += pitfalls.never_learnt(subject, idle)
     found += pitfalls.squashed_output(first)
     found += pitfalls.stacked_linears(first)
-    found += pitfalls.evaluation_slips(batch)
+    found += pitfalls.evaluation_slips(subject, batch)
     if not found:  # several of those mistakes would set this one off too
         found += pitfalls.mixed_images(subject, batch, alone)
     notes = [Finding("note", *note) for note in connect.notes(subject, wiring)]
@@ -140,23 +142,14 @@ def _refuse_empty_layers(subject: Subject) -> None:
             raise Mistake(subject.lines.made.get(weight, subject.forward_line), EMPTY_LAYER)
 
 
-def _idle_weights(subject: Subject, trial: Trial) -> dict[str, Tensor]:
-    """Run the backward pass, and return the weights that no output depends on."""
-    weights = {name: w for name, w in subject.module.named_parameters() if w.requires_grad}
+def _refuse_dead_ends(subject: Subject, trial: Trial) -> None:
     last_line = trial.calls[-1].place if trial.calls else subject.forward_line
-    if not weights:
+    if not any(weight.requires_grad for weight in subject.module.parameters()):
         raise Mistake(subject.lines.source.home, NO_PARAMETERS)
     if not trial.logits.isfinite().all():
         raise Mistake(last_line, NOT_FINITE)
     if not trial.logits.requires_grad:
         raise Mistake(last_line, NO_GRADIENT)
-    loss = torch.stack([output.float().sum() for output in trial.outputs.values()]).sum()
-    try:
-        gradients = torch.autograd.grad(loss, list(weights.values()), allow_unused=True)
-    except RuntimeError as error:
-        problem = IN_PLACE if "inplace" in str(error) else f"The backward pass failed: {error}"
-        raise Mistake(subject.forward_line, problem.split("\n")[0]) from None
-    return {name: weights[name] for name, g in zip(weights, gradients, strict=True) if g is None}
 
 
 def _warnings(explanations: Iterable[Explanation]) -> list[Finding]:

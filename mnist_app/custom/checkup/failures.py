@@ -69,7 +69,8 @@ def check_module(lines: Lines, module: object) -> None:
         raise Mistake(lines.of_method(type(module).__init__), NO_SUPER)
 
 
-def explain_error(lines: Lines, error: Exception) -> Explanation:
+def explain_error(lines: Lines, error: Exception, advice: str = "") -> Explanation:
+    """`advice` is added unless the slip is a known one."""
     place, text = lines.of_error(error), str(error).strip().split("\n")[0].rstrip(".")
     unknown = error.name if isinstance(error, NameError) else None
     if "super(type, obj)" in text or re.search(rf"super\(\s*{unknown}\s*,", lines.source.text):
@@ -78,14 +79,16 @@ def explain_error(lines: Lines, error: Exception) -> Explanation:
         return place, NO_SUPER
     if isinstance(error, ImportError):
         text = text.partition(" (/")[0]
-        return place, f"This import failed: {text}. Check the spelling, or install the package."
+        fix = f"Check the spelling, or install the package. {advice}"
+        return place, f"This import failed: {text}. {fix}".strip()
     if isinstance(error, NameError):
-        line = USUAL_IMPORTS.get(error.name or "")
-        fix = f"Add `{line}` at the top." if line else "Define or import it, or check the spelling."
-        return place, f"`{error.name}` is not defined. {fix}"
+        fix = f"Define or import it, or check the spelling. {advice}"
+        if line := USUAL_IMPORTS.get(error.name or ""):
+            fix = f"Add `{line}` at the top."
+        return place, f"`{error.name}` is not defined. {fix}".strip()
     if isinstance(error, AttributeError) and isinstance(error.obj, nn.Module):
         return place, f"{text}. Make it in `__init__`, with `self.` in front and the same spelling."
     for sign, fix in USUAL_SLIPS.items():
         if sign in text:
             return place, f"This line raised {type(error).__name__}. {fix}"
-    return place, f"This line raised {type(error).__name__}: {text}."
+    return place, f"This line raised {type(error).__name__}: {text}. {advice}".strip()

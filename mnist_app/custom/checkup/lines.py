@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from torch import nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
+from torch.utils.weak import WeakIdKeyDictionary
 
 from mnist_app.runs.blueprint import Blueprint, Place
 from mnist_app.runs.importer import TRACEBACK_PREFIX
@@ -55,9 +56,10 @@ class BlueprintSource:
 
 
 class Lines:
-    def __init__(self, source: Source):
-        self.source = source
-        self.made: dict[Any, Place] = {}  # layers and weights, which hash by identity
+    def __init__(self, source: Source, script: str = ""):
+        self.source, self.script = source, script
+        # The place of each layer and weight. A layer's own `__hash__` may need it to be finished.
+        self.made = WeakIdKeyDictionary()
 
     def here(self) -> Place:
         return self._innermost(traceback.walk_stack(None))
@@ -101,6 +103,6 @@ class Lines:
                 return place
             # No line calls a layer in a Sequential, so name the line that put it there.
             in_sequential = frame.f_code is nn.Sequential.forward.__code__
-            if in_sequential and (place := self.made.get(frame.f_locals.get("module"))):
+            if in_sequential and (place := self.made.get(frame.f_locals.get("module", self))):
                 return place
         return self.source.home

@@ -43,10 +43,12 @@ STUCK_DROPOUT = (
     "This dropout stays on in evaluation, so the same drawing gets different answers. Write "
     "`F.dropout(x, training=self.training)`, or make an `nn.Dropout` in `__init__`."
 )
-MIXED_IMAGES = (
-    "An image's scores depend on the other images in its batch, or on chance. Give any LSTM, GRU "
-    "or attention layer `batch_first=True`, and keep `dim=0` for the batch."
+BATCH_STATISTICS = (
+    "This batch norm uses the batch's own mean and variance even in evaluation, so a drawing, "
+    "which comes alone, is misread. Remove `track_running_stats=False` or `training=True`."
 )
+MIXED_IMAGES = "An image's scores depend on the other images in its batch, or on chance. "
+KEEP_APART = "Keep `dim=0` for the batch: do not average, sort or reshape across it."
 WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the classes. Write `dim=1`."
 
 
@@ -112,12 +114,15 @@ def stacked_linears(trial: Trial) -> Iterator[Explanation]:
                 yield following.place, NO_ACTIVATION
 
 
-def evaluation_slips(batch: Trial) -> Iterator[Explanation]:
+def evaluation_slips(subject: Subject, batch: Trial) -> Iterator[Explanation]:
     """The trial ran in evaluation mode."""
     dropouts = [call for call in batch.calls if "dropout" in call.name]
     live = [c for c in dropouts if c.kwargs.get("training") and c.kwargs.get("p")]
     for call in live:
         yield call.place, STUCK_DROPOUT
+    for call in batch.calls:
+        if call.name == "batch_norm" and call.kwargs.get("training"):
+            yield subject.place_of(call), BATCH_STATISTICS
     for call in _since_last_layer(batch):
         if call.name == "log_softmax" and are_probabilities(batch.logits.exp().T):
             yield call.place, WRONG_DIMENSION
@@ -125,10 +130,14 @@ def evaluation_slips(batch: Trial) -> Iterator[Explanation]:
 
 def mixed_images(subject: Subject, batch: Trial, alone: Trial) -> Iterator[Explanation]:
     """Both trials ran in evaluation mode; `alone` had only the batch's last image."""
+    if not alone.worked:
+        return
     together, apart = (trial.wiring.logits(trial.returned)[-1] for trial in (batch, alone))
     if (together - apart).abs().max() > 1e-3 * batch.logits.abs().max():
         suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
-        yield next(suspects, subject.forward_line), MIXED_IMAGES
+        place = next(suspects, None)
+        fix = "Give this layer `batch_first=True`." if place else KEEP_APART
+        yield place or subject.forward_line, MIXED_IMAGES + fix
 
 
 def _since_last_layer(trial: Trial) -> list[Call]:

@@ -8,7 +8,9 @@ from torch import Tensor
 from mnist_app.custom.checkup.failures import explain_error
 from mnist_app.custom.checkup.findings import Explanation
 from mnist_app.custom.checkup.trial import Call, Subject, Trial
+from mnist_app.custom.source.script import watch_advice
 from mnist_app.runs.blueprint import Place
+from mnist_app.runs.classifier import SIDE
 
 RESHAPES = ("view", "reshape", "flatten", "squeeze")
 
@@ -19,6 +21,11 @@ def explain_trial(subject: Subject, trial: Trial) -> Explanation:
         return found
     if re.search(r"forward\(\) (takes|missing)", str(trial.error)) and not trial.calls:
         return subject.forward_line, "Write `def forward(self, x):`, with just these arguments."
+    if trial.error and trial.misfit:
+        return subject.lines.of_error(trial.error), (
+            "This line takes none of the batches that the app can give: (N, 1, 28, 28), (N, 784) "
+            f"or (N, 28, 28). Reshape `x` before it. {watch_advice(subject.lines.script)}"
+        )
     if trial.error:
         return explain_error(subject.lines, trial.error)
     place = trial.calls[-1].place if trial.calls else subject.forward_line
@@ -41,7 +48,9 @@ def explain_batch_size(subject: Subject, trial: Trial, size: int) -> Explanation
 
 
 def shape(tensor: Tensor, batch: int) -> str:
-    sizes = ["N" if index == 0 and n == batch else str(n) for index, n in enumerate(tensor.shape)]
+    sizes = [str(size) for size in tensor.shape]
+    if str(batch) in sizes[:2]:  # a recurrent layer may have the batch second
+        sizes[sizes.index(str(batch))] = "N"
     return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"
 
 
@@ -55,12 +64,19 @@ def _bad_output(subject: Subject, trial: Trial, place: Place) -> Explanation:
     layers = [call for call in trial.calls if call.weights]
     if trial.calls and trial.calls[-1].name == "argmax":
         return place, f"{problem} Remove `argmax`; the app picks the highest score itself."
-    if output.dim() > 2 and layers and all(call.name == "linear" for call in layers):
-        weight = layers[0].weights[0]
+    is_dense = {call.name for call in layers} == {"linear"}
+    if output.dim() > 2 and is_dense and (weight := layers[0].weights[0]).shape[-1] == SIDE:
         fix = f"Start with `x.flatten(1)`, and make this layer `nn.Linear(784, {len(weight)})`."
         return made.get(weight, place), f"{problem} {fix}"
     if output.dim() > 2 and features == classes:
         return place, f"{problem} End with `x.flatten(1)`."
+    for axis in range(3) if output.dim() == 3 else ():
+        if output.sum(dim=axis).shape == (trial.size, classes):
+            return place, (
+                f"{problem} The extra axis, of size {output.size(axis)}, may be time steps or "
+                f"rows, with scores for each. Keep only the last, or end with `.mean(dim={axis})`. "
+                + watch_advice(subject.lines.script)
+            )
     if output.dim() > 2:
         fix = f"Flatten it and add an output layer, `nn.Linear({features}, {classes})`."
         return place, f"{problem} {fix}"
@@ -107,8 +123,7 @@ def _bad_layer(subject: Subject, call: Call, batch: int) -> Explanation | None:
         return call.place, f"The image has shrunk to {arrived}, too small for this layer. {fix}"
     if not call.weights:
         return None
-    weight = call.weights[0]
-    made = subject.lines.made.get(weight, call.place)
+    weight, made = call.weights[0], subject.place_of(call)
     where = "" if made == call.place or not call.place.line else f" on line {call.place.line}"
 
     if call.name == "linear" and x.dim() > 2 and x.shape[-1] != weight.shape[1]:

@@ -1,5 +1,6 @@
 """Run a module on a batch and record every tensor operation, with the line that asked for it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,10 @@ from mnist_app.custom.checkup.lines import Lines
 from mnist_app.runs.blueprint import Place
 from mnist_app.runs.classifier import SIDE, Wiring
 from mnist_app.training import recorder
+
+DIMENSIONS = re.compile(
+    r"\b\d-?D\b|values to unpack|too many indices|number of dim|Dimension out of range"
+)
 
 
 @dataclass(kw_only=True)
@@ -63,6 +68,12 @@ class Trial:
         return self.outputs[self.key]
 
     @property
+    def misfit(self) -> bool:
+        """It stopped at once, over the number of dimensions that we chose for the batch."""
+        complaint = DIMENSIONS.search(str(self.error))
+        return bool(complaint) and not any(call.weights for call in self.calls)
+
+    @property
     def worked(self) -> bool:
         return bool(self.outputs) and self.logits.shape == (self.size, self.classes)
 
@@ -74,10 +85,15 @@ class Subject:
     module: nn.Module
     classes: int
     lines: Lines
+    trained: bool = True  # its weights need its layers as they are
 
     @property
     def forward_line(self) -> Place:
         return self.lines.of_method(self.module.forward)
+
+    def place_of(self, call: Call) -> Place:
+        """The line that made the call's layer, if it has one."""
+        return self.lines.made.get(call.weights[0], call.place) if call.weights else call.place
 
     def attempt(self, wiring: Wiring, images: Tensor) -> Trial:
         inputs = wiring.inputs(images)

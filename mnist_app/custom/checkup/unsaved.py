@@ -1,4 +1,4 @@
-"""Find state that a module's answers depend on, but that its `state_dict` leaves out."""
+"""Find state that a module's answers depend on: left out of `state_dict`, or from a past batch."""
 
 import pickle
 from collections.abc import Iterator
@@ -6,10 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves
 
 from mnist_app.custom.checkup.findings import Explanation
 from mnist_app.custom.checkup.lines import BlueprintSource
-from mnist_app.custom.checkup.trial import noise
+from mnist_app.custom.checkup.trial import Subject, Trial, noise
+from mnist_app.custom.source.script import watch_advice
 from mnist_app.runs.classifier import Classifier, Wiring
 
 UNSAVED = (
@@ -17,7 +19,30 @@ UNSAVED = (
     "model would give other answers. If it should be learnt, make it an `nn.Parameter`; if not, "
     'keep it as a tensor with `self.register_buffer("{}", ...)`.'
 )
+CARRIED_OVER = (
+    "`self.{}` keeps a tensor from one batch for the next, and the app's loop does not clear it. "
+    "Set it afresh at the start of `forward`. {}"
+)
 BOOKKEEPING = set(vars(nn.Module()))
+
+
+def kept(module: nn.Module) -> dict[Tensor, str]:
+    """The tensors that its layers hold, apart from weights, each with its attribute's name."""
+    return {
+        tensor: name
+        for layer in module.modules()
+        for name, value in _attributes(layer).items()
+        for tensor in tree_leaves(value)
+        if isinstance(tensor, Tensor) and not isinstance(tensor, nn.Parameter)
+    }
+
+
+def carried_over(subject: Subject, held: dict[Tensor, str], trial: Trial) -> Explanation | None:
+    """Where a trial first computed with one of the tensors that an earlier batch left behind."""
+    for call in filter(None, [*trial.calls, trial.failed]):
+        if name := next((held[tensor] for tensor in call.tensors if tensor in held), None):
+            return call.place, CARRIED_OVER.format(name, watch_advice(subject.lines.script))
+    return None
 
 
 def unsaved_state(
@@ -56,22 +81,18 @@ def _differences(module: nn.Module, reloaded: nn.Module) -> Iterator[tuple[nn.Mo
 def _state(layer: nn.Module) -> dict[str, Any]:
     """Its attributes and buffers, and the global variables of its file."""
     outside = getattr(layer.forward, "__globals__", {})
-    state = {**outside, **vars(layer), **dict(layer.named_buffers(recurse=False))}
-    return {k: v for k, v in state.items() if k not in BOOKKEEPING and not k.startswith("__")}
+    return {k: v for k, v in (outside | _attributes(layer)).items() if not k.startswith("__")}
+
+
+def _attributes(layer: nn.Module) -> dict[str, Any]:
+    plain = {name: value for name, value in vars(layer).items() if name not in BOOKKEEPING}
+    return plain | dict(layer.named_buffers(recurse=False))
 
 
 def _fingerprint(value: Any) -> Any:
     if isinstance(value, Tensor):
-        return (
-            value.detach()
-            .to_dense()
-            .cpu()
-            .flatten()
-            .contiguous()
-            .view(torch.uint8)
-            .numpy()
-            .tobytes()
-        )
+        numbers = value.detach().to_dense().cpu().flatten().contiguous()
+        return numbers.view(torch.uint8).numpy().tobytes()
     if isinstance(value, list | tuple):
         return [_fingerprint(item) for item in value]
     if isinstance(value, dict):

@@ -4,13 +4,13 @@ import ast
 import inspect
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mnist_app.custom.source import arguments, calls, chooser, kinds, notes, variables, writing
 from mnist_app.custom.source.extract import Extract
 from mnist_app.custom.source.scope import Meaning, Project, Scope
-from mnist_app.custom.source.script import SUFFIXES, SourceError
+from mnist_app.custom.source.script import SUFFIXES, SourceError, watch_advice
 from mnist_app.errors import UserError
 from mnist_app.models import MODELS
 from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Blueprint
@@ -25,6 +25,12 @@ class Model:
     path: Path
     class_name: str
     built_in: bool = False
+    typed_path: str = field(default="", compare=False)
+
+    @property
+    def script(self) -> str:
+        """Its file, for messages. A page may be shared, so that shows no folders."""
+        return self.typed_path or self.path.name
 
     @classmethod
     def named(cls, name: str) -> "Model":
@@ -32,18 +38,22 @@ class Model:
             return cls(Path(inspect.getfile(MODELS[name])), name, built_in=True)
         file, _, class_name = name.rpartition(":")
         if file.lower().endswith(SUFFIXES):
-            return cls(Path(file).expanduser(), class_name)
+            return cls(path := Path(file).expanduser(), class_name, typed_path=str(path))
         if not name.lower().endswith(SUFFIXES):
             raise UserError(
                 f"There is no model {name!r}. Use file.py:Name, or {', '.join(MODELS)}."
             )
         path = Path(name).expanduser()
-        found, end = models_in(path), _script(path)
+        found, end = models_in(path, str(path)), _script(path)
         plain = [model for model in found if _is_plain_class(end.resolve(model.class_name))]
-        if len(plain or found) > 1:
+        if len(plain or found) == 1:
+            return (plain or found)[0]
+        optimised = chooser.optimised(end)
+        trained = [model for model in found if model.class_name in optimised]
+        if len(trained) != 1:
             choices = " or ".join(f"{name}:{model.class_name}" for model in found)
-            raise UserError(f"Name the model: {choices}.")
-        return (plain or found)[0]
+            raise UserError(f"Name the model: {choices}. {watch_advice(path)}")
+        return trained[0]
 
     def defaults(self) -> dict[str, str]:
         """The arguments that a person can set, as Python literals; "" where there is no value."""
@@ -52,10 +62,15 @@ class Model:
 
     def blueprint(self, typed: Mapping[str, object] | None = None) -> Blueprint:
         end = _script(self.path)
-        if self._is_callable(end):
-            return self._of_callable(end, typed or {})
-        arguments.fill_in({}, typed or {})
-        return self._of_variable(end)
+        try:
+            if self._is_callable(end):
+                return replace(self._of_callable(end, typed or {}), script=self.script)
+            arguments.fill_in({}, typed or {})
+            return replace(self._of_variable(end), script=self.script)
+        except SourceError as error:
+            if error in end.project.unreadable.values():  # Python could not run that either
+                raise
+            raise SourceError(error.place, f"{error.problem} {watch_advice(self.script)}") from None
 
     def _is_callable(self, end: Scope) -> bool:
         name = self.class_name
@@ -67,7 +82,8 @@ class Model:
             return True
         end.project.check_files()
         found = ", ".join(chooser.model_names(end)) or "none"
-        raise UserError(f"{self.path.name} has no model named {name}. Its models: {found}.")
+        problem = f"{self.path.name} has no model named {name}. Its models: {found}."
+        raise UserError(f"{problem} {watch_advice(self.script)}")
 
     def _of_callable(self, end: Scope, typed: Mapping[str, object]) -> Blueprint:
         call = calls.arguments_of(end, self.class_name)
@@ -109,16 +125,17 @@ class Model:
         return writing.blueprint(function, extract, ending, {}, said)
 
 
-def models_in(path: Path) -> list[Model]:
+def models_in(path: Path, typed_path: str = "") -> list[Model]:
     end = _script(path)
     names = chooser.model_names(end)
     if not names:
         end.project.check_files()
         raise UserError(
             f"{path.name} has no model: no class that inherits from nn.Module, no variable such "
-            "as `model = nn.Sequential(...)`, and no function that returns one."
+            "as `model = nn.Sequential(...)`, and no function that returns one. "
+            + watch_advice(typed_path or path.name)
         )
-    return [Model(path, name) for name in names]
+    return [Model(path, name, typed_path=typed_path) for name in names]
 
 
 def _script(path: Path) -> Scope:

@@ -40,6 +40,28 @@ def model_names(end: Scope) -> list[str]:
     return [*whole, *networks] or own or list(classes)  # a lone `nn.Linear` may be just a demo
 
 
+def optimised(end: Scope) -> set[str]:
+    """The variables whose parameters reach an optimiser, and whatever made each."""
+    owners = set()
+    for node in (statement.node for statement in end.statements):
+        called = (c for c in _calls(node) if ".optim." in end.resolve(names.dotted(c.func)).name)
+        parts = (part for call in called for part in ast.walk(call))
+        found = {names.root(p) for p in parts if names.dotted(p).endswith("parameters")}
+        if isinstance(node, ast.FunctionDef):  # as in `def train(model):`
+            parameters = names.parameters(node)
+            for call in (c for statement in end.statements for c in _calls(statement.node)):
+                if names.dotted(call.func) == node.name:
+                    passed = names.passed(parameters, call)
+                    owners |= {names.root(passed[name]) for name in found & passed.keys()}
+            found -= set(parameters)
+        owners |= found
+    return owners | {made.maker.name for made in variables.assignments(end) if made.name in owners}
+
+
+def _calls(node: ast.AST) -> list[ast.Call]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.Call)]
+
+
 def _is_helper(end: Scope, name: str, meaning: Meaning, bases: list[ast.stmt | None]) -> bool:
     forward = kinds.method(meaning, "forward")
     if forward is None and meaning.node in bases:
@@ -58,8 +80,7 @@ def _is_helper(end: Scope, name: str, meaning: Meaning, bases: list[ast.stmt | N
 def _defined_or_called(end: Scope) -> list[str]:
     """What the script calls may come from the learner's other files."""
     defined = [s.node.name for s in end.statements if isinstance(s.node, names.DEFINITIONS)]
-    nodes = (node for statement in end.statements for node in ast.walk(statement.node))
-    called = [names.dotted(node.func) for node in nodes if isinstance(node, ast.Call)]
+    called = [names.dotted(call.func) for s in end.statements for call in _calls(s.node)]
     return [name for name in dict.fromkeys([*defined, *called]) if name.isidentifier()]
 
 

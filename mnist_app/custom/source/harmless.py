@@ -24,7 +24,7 @@ FUNCTIONS = re.compile(
 METHODS = re.compile(
     r"copy|clone|float|format|get|items|join|keys|lower|upper|startswith|endswith|find|repeat"
     r"|reshape|split|to|cpu|cuda|unsqueeze|values|view|size|permutation|manual_seed|__init__"
-    r"|train|eval|(named_)?(modules|children|parameters)|" + names.ALTERS_OWNER.pattern
+    r"|double|train|eval|(named_)?(modules|children|parameters)|" + names.ALTERS_OWNER.pattern
 )
 
 

@@ -12,7 +12,7 @@ MODULE_BASE = re.compile(
 READY_MADE = re.compile(
     r"(.*\bnn\.)(Sequential|(Lazy)?Linear)|torchvision\.models\.[\w.]+|timm\.create_model"
 )
-MOVES = ("to", "cuda", "cpu", "float", "train", "eval")
+MOVES = ("to", "cuda", "cpu", "float", "double", "half", "bfloat16", "type", "train", "eval")
 WRAPPERS = ("DataParallel", "DDP", "torch.compile", "jit.script")
 
 

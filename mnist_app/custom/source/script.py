@@ -4,6 +4,7 @@ import ast
 import functools
 import json
 import re
+import shlex
 import textwrap
 import tokenize
 from dataclasses import dataclass
@@ -33,6 +34,14 @@ class SourceError(UserError):
     def __init__(self, place: Place, problem: str):
         super().__init__(f"{place}: {problem}")
         self.place, self.problem = place, problem
+
+
+def watch_advice(script: Path | str) -> str:
+    """The way in for code that cannot be taken apart. `script` is "" for a live model."""
+    if Path(script).suffix.lower() != ".py":
+        return "To use your own training loop, put it inside `with mnist_app.watch(model):`."
+    command = f"mnist-app watch {shlex.quote(Path(script).as_posix())}"
+    return f"If the file has its own training loop, run it with `{command}`."
 
 
 @dataclass(frozen=True)

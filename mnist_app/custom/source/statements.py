@@ -53,8 +53,10 @@ class Statement:
     def lines(self, without: Collection[ast.stmt] = ()) -> list[Line]:
         """Its text, unindented, and less some of a class's methods."""
         node, indent = self.node, self.node.col_offset
-        decorators = self.cell.text.split("\n")[self.place.line - 1 : node.lineno - 1]
-        texts = [*decorators, *(ast.get_source_segment(self.cell.text, node) or "").split("\n")]
+        if isinstance(node, names.DEFINITIONS):  # whole lines, with a comment on the last
+            texts = self.cell.text.split("\n")[self.place.line - 1 : _end(node)]
+        else:  # it may share a line with others
+            texts = (ast.get_source_segment(self.cell.text, node) or "").split("\n")
         numbered = {
             number: text[indent:] if text[:indent].isspace() else text
             for number, text in enumerate(texts, self.place.line)

@@ -96,7 +96,7 @@ def _before_training(made: Scope) -> Iterator[Statement]:
 
 
 def _without_moves(statement: Statement) -> Statement:
-    """The app chooses the device, so `.to(device)` goes, with whatever `device` needs."""
+    """The app chooses the device and the precision, so `.to(device)` and `.double()` go."""
     for name, value in kinds.assignments(statement.node):
         if (inner := kinds.bare(value)) is not value:
             text = ast.get_source_segment(statement.cell.text, inner)

@@ -47,6 +47,7 @@ def adopt(request: Import, shelf: Shelf, name: str, max_parameters: int) -> str:
         blueprint = _sized(guess, states, request.typed)
         _refuse_unknown_sizes(request, blueprint)
         subject = examine.build(blueprint, len(dataset.classes), max_parameters)
+        subject = replace(subject, trained=True)
         subject.module.eval()
         wiring = connect.for_drawing(subject, connect.first_success(subject))
     except Mistake as mistake:
@@ -68,7 +69,8 @@ def adopt(request: Import, shelf: Shelf, name: str, max_parameters: int) -> str:
         notes.append(f"The weights' shapes gave {', '.join(sized)}.")
     if match.unused:
         notes.append(f"The model has no place for {listed(match.unused)}.")
-    findings = examine.check(blueprint, len(dataset.classes)).findings
+    as_stored = replace(blueprint, script="")
+    findings = examine.check(as_stored, len(dataset.classes)).findings
     notes += [str(finding) for finding in findings if finding.level == "warning"]
     sample = data[:IMAGES_TRIED]
     guesses = scoring.logits_of(Classifier(subject.module, wiring), sample.images).argmax(dim=1)

@@ -4,6 +4,7 @@ A pickle can call any function. PyTorch's `weights_only` loader calls only those
 we give it stand-ins that merely hold data: even a whole pickled model stays a tree of tensors.
 """
 
+import contextlib
 import io
 import pickle
 import pickletools
@@ -55,9 +56,7 @@ class _Ignored:
 def read(path: Path, own_names: Collection[str]) -> list[State]:
     """Each set of named tensors in the file. `own_names` are the learner's classes."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UserError(f"{path.name} is larger than {MAX_BYTES // 10**9} GB.")
-        data = path.read_bytes()
+        data = _bytes_of(path)
     except OSError as error:
         raise UserError(f"{path.name} cannot be read: {error.strerror}.") from None
     if data.startswith(b"version https://git-lfs"):
@@ -67,14 +66,46 @@ def read(path: Path, own_names: Collection[str]) -> list[State]:
         saved = safetensors.torch.load(data) if is_safetensors else _unpickle(data, own_names)
         states = [state for state in _states(saved, DEEPEST) if state]
     except Exception as error:  # a damaged file can fail in any way
-        refused = re.search(r"GLOBAL (\S+)", str(error))
-        problem = "is damaged, or is not a file of PyTorch weights"
-        if isinstance(error, pickle.UnpicklingError) and refused:
-            problem = f"names `{refused[1]}`, and loading that could run any code"
-        raise UserError(f"{path.name} {problem}. {SAVE_PROPERLY}") from None
+        raise UserError(f"{path.name} {_problem(data, error)}. {SAVE_PROPERLY}") from None
     if not states:
         raise UserError(f"{path.name} holds no named weights. {SAVE_PROPERLY}")
     return states
+
+
+def _bytes_of(path: Path) -> bytes:
+    """`torch.save` writes a zip file, and some browsers and data sites unpack it into a folder."""
+    folder, files = None, [path]
+    if path.is_dir():
+        pickles = [*path.glob("data.pkl"), *path.glob("*/data.pkl")]
+        if len(pickles) != 1:
+            raise UserError(f"{path.name} is a folder. Name the file of weights that is in it.")
+        folder = pickles[0].parent
+        files = [file for file in folder.rglob("*") if file.is_file()]
+    if sum(file.stat().st_size for file in files) > MAX_BYTES:
+        raise UserError(f"{path.name} is larger than {MAX_BYTES // 10**9} GB.")
+    if folder is None:
+        return path.read_bytes()
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for file in files:
+            archive.writestr(f"archive/{file.relative_to(folder).as_posix()}", file.read_bytes())
+    return packed.getvalue()
+
+
+def _problem(data: bytes, error: Exception) -> str:
+    refused = re.search(r"GLOBAL (\S+)", str(error))
+    if isinstance(error, pickle.UnpicklingError) and refused:
+        return f"names `{refused[1]}`, and loading that could run any code"
+    with contextlib.suppress(Exception), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = {Path(name).name: name for name in archive.namelist()}
+        if "constants.pkl" in members:
+            return "is a TorchScript archive, which holds code"
+        data = archive.open(members["data.pkl"]).read(2)
+    if data[:2] in (b"\x80\x04", b"\x80\x05"):
+        return (
+            f"was written in pickle protocol {data[1]}, by `pickle.dump` or with "
+            "`pickle_protocol=`, and PyTorch's safe loader cannot read that"
+        )
+    return "is damaged, or is not a file of PyTorch weights"
 
 
 def _unpickle(data: bytes, own_names: Collection[str]) -> Any:

@@ -11,6 +11,11 @@ from mnist_app.custom.weights.loading import State
 WRAPPERS = re.compile(r"\b(module|_orig_mod)\.")  # DataParallel's and torch.compile's
 COUNTERS = ("num_batches_tracked", "total_ops", "total_params")  # no answer depends on them
 MAX_NAMED = 4
+REPARAMETRISED = re.compile(r"\bparametrizations\.|\bweight_[guv]$")  # weight or spectral norm
+APPLY_AGAIN = (
+    " It was saved with a parametrization, such as `weight_norm`. Apply the same one to that "
+    "layer in `__init__`."
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ class Match:
     def problem(self) -> str | None:
         if self.missing:
             instead = f" It has {listed(self.unused)} instead." if self.unused else ""
-            return f"It lacks {listed(self.missing)}.{instead}"
+            fix = APPLY_AGAIN if any(map(REPARAMETRISED.search, self.unused)) else ""
+            return f"It lacks {listed(self.missing)}.{instead}{fix}"
         shapes = [
             f"`{name}` is {tuple(self.found[name].shape)} in the file, but "
             f"{tuple(self.wanted[name].shape)} in the model"
@@ -57,9 +63,10 @@ def best_match(module: nn.Module, states: list[State]) -> Match:
         for name, tensor in module.state_dict(keep_vars=True).items()
         if not nn.parameter.is_lazy(tensor)
     }
+    pruned = [plain for state in states if len(plain := _masked(state)) < len(state)]
     matches = (
         _match(wanted, ours, state, theirs)
-        for state in states
+        for state in [*states, *pruned]  # the module may do its own pruning
         for ours in _prefixes(wanted)
         for theirs in _prefixes(state)
         if not (ours and theirs) or all(_plain(name).startswith(ours) for name in wanted)
@@ -70,6 +77,15 @@ def best_match(module: nn.Module, states: list[State]) -> Match:
 def listed(names: list[str]) -> str:
     more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
     return ", ".join(f"`{name}`" for name in names[:MAX_NAMED]) + more
+
+
+def _masked(state: State) -> State:
+    """`torch.nn.utils.prune` saves a `weight` as `weight_orig` and `weight_mask`."""
+    plain = dict(state)
+    for name in (key.removesuffix("_orig") for key in state if key.endswith("_orig")):
+        if (mask := f"{name}_mask") in state and state[mask].shape == state[f"{name}_orig"].shape:
+            plain[name] = plain.pop(f"{name}_orig") * plain.pop(mask)
+    return plain
 
 
 def _match(wanted: State, ours: str, state: State, theirs: str) -> Match:
