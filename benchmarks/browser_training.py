@@ -41,11 +41,11 @@ def SmallCNN():
 SETUP = """async () => {
   ort.env.wasm.numThreads = 1;
   window.bytes = async (file) => new Uint8Array(await (await fetch(file)).arrayBuffer());
-  const split = async (name) => ({images: await bytes(`${name}.x`), labels: await bytes(`${name}.y`)});
+  const split = async (to) => ({images: await bytes(`${to}.x`), labels: await bytes(`${to}.y`)});
   window.data = {train: await split("train"), test: await split("test")};
 }"""
 OURS = """async ({name, manifest, choices, rates, order}) => {
-  const {Stepper} = await import("./stepper.js");
+  const {Stepper} = await import("./static/stepper.js");
   const started = performance.now(), size = manifest.batch_size, {train, test} = data;
   const stepper = await Stepper.create(ort, manifest, (file) => bytes(`${name}/${file}`), choices);
   const images = new Uint8Array(size * 784), labels = new Int32Array(size);
@@ -114,7 +114,7 @@ def prepare(folder, dataset):
     packages = [f"@tensorflow/{name}@{TFJS_VERSION}" for name in TFJS]
     install = [shutil.which("npm"), "install", "--silent", "--ignore-scripts", "--prefix", folder]
     subprocess.run([*install, *packages], check=True)
-    (folder / "stepper.js").write_text(web.read("static/stepper.js"), "utf-8")
+    shutil.copytree(web.WEB / "static", folder / "static")
     (folder / "index.html").write_text('<script src="ort/ort.wasm.min.js"></script>')
     for name, split in {"train": dataset.train, "test": dataset.test}.items():
         split.images.numpy().tofile(folder / f"{name}.x")

@@ -1,6 +1,7 @@
 """Prove that the graphs train and answer as PyTorch does."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from mnist_app.data import mnist
 from mnist_app.runs.classifier import Classifier
 from mnist_app.runs.recipe import Recipe
-from mnist_app.sharing.graphs.step import hyper, state_of
+from mnist_app.sharing.graphs.step import Keys, hyper, snapshot, state_of
 from mnist_app.training.loop import fit
 
 STEPS = 3
-# Adam makes a full step even of a gradient that is only rounding error, so its weights may differ.
-# Momentum's may not.
-TRIALS = {"momentum": 0.003, "adamw": 1e-4}
 TOLERANCE = 0.03  # of the change in a tensor; rounding can tip a ReLU or a maximum the other way
+# A tensor whose gradient is nothing but rounding error may be off by this share of the change in
+# all the weights. Adam makes a full step even of such a gradient.
+SLACK = {"momentum": 1e-4, "adamw": 0.3}
 
 
 class NoChance(TorchDispatchMode):
@@ -59,44 +60,40 @@ def run(session: onnxruntime.InferenceSession, tensors: dict[str, Tensor]) -> di
 
 
 def training_differs(
-    graph: onnx.ModelProto,
-    model: Classifier,
-    keys: dict[str, list[str]],
-    recipe: Recipe,
-    classes: int,
+    graph: onnx.ModelProto, model: Classifier, keys: Keys, recipe: Recipe, classes: int
 ) -> str | None:
-    """Train `model` for a few steps, and the graph beside it. Names what then differs."""
-    images, labels = (
-        x[: STEPS * recipe.batch_size].split(recipe.batch_size) for x in mnist.load("train")
-    )
-    batches: Any = [
-        (mnist.to_unit(x), y.long() % classes) for x, y in zip(images, labels, strict=True)
-    ]
-    first = {name: tensor.detach().clone() for name, tensor in state_of(model, keys).items()}
-    session, state = session_of(graph), dict(first)
+    """Train `model` for a few steps, and the graph beside it. Names what differs first."""
+    size = recipe.batch_size
+    images, labels = (x[: STEPS * size].unflatten(0, (STEPS, size)) for x in mnist.load("train"))
+    batches: Any = list(zip(mnist.to_unit(images), labels.long() % classes, strict=True))
+    session, old = session_of(graph), snapshot(model, keys)
+    ours: dict[str, Tensor] = {}
+    weights = [name for name, tensor in state_of(model, keys).items() if tensor.requires_grad]
     with NoChance():
-        steps = list(fit(model, batches, recipe))
-    for step, x in zip(steps, images, strict=False):
-        numbers = torch.tensor(hyper(recipe.lr, recipe.weight_decay, step.done))
-        batch = {"images": x.view(-1, 1, 28, 28), "labels": step.targets.int(), "hyper": numbers}
-        outputs = run(session, state | batch)
-        state |= {name.removeprefix("next_"): tensor for name, tensor in outputs.items()}
-        if not state["loss"].isclose(F.cross_entropy(step.logits, step.targets), 2e-3, 1e-4):
-            return f"the loss of step {step.done}"
-    for name, tensor in state_of(model, keys).items() if recipe.optimizer == "momentum" else ():
-        ours, theirs, old = (
-            x.detach().float().nan_to_num(0, 0, 0) for x in (state[name], tensor, first[name])
-        )
-        if (ours - theirs).norm() > TOLERANCE * (theirs - old).norm() + 1e-6 * (1 + old.norm()):
-            return f"`{keys[name][0]}`"
+        for step, x in zip(fit(model, batches, recipe), images, strict=False):
+            # Each step starts from PyTorch's weights, for a deep network magnifies rounding errors.
+            numbers = torch.tensor(hyper(recipe.lr, recipe.weight_decay, step.done))
+            ours |= old | {"images": x, "labels": step.targets.int(), "hyper": numbers}
+            ours |= {name.removeprefix("next_"): y for name, y in run(session, ours).items()}
+            if not ours["loss"].isclose(F.cross_entropy(step.logits, step.targets), 1e-3, 1e-4):
+                return f"the loss of step {step.done}"
+            new = snapshot(model, keys)
+            change = {name: _distance(new[name], old[name]) for name in new}
+            slack = SLACK[recipe.optimizer] * math.hypot(*map(change.__getitem__, weights))
+            for name in new:
+                if not _distance(ours[name], new[name]) <= TOLERANCE * change[name] + slack:
+                    return f"`{keys[name][0]}` after step {step.done}"
+            old = new
     return None
 
 
-def logits_differ(
-    graph: onnx.ModelProto, model: Classifier, keys: dict[str, list[str]], size: int
-) -> bool:
-    images = mnist.load("train")[0][-size:].view(-1, 1, 28, 28)
+def logits_differ(graph: onnx.ModelProto, model: Classifier, keys: Keys, size: int) -> bool:
+    images = mnist.load("train")[0][-size:]
     inputs = {"images": images, "image": mnist.to_unit(images), **state_of(model, keys)}
     with NoChance(), torch.no_grad():
         expected = model.eval()(inputs["image"])
     return not run(session_of(graph), inputs)["logits"].allclose(expected, 1e-3, 1e-3)
+
+
+def _distance(one: Tensor, other: Tensor) -> float:
+    return float((one.float() - other.float())[one != other].norm())  # a mask may hold -inf

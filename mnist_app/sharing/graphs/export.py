@@ -1,6 +1,7 @@
 """The files and the manifest from which a browser trains one module."""
 
 import functools
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +22,6 @@ from mnist_app.sharing.graphs import check, step
 from mnist_app.sharing.graphs.graph import Graph
 from mnist_app.sharing.graphs.tracing import Tracer
 
-REFUSAL = "A browser cannot train this module"
 HINT = "Does `forward` keep a count or a tensor between calls, outside `register_buffer`?"
 
 
@@ -39,7 +39,15 @@ class Pen(nn.Module):
 
 def trainable(blueprint: Blueprint, wiring: Wiring, recipe: Recipe, classes: int) -> Trainable:
     """Raises UserError if the module cannot be traced, or its graphs stray from PyTorch."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # each build would repeat them
+            return _export(blueprint, wiring, recipe, classes)
+    except Exception as error:  # the learner's code, PyTorch and onnxruntime can raise anything
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(f"A browser cannot train this module: {reason}") from error
 
+
+def _export(blueprint: Blueprint, wiring: Wiring, recipe: Recipe, classes: int) -> Trainable:
     def build(seed: int = recipe.seed) -> Classifier:
         torch.manual_seed(seed)
         model = Classifier(blueprint.build(), wiring).eval()
@@ -54,7 +62,9 @@ def trainable(blueprint: Blueprint, wiring: Wiring, recipe: Recipe, classes: int
         try:
             return function(tracer, build(), keys, *arguments)
         except Exception as error:
-            raise UserError(f"{REFUSAL}: {_culprit(tracer, blueprint, error)}.") from error
+            if isinstance(error, UserError) or not tracer.operations:
+                raise
+            raise UserError(_culprit(tracer, blueprint)) from error
 
     # Fused attention and recurrent layers are single operations, which ONNX has no gradients for.
     torch.backends.mha.set_fastpath_enabled(False)
@@ -65,21 +75,20 @@ def trainable(blueprint: Blueprint, wiring: Wiring, recipe: Recipe, classes: int
     ):
         model = build()
         keys = _keys(model.module)
-        first = {name: x.detach().clone() for name, x in step.state_of(model, keys).items()}
-        other = step.state_of(build(recipe.seed + 1), keys)
+        first, other = (step.snapshot(each, keys) for each in (model, build(recipe.seed + 1)))
         steps = trace(step.trace_steps, recipe, classes)
         batch = torch.zeros(recipe.batch_size, 1, 28, 28, dtype=torch.uint8)
         evaluate = trace(step.trace_logits, "images", batch)
         read = trace(step.trace_logits, "image", torch.zeros(1, 1, 28, 28))
 
-        for optimizer, rate in check.TRIALS.items():
-            trial = {"optimizer": optimizer, "lr": rate, "weight_decay": 0.01}
+        for optimizer in check.SLACK:
+            trial = {"optimizer": optimizer, "lr": 0.003, "weight_decay": 0.01}
             model, short = build(), recipe.changed(epochs=1, schedule="constant", **trial)
             if what := check.training_differs(steps[optimizer], model, keys, short, classes):
-                raise UserError(f"{REFUSAL}: {what} came out differently from PyTorch's. {HINT}")
+                raise UserError(f"{what} came out differently from PyTorch's. {HINT}")
         for graph, size in ((evaluate, recipe.batch_size), (read, 1)):
             if check.logits_differ(graph, model, keys, size):
-                raise UserError(f"{REFUSAL}: its answers differ from PyTorch's. {HINT}")
+                raise UserError(f"its answers differ from PyTorch's. {HINT}")
 
     graphs = {**steps, "evaluate": evaluate, "read": _with_pen(read)}
     files = {f"{name}.onnx": graph.SerializeToString() for name, graph in graphs.items()}
@@ -101,7 +110,7 @@ def trainable(blueprint: Blueprint, wiring: Wiring, recipe: Recipe, classes: int
     return Trainable(files | {"init.safetensors": safetensors.torch.save(first)}, manifest)
 
 
-def _keys(module: nn.Module) -> dict[str, list[str]]:
+def _keys(module: nn.Module) -> step.Keys:
     """A name for each tensor of the `state_dict`, and its keys: tied weights have several."""
     keys: dict[int, list[str]] = {}
     for key, tensor in module.state_dict(keep_vars=True).items():
@@ -129,16 +138,14 @@ def _drawn_alike(one: Tensor, other: Tensor) -> bool:
     return bool(related < 5 / one.numel() ** 0.5 and not orthogonal)
 
 
-def _culprit(tracer: Tracer, blueprint: Blueprint, error: Exception) -> str:
-    if isinstance(error, UserError) or not tracer.operations:
-        return str(error).strip().partition("\n")[0][:200]
+def _culprit(tracer: Tracer, blueprint: Blueprint) -> str:
     operation = tracer.operations[0]
     what = f"it lacks the operation `{operation.strip('_')}`"
     if operation in ("_local_scalar_dense", "is_nonzero", "equal"):
         what = "Python looks at a tensor's numbers, as `if` and `item()` do"
     if place := tracer.lines.get(operation.partition("_backward")[0]):
-        return f"{what}, in {onnx_model.quote(blueprint, *place)}"
-    return what
+        what += f", in {onnx_model.quote(blueprint, *place)}"
+    return f"{what}."
 
 
 def _with_pen(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -80,9 +80,11 @@ class Graph:
     def arrange(self, value: Value, dims: list[int]) -> Value:
         """Sort the axes of `value`, which are the dimensions `dims` of some tensor."""
         order = np.argsort(dims).tolist()
-        if dims == sorted(dims):
-            return value
-        return self.node("Transpose", [value], [value.shape[i] for i in order], perm=order)
+        shape = [value.shape[axis] for axis in order]
+        long = [axis for axis in order if value.shape[axis] > 1]
+        if long == sorted(long):  # no number has to move
+            return self.reshape(value, shape)
+        return self.node("Transpose", [value], shape, perm=order)
 
     def cut(self, value: Value, starts: list[int], sizes: list[int]) -> Value:
         ends = np.add(starts, sizes)
@@ -155,7 +157,7 @@ class Graph:
 
 def layout(tensor: Tensor) -> list[int]:
     """A tensor's dimensions in the order that they have in memory, the outermost first."""
-    return sorted(range(tensor.dim()), key=lambda dim: -tensor.stride(dim))
+    return sorted(range(tensor.dim()), key=lambda dim: -tensor.stride()[dim])
 
 
 def _capacity(tensor: Tensor) -> int:
@@ -173,7 +175,7 @@ def _box(tensor: Tensor, dims: list[int]) -> tuple[list[int], list[int], list[in
     whole, rests = np.divmod(strides[:-1], strides[1:])
     if rests.any():
         return None
-    starts = np.array(np.unravel_index(tensor.storage_offset(), whole))
+    starts = np.array(np.unravel_index(int(tensor.storage_offset()), whole))
     sizes = [*(tensor.size(dim) for dim in dims), 1]
     if (starts + sizes > whole).any():
         return None

@@ -113,6 +113,7 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "_adaptive_avg_pool2d_backward": partial(_averaging_backward, aten._adaptive_avg_pool2d),
     "upsample_bilinear2d": partial(windows.averaging, aten.upsample_bilinear2d),
     "upsample_bilinear2d_backward": partial(_resize_backward, aten.upsample_bilinear2d),
+    "upsample_nearest2d_backward": partial(_resize_backward, aten.upsample_nearest2d),
     "adaptive_max_pool2d_backward": _adaptive_max_pool_backward,
     "relu": lambda x: _clamp(x, 0),  # onnxruntime-web's Relu is several times slower than its Max
     "threshold_backward": lambda grad, x, threshold: (x > threshold) * grad,

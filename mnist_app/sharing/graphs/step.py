@@ -14,6 +14,8 @@ from mnist_app.sharing.graphs.tracing import Tracer
 MOMENTUM, BETA1, BETA2, EPSILON = 0.9, 0.9, 0.99, 1e-8
 OPTIMIZERS = SETTINGS["optimizer"].choices
 
+Keys = dict[str, list[str]]  # from our name for a tensor to its keys in the `state_dict`
+
 
 def hyper(rate: float, decay: float, step: int) -> list[float]:
     """The numbers that change from step to step. `stepper.js` has the same few lines."""
@@ -41,13 +43,17 @@ def update(
     return weight - adam_rate * m / (v.sqrt() + epsilon), m, v
 
 
-def state_of(model: Classifier, keys: dict[str, list[str]]) -> dict[str, Tensor]:
+def state_of(model: Classifier, keys: Keys) -> dict[str, Tensor]:
     tensors = model.module.state_dict(keep_vars=True)
     return {name: tensors[each[0]] for name, each in keys.items()}
 
 
+def snapshot(model: Classifier, keys: Keys) -> dict[str, Tensor]:
+    return {name: tensor.detach().clone() for name, tensor in state_of(model, keys).items()}
+
+
 def trace_steps(
-    tracer: Tracer, model: Classifier, keys: dict[str, list[str]], recipe: Recipe, classes: int
+    tracer: Tracer, model: Classifier, keys: Keys, recipe: Recipe, classes: int
 ) -> dict[str, onnx.ModelProto]:
     graph, size = tracer.graph, recipe.batch_size
     images = torch.zeros(size, 1, 28, 28, dtype=torch.uint8)
@@ -87,7 +93,7 @@ def trace_steps(
 
     models = {}
     for optimizer in OPTIMIZERS:
-        changed = {}
+        changed: dict[str, Tensor] = {}
         with tracer, torch.no_grad():
             for (name, weight), grad in zip(weights.items(), grads, strict=True):
                 if grad is not None:
@@ -99,7 +105,7 @@ def trace_steps(
 
 
 def trace_logits(
-    tracer: Tracer, model: Classifier, keys: dict[str, list[str]], name: str, images: Tensor
+    tracer: Tracer, model: Classifier, keys: Keys, name: str, images: Tensor
 ) -> onnx.ModelProto:
     """The model in evaluation mode, for images of this shape: bytes, or numbers in 0..1."""
     for each, tensor in {name: images, **state_of(model, keys)}.items():

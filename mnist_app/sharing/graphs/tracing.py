@@ -15,11 +15,17 @@ from mnist_app.runs.importer import TRACEBACK_PREFIX
 from mnist_app.sharing.graphs.graph import TYPES, Graph, Value, layout
 from mnist_app.sharing.graphs.rewrites import REWRITES
 
-SAME_NAME = "abs add ceil cos div erf exp floor log mul neg pow reciprocal round sigmoid sign"
-COMPARISONS = {"eq": "Equal", "lt": "Less", "le": "LessOrEqual"}
-COMPARISONS |= {"gt": "Greater", "ge": "GreaterOrEqual"}
+SAME_NAME = "abs add ceil cos div erf exp floor log mul neg pow reciprocal round sigmoid sign sin"
+SAME_NAME += " sqrt sub tanh where"
+COMPARISONS = {
+    "eq": "Equal",
+    "lt": "Less",
+    "le": "LessOrEqual",
+    "gt": "Greater",
+    "ge": "GreaterOrEqual",
+}
 ELEMENTWISE = {
-    **{name: name.title() for name in [*SAME_NAME.split(), "sin", "sqrt", "sub", "tanh", "where"]},
+    **{name: name.title() for name in SAME_NAME.split()},
     **{f"logical_{name}": name.title() for name in ("and", "or", "not")},
     **dict.fromkeys(["clone", "_to_copy", "convert_element_type"], "Identity"),
     **{"maximum": "Max", "minimum": "Min", "sgn": "Sign"},
@@ -105,47 +111,45 @@ class Tracer(TorchDispatchMode):
             kept, axes = [d for d in order if d not in dims], sorted(map(order.index, dims))
             value = graph.node(REDUCTIONS[name], [value, axes], [*map(x.size, kept)], keepdims=0)
             return graph.arrange(value, kept)
+        value = self.in_plain_order(name, result, x, *rest)
+        return graph.arrange(value, np.argsort(layout(result)).tolist())
 
-        if name in SOFTMAXES:
-            value = graph.node(SOFTMAXES[name], [graph.read(x)], shape, axis=rest[0])
-        elif name == "mm":
-            a, b = (int(layout(each) == [1, 0]) for each in (x, rest[0]))
-            inputs = [graph.read(x.t() if a else x), graph.read(rest[0].t() if b else rest[0])]
-            value = graph.node("Gemm", inputs, shape, transA=a, transB=b)
-        elif name == "bmm":
-            shared = x.stride(0) == 0 and rest[0].stride(0) != 0
-            value = graph.node(
-                "MatMul", [graph.read(x[0] if shared else x), graph.read(rest[0])], shape
-            )
-        elif name == "cat":
-            parts = [self.cast(graph.read(p), p.dtype, result.dtype) for p in x if p.numel()]
-            value = graph.node("Concat", parts, shape, axis=rest[0] if rest else 0)
-        elif name == "argmax":
-            value = graph.node(
-                "ArgMax", [graph.read(x)], shape, axis=rest[0], keepdims=int(x.dim() == len(shape))
-            )
-        elif name == "index_add":  # along the first dimension, as `rewrites` sees to
-            inputs = [graph.read(each) for each in (x, rest[1][:, None], rest[2])]
-            value = graph.node("ScatterND", inputs, shape, reduction="add")
-        else:
-            inputs = [graph.read(each) for each in (x, *rest[1:]) if isinstance(each, Tensor)]
-            if name == "scatter_add":
-                value = graph.node("ScatterElements", inputs, shape, axis=rest[0], reduction="add")
-            else:
-                kind = "Gather" if name == "index_select" else "GatherElements"
-                value = graph.node(kind, inputs, shape, axis=rest[0])
-        order = [dim for dim in layout(result) if shape[dim] > 1]
-        value = (
-            graph.reshape(value, [size for size in shape if size > 1])
-            if order != sorted(order)
-            else value
-        )
-        return graph.arrange(value, np.argsort(order).tolist())
+    def in_plain_order(self, name: str, result: Tensor, x: Any, *rest: Any) -> Value:
+        """The operations for which it matters which dimension comes first."""
+        read = self.graph.read
+
+        def node(kind: str, *inputs: Value, **settings: Any) -> Value:
+            return self.graph.node(kind, inputs, result.shape, **settings)
+
+        match name, rest:
+            case "mm", [y]:
+                a, b = (int(layout(each) == [1, 0]) for each in (x, y))
+                x, y = x.T if a else x, y.T if b else y
+                return node("Gemm", read(x), read(y), transA=a, transB=b)
+            case "bmm", [y]:
+                return node("MatMul", read(x if x.stride(0) else x[0]), read(y))
+            case "cat", _:
+                parts = [self.cast(read(p), p.dtype, result.dtype) for p in x if p.numel()]
+                return node("Concat", *parts, axis=rest[0] if rest else 0)
+            case "argmax", [dim, *keepdim]:
+                return node("ArgMax", read(x), axis=dim, keepdims=int(any(keepdim)))
+            case "index_select", [dim, index]:
+                return node("Gather", read(x), read(index), axis=dim)
+            case "index_add", [0, index, source]:
+                inputs = map(read, (x, index[:, None], source))
+                return node("ScatterND", *inputs, reduction="add")
+            case "gather", [dim, index]:
+                return node("GatherElements", read(x), read(index), axis=dim)
+            case "scatter_add", [dim, index, source]:
+                inputs = map(read, (x, index, source))
+                return node("ScatterElements", *inputs, axis=dim, reduction="add")
+        return node(SOFTMAXES[name], read(x), axis=rest[0])
 
     def elementwise(self, name: str, result: Tensor, operands: list[Any]) -> Value:
         """It is done in the result's layout, so that tensors of one layout are never rearranged."""
         dtype = torch.result_type(*operands) if name in COMPARISONS else result.dtype
-        order, values = layout(result), []
+        order = layout(result)
+        values: list[Value] = []
         for x in operands:
             wanted = torch.bool if name == "where" and not values else dtype
             if not (isinstance(x, Tensor) and self.graph.holds(x)):

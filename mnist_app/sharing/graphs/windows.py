@@ -40,8 +40,7 @@ def convolution_backward(grad: Tensor, x: Tensor, weight: Tensor, _: Any, *setti
     for_weight = for_weight.reshape(len(weight), *weight.shape[2:], -1).permute(0, 3, 1, 2)
     for_x = x  # it is not used
     if wanted[0]:
-        filters = weight.unflatten(0, (groups, -1)).permute(0, 3, 4, 2, 1).flatten(1, 3)
-        columns = filters @ rows  # (H * W, groups, K * C, B)
+        columns = _filters(weight, groups).mT @ rows  # (H * W, groups, K * C, B)
         for_x = _put_back(columns.unflatten(2, (pixels.shape[2], -1)).transpose(1, 2), pixels, x)
     return for_x, for_weight, rows.sum(0).sum(2).flatten()
 
@@ -99,7 +98,7 @@ def _rows(x: Tensor) -> Tensor:
 def _look_up(x: Tensor, pixels: Tensor, padding: float) -> Tensor:
     rows = _rows(x)
     if pixels.numel() * rows[0].numel() > MAX_NUMBERS:
-        raise UserError(f"batches of {len(x):,} need too much memory")
+        raise UserError(f"batches of {len(x):,} need too much memory.")
     if pixels.max() == len(rows):
         rows = torch.cat([rows, torch.full_like(rows[:1], padding)])
     return rows.index_select(0, pixels.flatten()).unflatten(0, pixels.shape)

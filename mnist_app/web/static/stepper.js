@@ -1,15 +1,16 @@
 // Trains one module, by running the graphs that sharing/graphs made of it.
 // A graph has only the inputs that it uses. Types are named as in onnxruntime: "float32".
+import * as safetensors from "./safetensors.js";
 
 /** @import { InferenceSession, Tensor } from "onnxruntime-web" */
 /** @typedef {Pick<typeof import("onnxruntime-web"), "InferenceSession" | "Tensor">} Ort */
 /** @typedef {(file: string) => Promise<Uint8Array>} Load */
 /** @typedef {{optimizer: string, seed: number, weightDecay: number}} Choices */
-/** @typedef {Float32Array | BigInt64Array | Int32Array | Uint8Array} Numbers */
+/** @typedef {safetensors.Weight["data"]} Numbers */
 /**
  * @typedef {object} Manifest
  * @property {number} batch_size The number of images that `step` and `evaluate` take.
- * @property {{name: string, shape: number[], dtype: keyof typeof ARRAYS,
+ * @property {{name: string, shape: number[], dtype: "float32" | "int64" | "int32" | "uint8" | "bool",
  *   key: string | string[] | null}[]} state Tied weights have several keys, the optimiser's none.
  * @property {{file: string, seed: number, shuffle: string[]}} init PyTorch's first weights for
  *   that seed, as safetensors, and the names of those that another seed puts in another order.
@@ -21,13 +22,6 @@
 
 const PIXELS = 28 * 28;
 const [BETA1, BETA2, EPSILON] = [0.9, 0.99, 1e-8];
-const ARRAYS = {
-  float32: Float32Array,
-  int64: BigInt64Array,
-  int32: Int32Array,
-  uint8: Uint8Array,
-  bool: Uint8Array,
-};
 
 /** Wait for each call of a method before you make the next. */
 export class Stepper {
@@ -40,12 +34,12 @@ export class Stepper {
   /** @param {Ort} ort @param {Manifest} manifest @param {Load} load @param {Choices} choices */
   static async create(ort, manifest, load, choices) {
     const stepper = new Stepper(ort, manifest, load, choices);
-    const first = tensorBytes(await load(manifest.init.file));
+    const first = await safetensors.load(new Blob([(await load(manifest.init.file)).slice()]));
     const random = generator(choices.seed);
     const shuffled = choices.seed === manifest.init.seed ? [] : manifest.init.shuffle;
     for (const { name, shape, dtype, key } of manifest.state) {
       const size = shape.reduce((a, b) => a * b, 1);
-      const data = key === null ? new Float32Array(size) : new ARRAYS[dtype](first(name));
+      const data = key === null ? new Float32Array(size) : first[name].data;
       if (shuffled.includes(name)) shuffle(data, random);
       stepper.#state[name] = new ort.Tensor(dtype, data, shape);
     }
@@ -135,17 +129,6 @@ function hyper(rate, decay, step) {
   const scale = Math.sqrt((1 - BETA2 ** step) / (1 - BETA2));
   const adamRate = (rate * scale * (1 - BETA1)) / (1 - BETA1 ** step);
   return Float32Array.of(rate, decay, 1 - rate * decay, adamRate, EPSILON * scale);
-}
-
-/** For a safetensors file, a function from a tensor's name to a copy of its bytes.
- * @param {Uint8Array} file */
-function tensorBytes(file) {
-  const start = 8 + new DataView(file.buffer, file.byteOffset).getUint32(0, true);
-  const header = JSON.parse(new TextDecoder().decode(file.subarray(8, start)));
-  return (/** @type {string} */ name) => {
-    const [from, to] = header[name].data_offsets;
-    return new Uint8Array(file.subarray(start + from, start + to)).buffer;
-  };
 }
 
 /** Numbers in 0..1: a counter, scrambled by MurmurHash3's finaliser. @param {number} seed */

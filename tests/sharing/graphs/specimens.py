@@ -56,6 +56,8 @@ SPECIMENS = {
         "x = torch.stack([x[:, [3, -1]], x.flip(1)[:, :2], x.roll(1, 1)[:, 1::7]], 1)"
     ),
     "noise": dense("x = x + torch.randn_like(x) * self.training"),
+    "masks": dense("x = x.clamp_max(1) * ~(x < 0) + x.detach() // 0.3 + x.ceil() * x.round()"),
+    "own dropout": dense("x = x * torch.bernoulli(x.detach().sigmoid()) * (torch.rand(12) < 0.9)"),
     "prelu": chain("Conv2d(1, 3, 5, 3)", "PReLU(3)"),
     "convolutions": chain(
         "Conv2d(1, 4, (3, 2), (2, 1), (1, 2))",
@@ -85,7 +87,9 @@ SPECIMENS = {
         "Conv2d(1, 3, (2, 5))", "AvgPool2d(2)", "AvgPool2d(3, 1, 1)", "AdaptiveAvgPool2d((5, 3))"
     ),
     "global pooling": convolved("x = F.adaptive_avg_pool2d(x, 1) + F.adaptive_max_pool2d(x, 1)"),
-    "resizing": convolved("x = F.interpolate(x, (20, 9), mode='bilinear')"),
+    "resizing": convolved(
+        "x = F.interpolate(x, (20, 9), mode='bilinear'); x = F.interpolate(x, 30)"
+    ),
     "batch norm": chain(
         "Conv2d(1, 3, 5, 3)", "BatchNorm2d(3)", "Flatten()", "LazyLinear(8)", "BatchNorm1d(8)"
     ),

@@ -80,7 +80,8 @@ def test_dropout_drops_its_share_anew_in_each_step_and_layer():
     # The buffers show what dropout left of ones.
     exported = export(
         module(
-            "self.register_buffer('a', torch.ones(5000)); self.register_buffer('b', torch.ones(5000))",
+            "self.register_buffer('a', torch.ones(5000)); "
+            "self.register_buffer('b', torch.ones(5000))",
             "self.a, self.b = (F.dropout(y, 0.2, self.training) for y in (self.a, self.b))",
         )
     )
@@ -142,3 +143,14 @@ def test_a_wrong_gradient_is_caught(monkeypatch):
     monkeypatch.setitem(rewrites.REWRITES, "threshold_backward", lambda g, x, _: 0.9 * g * (x > 0))
     with pytest.raises(UserError, match="differently"):
         export(dense("x = F.relu(x)"))
+
+
+def test_an_optimiser_that_goes_wrong_only_after_its_first_step_is_caught(monkeypatch):
+    monkeypatch.setattr(step, "MOMENTUM", 0.5)
+    with pytest.raises(UserError, match="after step 2"):
+        export(dense("pass"))
+
+
+def test_a_batch_that_would_not_fit_in_a_browser_is_refused():
+    with pytest.raises(UserError, match="batches of 1,024 need too much memory"):
+        export(chain("Conv2d(1, 1, 27, padding=13)"), RECIPE.changed(batch_size=1024))
