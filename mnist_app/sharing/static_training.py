@@ -134,7 +134,7 @@ def _model(run_folder: Path) -> Part:
         "problem": "",
     }
     try:
-        if errors := examine.check(blueprint, len(DIGITS)).errors:
+        if len(run.classes) != len(DIGITS) and (errors := examine.check(blueprint).errors):
             raise UserError(f"This module cannot learn MNIST's ten classes: {errors[0]}")
         module = blueprint.build()
         settings["diagram"] = diagram(module, run.wiring, len(DIGITS))

@@ -1,11 +1,16 @@
 """The static page repeats the schedule, calibration and scoring. Each must match Python's."""
 
+import base64
+import io
+
 import pytest
 import safetensors.torch
 import torch
+from PIL import Image
 
 from mnist_app import web
 from mnist_app.runs.recipe import Recipe
+from mnist_app.training import figures
 from mnist_app.training.calibration import UNSURE_SHARE, calibrate
 from mnist_app.training.curves import measure
 from mnist_app.training.loop import learning_rate
@@ -82,3 +87,17 @@ def test_the_pages_safetensors_are_the_librarys(run_script):
       return [...new Uint8Array(await module.save(weights).arrayBuffer())];"""
     saved = run_script("safetensors.js", body, list(safetensors.torch.save(weights)))
     torch.testing.assert_close(safetensors.torch.load(bytes(saved)), weights, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("shape", [(3, 784), (4, 1, 5, 5), (2, 3, 2, 7)])
+def test_the_filters_look_as_the_apps_do(run_script, shape):
+    def opened(url):
+        return Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("L")
+
+    weight = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    given = {"shape": list(shape), "data": weight.flatten().tolist()}
+    theirs = run_script("pictures.js", "return module.filtersOf(given, 3);", given)
+    ours = figures.first_layer({"a.weight": weight}, ["a"], 28, 3)["filters"]
+    for their, our in zip(map(opened, theirs), map(opened, ours), strict=True):
+        assert their.size == our.size
+        assert list(their.tobytes()) == pytest.approx(list(our.tobytes()), abs=1)

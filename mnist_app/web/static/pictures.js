@@ -1,14 +1,19 @@
 // Digits and filters as the figures take them. A copy of training/figures.py.
 
-/** A PNG of bytes. @param {ArrayLike<number>} pixels */
-export async function dataUrl(pixels, width = 28) {
-  const image = new ImageData(width, pixels.length / width);
-  for (let i = 0; i < pixels.length; i++) image.data.fill(pixels[i], 4 * i, 4 * i + 3);
-  for (let i = 0; i < pixels.length; i++) image.data[4 * i + 3] = 255;
-  const canvas = new OffscreenCanvas(image.width, image.height);
-  canvas.getContext("2d", { willReadFrequently: true })?.putImageData(image, 0, 0);
-  const png = new Uint8Array(await (await canvas.convertToBlob()).arrayBuffer());
-  return `data:image/png;base64,${btoa(String.fromCharCode(...png))}`;
+/** A BMP of bytes. A worker's canvas could make a PNG, but training would wait for each one.
+ * @param {ArrayLike<number>} pixels */
+export function dataUrl(pixels, width = 28) {
+  const [height, stride, start] = [pixels.length / width, 4 * Math.ceil(0.75 * width), 54];
+  const rows = new Uint8Array(height * stride);
+  for (let i = 0; i < pixels.length; i++) {
+    const at = Math.floor(i / width) * stride + 3 * (i % width);
+    rows.fill(pixels[i], at, at + 3);
+  }
+  const fields = new Int32Array(13); // a negative height puts the top row first
+  fields.set([start + rows.length, 0, start, 40, width, -height, 1 | (24 << 16)]);
+  const bytes = String.fromCharCode(...new Uint8Array(fields.buffer));
+  const picture = Array.from(rows, (byte) => String.fromCharCode(byte)).join("");
+  return `data:image/bmp;base64,${btoa(`BM${bytes}${picture}`)}`;
 }
 
 /** Zero is grey, and each filter's strongest weight is white or black.
@@ -20,7 +25,7 @@ export function filtersOf(weight, count) {
   const [channels, width] = shape.length === 4 ? [shape[1], shape[3]] : [1, Math.sqrt(shape[1])];
   if (!Number.isInteger(width)) return [];
   const size = data.length / shape[0] / channels;
-  const pictures = Array.from({ length: Math.min(count, shape[0]) }, (_, unit) => {
+  return Array.from({ length: Math.min(count, shape[0]) }, (_, unit) => {
     const sums = new Float32Array(size);
     for (let i = 0; i < channels * size; i++)
       sums[i % size] += Number(data[unit * channels * size + i]);
@@ -28,5 +33,4 @@ export function filtersOf(weight, count) {
     const greys = sums.map((value) => 128 + (127 * value) / strongest);
     return dataUrl(greys, width);
   });
-  return Promise.all(pictures);
 }

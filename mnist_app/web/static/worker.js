@@ -57,7 +57,7 @@ async function train(job) {
   /** @type {import("../figures/curves.js").Run} */
   const curves = { training: [], validation: [] };
   const shown = Array.from({ length: 10 }, (_, label) => validation.labels.indexOf(label));
-  const images = await Promise.all(shown.map((row) => dataUrl(imageOf(validation, row))));
+  const images = shown.map((row) => dataUrl(imageOf(validation, row)));
   const filters = (/** @type {number} */ count) =>
     filtersOf(stepper.weights()[`${model.layer}.weight`], count);
 
@@ -69,13 +69,13 @@ async function train(job) {
     if (point.every(Number.isFinite)) curves.validation.push(point);
     const guesses = shown.map((row) => `${argmax(logits[row])}`);
     const digits = images.map((image, n) => ({ image, label: `${n}`, guess: guesses[n] }));
-    return { logits, peek: { digits, layer: model.layer, filters: await filters(PEEK_TILES) } };
+    return { logits, peek: { digits, layer: model.layer, filters: filters(PEEK_TILES) } };
   }
 
   const total = recipe.epochs * stepsAnEpoch(recipe);
   const pauseEvery = Math.ceil(total / Math.min(MAX_PAUSES, 4 + 2 * recipe.epochs));
-  const started = performance.now();
   let { peek } = await validate(0, QUICK_VALIDATION);
+  const started = performance.now();
   let [epoch, fraction, ending, reported] = [0, 0, "", -Infinity];
   let pending = { steps: 0, loss: 0, accuracy: 0 }; // sums, for the training curve's next point
 
@@ -111,8 +111,8 @@ async function train(job) {
     fraction,
     curves,
     peek: last.peek,
-    filters: await filters(rules.figures.MAX_FILTERS),
-    scores: hasScore ? await score(last.logits, validation, testLogits, test, rules) : null,
+    filters: filters(rules.figures.MAX_FILTERS),
+    scores: hasScore ? score(last.logits, validation, testLogits, test, rules) : null,
     weights: save(stepper.weights()),
     reader,
   };
@@ -138,16 +138,16 @@ async function logitsOf(stepper, split, count) {
 
 /** @param {Float32Array[]} validationLogits @param {Split} validation
  * @param {Float32Array[]} testLogits @param {Split} test @param {Job["rules"]} rules */
-async function score(validationLogits, validation, testLogits, test, rules) {
+function score(validationLogits, validation, testLogits, test, rules) {
   const fitted = calibrate(validationLogits, validation.labels, rules.calibration.UNSURE_SHARE);
   const { confusion, mistakes } = tested(testLogits, test.labels, fitted.temperature);
-  const boldest = mistakes.slice(0, rules.scoring.MAX_MISTAKES).map(async (mistake) => ({
-    image: await dataUrl(imageOf(test, mistake.row)),
+  const boldest = mistakes.slice(0, rules.scoring.MAX_MISTAKES).map((mistake) => ({
+    image: dataUrl(imageOf(test, mistake.row)),
     label: `${mistake.label}`,
     guess: `${mistake.guess}`,
     confidence: mistake.confidence,
   }));
   const count = testLogits.length;
   const accuracy = (count - mistakes.length) / count;
-  return { ...fitted, accuracy, count, confusion, mistakes: await Promise.all(boldest) };
+  return { ...fitted, accuracy, count, confusion, mistakes: boldest };
 }
