@@ -48,7 +48,8 @@ def models(run_folder: Path) -> list[Part]:
 @functools.cache
 def mnist() -> Part:
     """The app's three splits. Each file has some images, then their labels."""
-    files, names = {}, {}
+    files: dict[str, bytes] = {}
+    names = {}
     for name in BUILT_IN_SIZES:
         split, packed = getattr(Dataset(), name), {}
         for start in range(0, len(split), IMAGES_PER_FILE):
