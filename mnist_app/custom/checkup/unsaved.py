@@ -33,7 +33,7 @@ def kept(module: nn.Module) -> dict[Tensor, str]:
         for layer in module.modules()
         for name, value in _attributes(layer).items()
         for tensor in tree_leaves(value)
-        if isinstance(tensor, Tensor) and not isinstance(tensor, nn.Parameter)
+        if type(tensor) is Tensor  # neither a weight nor a lazy buffer
     }
 
 
