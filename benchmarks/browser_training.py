@@ -125,9 +125,10 @@ def prepare(folder, dataset):
 
 
 def in_pytorch(blueprint, wiring, recipe, dataset):
-    """Seconds for an epoch of the app's loop, in its memory layout, with nothing watching."""
+    """Seconds for an epoch of the app's loop, with its speed-ups, and with nothing watching."""
     model = Classifier(blueprint.build(), wiring)
-    tuning.prefer_channels_last(model, torch.zeros(2, 1, 28, 28))
+    tuning.speed_up(model, torch.rand(2, 1, 28, 28))
+    tuning.keep_freed_memory()
     batches = Batches(dataset, recipe)
     started = time.perf_counter()
     for _ in fit(model, batches, recipe):
