@@ -27,7 +27,7 @@ STOPWATCH = """([event, target, ready]) => { window.lap = new Promise((resolve) 
             observer.disconnect();
             requestAnimationFrame(() => resolve(performance.now() - started));
         });
-        observer.observe(document.querySelector(target), 
+        observer.observe(document.querySelector(target),
             {subtree: true, childList: true, attributes: !!ready});
     }, {once: true, capture: true});
 }); }"""

@@ -18,6 +18,7 @@ MARKUP = "=<img src=x onerror=alert(1)>"
 def test_only_the_owner_shares_and_first_sees_what_becomes_public(visit, home, tmp_path):
     login = {"HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
     with mock_hub.running() as hub, server(home, HF_ENDPOINT=hub.url, **login) as app:
+        hub.keeps_binaries = True
         stranger = visit(app.url)
         open_tab(stranger, "Train")
         expect(stranger.get_by_text("The check-up passed")).to_be_visible()
