@@ -5,6 +5,7 @@ import sys
 import tempfile
 
 from benchmarks import (
+    browser_training,
     crowd,
     learners,
     loaders,
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "notebook": notebook,
     "loaders": loaders,
     "watching": watching,
+    "browser_training": browser_training,  # last, as it changes how memory is handed out
 }
 
 os.environ.setdefault(*SHORT_SPIN)  # for jobs, as in the app; the baselines have imported PyTorch

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import (
     CommitOperationAdd,
@@ -82,7 +83,7 @@ def plan(name: str, kind: str | None, private: bool | None, overwrite: bool) -> 
     with _talking(new, TIMEOUT) as api:
         token = api.whoami().get("auth", {}).get("accessToken", {})
         try:
-            existing = api.repo_info(name, repo_type=new.repo_type, timeout=TIMEOUT)
+            existing: Any = api.repo_info(name, repo_type=new.repo_type, timeout=TIMEOUT)
         except RepositoryNotFoundError:
             existing = None
     if token.get("role") == "read":

@@ -51,6 +51,8 @@ def train(
     started = time.perf_counter()
     if parent:
         dataset = scoring.unlearnt(dataset, parent)
+        theirs = parent.run.wiring  # its weights expect pixels that are scaled as they were
+        wiring = replace(wiring, mean=theirs.mean, std=theirs.std, fit=theirs.fit)
 
     device, fallback = preparing.choose_device(request, wiring)
     model = preparing.make_model(request, wiring, device)

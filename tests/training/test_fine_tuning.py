@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -88,3 +89,10 @@ def test_a_run_keeps_its_examples_and_sharing_leaves_them_out(tmp_path):
     assert store.load(tmp_path / "copy").warning is None
     with pytest.raises(UserError, match="came without its examples"):
         fine_tune(tmp_path / "copy")
+
+
+def test_fine_tuning_scales_pixels_as_the_parent_did(home):
+    parent = shutil.copytree(shipped()["MyModule"], home / "runs/imported")
+    wiring = replace(store.read(parent).wiring, mean=0.1307, std=0.3081)
+    saving.write(parent, saving.record_of(store.read(parent).with_(wiring=wiring)))
+    assert store.read(fine_tune(parent, train_size=100)).wiring == wiring

@@ -71,8 +71,9 @@ def keep(
 def _shape(loop: Loop) -> Wiring:
     assert loop.last
     shape, outputs = tuple(loop.last.inputs.shape[1:]), loop.last.logits[0].numel()
-    side = math.isqrt(math.prod(shape))
-    if side < SIDE or side * side != math.prod(shape) or outputs != 10:
+    pixels = math.prod(shape[1:] if len(shape) == 3 and shape[0] == 3 else shape)  # of a colour
+    side = math.isqrt(pixels)
+    if side < SIDE or side * side != pixels or outputs != 10:
         inputs = "×".join(map(str, shape or (1,)))
         raise UserError(
             NOT_DIGITS.format(f"from inputs of size {inputs} to outputs of size {outputs}")

@@ -23,6 +23,7 @@ from mnist_app.runs.blueprint import Blueprint
 from mnist_app.training.health import evaluating
 
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:e-?\d+)?")
+WATCH_ADVICE = re.compile(r" (To use your own|If the file has its own) training loop.*")  # they did
 SHARE = re.compile(r"drop|prob|rate|^p$")
 STAND_INS = (23, 29, 31, 37, 41, 43, 47, 53)  # for unknown sizes; no real layer has them
 
@@ -48,7 +49,7 @@ def rebuilt(
                 if _is_alike(module, copy, inputs):
                     return blueprint, module
             except UserError as error:
-                problems.append(str(error))
+                problems.append(WATCH_ADVICE.sub("", str(error)))
             except Exception:  # it is some other model, or needs other arguments
                 continue
     problems.append(

@@ -34,6 +34,7 @@ def facts(run: Run) -> dict[str, str]:
         "Classes": str(len(run.classes)),
         "Started from": run.parent or run.imported or "random weights",
         **{SETTINGS[name].title: as_text(value) for name, value in run.recipe or ()},
+        **({"Loop": wording.training(run)} if run.watched else {}),
         "Ended": ended,
         "Seconds": f"{run.train_seconds:.1f}",
         "Validation": percent(_validation(run)),
