@@ -1,9 +1,11 @@
 """Import the large libraries quickly."""
 
+import atexit
 import contextlib
 import gc
 import importlib
 import os
+import sys
 from collections.abc import Iterator
 from types import ModuleType
 
@@ -19,6 +21,13 @@ def import_for_good(name: str) -> ModuleType:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@atexit.register
+def _let_go() -> None:
+    """Triton, which newer PyTorch imports, prints pages about leaks if it is never collected."""
+    if "triton" in sys.modules:
+        gc.unfreeze()
 
 
 @contextlib.contextmanager
