@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from mnist_app.handwriting.piece import Piece, merge
 
 TALL, TALL_IF_FLAT = 0.45, 0.8  # of the usual height: a piece that is most of a digit
@@ -11,6 +13,7 @@ LETTERS = 3  # this many small pieces above or below a line are a smaller line
 STRAIGHT = 0.045  # the most that a straight stroke bends
 UNDERLINE = 4  # times as wide as high, at least
 TOO_LONG = 2.5  # times the size of the writing
+SLANT = 0.15  # the least that a long slash leans
 
 
 def rules(pieces: list[Piece]) -> list[Piece]:
@@ -53,6 +56,12 @@ def lines(pieces: list[Piece], reach: float) -> list[list[Piece]]:
     return sorted(found, key=lambda line: sum(piece.y for piece in line) / len(line))
 
 
+def is_dash(piece: Piece) -> bool:
+    """A long row of joined digits is as flat and straight, but it takes far more ink."""
+    length = float(np.linalg.norm(np.diff(piece.segments, axis=1), axis=2).sum())
+    return piece.width > 2 * piece.height and piece.bend < 2 * STRAIGHT and length < 2 * piece.width
+
+
 def box_gap(a: Piece, b: Piece) -> float:
     """The distance between two boxes. It counts double across lines of writing."""
     across = max(a.left - b.right, b.left - a.right, 0)
@@ -93,6 +102,9 @@ def _is_too_long(stroke: Piece, pieces: list[Piece]) -> bool:
         return False
     curved = [piece for piece in pieces if piece.bend > 2 * STRAIGHT]
     could_be_one = stroke.height > stroke.width
+    places = [piece.x for piece in small if stroke.top < piece.y < stroke.bottom]
+    if could_be_one and stroke.lean > SLANT and places and min(places) < stroke.x < max(places):
+        return False  # a long slash
     is_largest = all(TOO_LONG * piece.size < stroke.size for piece in curved)
     return is_largest and sum(piece in small for piece in curved) > could_be_one
 

@@ -16,6 +16,7 @@ ROUND = 0.14  # the least that a round piece bends
 COMMA = 0.27  # the shortest comma, and the tallest dash
 CLEAR = 0.07  # the least gap between a mark and a digit ...
 GRAZE = 0.02  # ... or between a thin dash and a digit
+HAT = 0.2  # the usual gap between a loose hat and its digit, at most
 NEAR = 0.6  # how far before the first digit a point may stand, as in .5
 # Levels. A hat is above HIGH, a point below LOW, a foot below FOOT, and a comma ends below BELOW.
 HIGH, LOW, FOOT, BELOW = 0.25, 0.66, 0.85, 1.1
@@ -59,10 +60,12 @@ def find(line: list[Piece]) -> tuple[list[Mark], list[Piece]]:
     line = sorted(line, key=lambda piece: piece.x)
     bodies = [piece for piece in line if _is_body(piece, usual)]
     bodies = [piece for piece in bodies if not _is_long_comma(piece, bodies)]
+    # Unless it is named as a mark, a short piece is a small digit or a part of one.
+    short = [p for p in line if p not in bodies and p.height > DOT * usual and not p.is_flat]
 
     stacks: list[list[Piece]] = []  # the two dots of a colon, or a dot that was gone over again
     for piece in line:
-        if piece not in bodies and _stands_apart(piece, bodies):
+        if piece not in bodies and _stands_apart(piece, bodies, short):
             if stacks and piece.x - stacks[-1][-1].x < DOT * usual:
                 stacks[-1].append(piece)
             else:
@@ -72,7 +75,8 @@ def find(line: list[Piece]) -> tuple[list[Mark], list[Piece]]:
 
     marks, rest = [mark for _, mark in named], []
     for piece in (p for p in line if p not in taken):
-        gap = 0 if piece in bodies else min(box_gap(piece, body) for body in bodies)
+        gaps = (min(box_gap(piece, body), piece.distance(body)) for body in bodies)
+        gap = 0 if piece in bodies or piece in short else min(gaps)
         if gap <= (NEAR if piece.size >= SPECK * usual else CLEAR) * usual:
             rest.append(piece)
         elif piece.size > DOT * usual:
@@ -96,13 +100,16 @@ def _is_long_comma(piece: Piece, bodies: list[Piece]) -> bool:
     return band.level(piece.top) > LOW and piece.height < FOOT * band.height
 
 
-def _stands_apart(piece: Piece, bodies: list[Piece]) -> bool:
+def _stands_apart(piece: Piece, bodies: list[Piece], short: list[Piece]) -> bool:
     """False for a digit's own bar, hat or foot."""
     band = Band.around(piece, bodies)
     level = band.level(piece.y)
     if not -HIGH < level < 1 + NEAR:
         return False
-    near = sorted(bodies, key=lambda body: box_gap(piece, body))[:3]
+    others = bodies + [other for other in short if other.height > piece.height]
+    near = sorted(others, key=lambda body: box_gap(piece, body))[:3]
+    if piece.is_flat and any(piece.left < body.x < piece.right for body in near):
+        return False
     gap = min(piece.distance(body) for body in near) / band.height
     reach_in = max(min(body.right - piece.left, piece.right - body.left) for body in near)
     if reach_in < piece.width / 4:
@@ -128,13 +135,16 @@ def _name(stack: list[Piece], bodies: list[Piece]) -> Mark | None:
     is_trailing = ink.left > bodies[-1].right and size > SPECK  # smaller is a stray tap
 
     upper, lower = min(stack, key=lambda p: p.y), max(stack, key=lambda p: p.y)
-    if level <= HIGH:
+    # A hat keeps close to its digit, so the further off a bar is, the higher it may be as a dash.
+    gap = min(ink.distance(body) for body in bodies) / band.height
+    is_bar = len(stack) == 1 and ink.is_flat and width > DOT and not is_trailing
+    if level <= HIGH - (max(0, gap - HAT) if is_bar else 0):
         return None
     if lower.top - upper.bottom > CLEAR * band.height:
         are_bars = all(p.is_flat and p.width > DOT * band.height for p in (upper, lower))
         are_dots = max(upper.size, lower.size) < BLOB * band.height
         if is_between and are_dots and not are_bars:
-            return Mark(":", ink)
+            return Mark(":", ink, unsure=ink.is_flat)
         return Mark(UNREAD, ink, unsure=True) if are_bars or are_dots else None
 
     hangs = level > LOW and band.level(ink.bottom) > BELOW and height > max(COMMA, width / 2)
@@ -144,11 +154,14 @@ def _name(stack: list[Piece], bodies: list[Piece]) -> Mark | None:
         return None
     is_long = width > (DOT if is_between and level > LOW else SPECK)
     if ink.is_flat and is_long and height < max(COMMA, width / 4):
-        return Mark("-", ink)
-    if level > LOW and size < BLOB and (is_between or is_leading or is_trailing):
-        return Mark(".", ink)
-    if is_trailing and band.level(ink.top) > BODY:
+        may_be_hat = level <= HIGH or (level < 1 - LOW and gap < HAT)
+        return Mark("-", ink, unsure=may_be_hat or (is_between and level > FOOT))
+    if level > LOW and (size < BLOB if is_between else size < DOT and (is_leading or is_trailing)):
+        is_wide = width > (SPECK if ink.is_flat and level < FOOT else COMMA)  # or a low dash
+        return Mark(".", ink, unsure=is_trailing or is_wide)
+    if is_trailing and band.level(ink.top) > BODY and ink.bend < ROUND:
         return Mark(",", ink, unsure=True)
     if is_between and size < DOT:  # a raised point, or a short dash
-        return Mark("-" if width > max(SPECK, height) else ".", ink, unsure=True)
+        is_dash = width > max(SPECK, height)
+        return Mark("-" if is_dash else ".", ink, unsure=not is_dash or gap < HAT)
     return None

@@ -5,12 +5,17 @@ from statistics import median
 import numpy as np
 
 from mnist_app.handwriting.layout import STRAIGHT
+from mnist_app.handwriting.marks import Band
 from mnist_app.handwriting.piece import Piece
 
-SLASH = 0.7  # what a slash's extra height, its extra lean and the gap beside it must add up to
-LEAN_WEIGHT, GAP_WEIGHT = 0.8, 0.6
+SLASH = 0.75  # what a slash's extra height, its extra lean and the gap beside it must add up to
+LEAN_WEIGHT, GAP_WEIGHT = 1.0, 0.6
 WIDEST_GAP = 0.6  # a wider one says no more
 SLASH_DOUBT = 0.12  # this close to SLASH, it could be either a slash or a 1
+
+BRACKET = 1.1  # a bracket is this much taller than the digits beside it ...
+BOW = 0.05  # ... and its middle third bows away from them by this share of its height
+IN_LINE = 0.4  # a digit is level with at least this share of the digits beside it
 
 ARM = 0.3  # the shortest arm of a cross, for the cross's size
 CROSS = 0.14  # the most that the arms stray from their lines
@@ -31,6 +36,20 @@ def slashness(ink: Piece, line: list[Piece]) -> float:
     gap = min(ink.distance(line[index - 1]), ink.distance(line[index + 1])) / height
     lean = ink.lean - median(other.lean for other in others)
     return ink.height / height - 1 + LEAN_WEIGHT * lean + GAP_WEIGHT * min(gap, WIDEST_GAP) - SLASH
+
+
+def is_out_of_line(ink: Piece, line: list[Piece], is_one: bool) -> bool:
+    """True for a digit that may be a power or a stray tick, and for a 1 that may be a bracket."""
+    if len(line) == 1:
+        return False
+    band = Band.around(ink, [other for other in line if other is not ink])
+    if not (is_one and ink.height > BRACKET * band.height and ink.bend < 2 * STRAIGHT):
+        return min(band.level(ink.bottom), 1) - max(band.level(ink.top), 0) < IN_LINE
+    x, y = ink.points.T
+    ends = [y.argmin(), y.argmax()]
+    bow = (x - np.interp(y, y[ends], x[ends]))[abs(y - ink.y) < ink.height / 6] / ink.height
+    opens, closes = all(bow < -BOW), all(bow > BOW)
+    return (opens and ink is not line[-1]) or (closes and ink is not line[0])
 
 
 def is_cross(ink: Piece) -> bool:

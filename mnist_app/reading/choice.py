@@ -1,7 +1,7 @@
 """Let the model choose among the groups that geometry proposes for a line."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -11,6 +11,7 @@ from mnist_app.handwriting.grouping import Group, cheapest
 # How much the model's doubt counts against the layout. With more, a model that has only ever seen
 # digits joins two of them, as one doubt costs less than two.
 MODEL_WEIGHT = 3.5
+CLOSE_CALL = 0.8  # a digit is in doubt if a toll of this size, either way, would regroup it
 
 Ask = Callable[[Tensor], Tensor]  # images in, probabilities out
 
@@ -23,6 +24,7 @@ class Seen:
     image: Tensor
     probabilities: list[float]
     is_cross: bool
+    is_close_call: bool = False
 
     @property
     def confidence(self) -> float:
@@ -38,17 +40,19 @@ def choose(groups: list[Group], ask: Ask, in_number: bool) -> list[Seen]:
     """The cheapest way to read the line, from left to right.
 
     The model first sees only the layout's favourites. If they still win against rivals that it
-    might be quite sure of, as they mostly do, it need not see the rivals.
+    might be quite sure of, as they mostly do, it need not see the rivals. A toll on each
+    group favours fewer digits, and a negative one more, which shows how close the call was.
     """
     seen: dict[Group, Seen] = {}
 
-    def best() -> list[Group]:
-        return cheapest(groups, {group: each.cost for group, each in seen.items()})
+    def best(toll: float = 0) -> list[Group]:
+        return cheapest(groups, {g: toll + (seen[g].cost if g in seen else 0) for g in groups})
 
     seen |= _look(best(), ask, in_number)
-    if any(group not in seen for group in best()):
+    if any(group not in seen for toll in (0, -CLOSE_CALL, CLOSE_CALL) for group in best(toll)):
         seen |= _look([group for group in groups if group not in seen], ask, in_number)
-    return [seen[group] for group in best()]
+    firm = set(best(-CLOSE_CALL)) & set(best(CLOSE_CALL))
+    return [replace(seen[group], is_close_call=group not in firm) for group in best()]
 
 
 def _look(groups: list[Group], ask: Ask, in_number: bool) -> dict[Group, Seen]:

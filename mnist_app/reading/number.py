@@ -21,6 +21,8 @@ SMALL_PRINT = 0.6  # of the height of a picture's largest number
 
 
 def read_number(pieces: list[Piece], ask: Ask, threshold: float, drawn: bool) -> Reading:
+    if all(layout.is_dash(piece) for piece in pieces):
+        return write_out([[Sign(UNREAD, merge(pieces), unsure=True)]], [])
     propose, reach = (grouping.propose, PAD_REACH) if drawn else (judge.propose, PICTURE_REACH)
     aside = layout.rules(pieces)
     writing = [piece for piece in pieces if piece not in aside]
@@ -79,9 +81,10 @@ def _read_line(
             strokes = count_strokes(ink.segments) if drawn else 1
             factor = doubt.factor(strokes, in_number=len(chosen) + len(found) > 1)
             unsure |= doubt.is_unsure(seen.confidence, threshold, factor)
-            unsure |= ink.size < doubt.TAP_SIZE
+            unsure |= seen.is_close_call or ink.size < doubt.TAP_SIZE
             unsure |= len(chosen) > 1 and seen.group.cost > doubt.JUMBLED
             label = str(seen.probabilities.index(seen.confidence))
+            unsure |= tall_marks.is_out_of_line(ink, line, is_one=label == "1")
             digit = Digit(seen.image, seen.probabilities, label, unsure, ink.box, ink.segments)
             signs.append(Sign(label, ink, unsure, digit))
     return sorted(signs, key=lambda sign: sign.ink.x)

@@ -179,6 +179,24 @@ def test_marks_are_read_in_pictures_too(read, text):
     assert read(photo_of(write(text))) == text
 
 
+def test_grain_beside_a_stroke_is_no_piece_of_ink():
+    """A pale smear runs from the stroke to a fleck, which is itself too pale to be ink."""
+    stroke = ("line", [100, 40, 100, 200], "black", 8)
+    smear, fleck = ("line", [100, 120, 114, 120], "#b8b8b8", 14), ("circle", (116, 120), 7, "#aaa")
+    page = drawn_on(Image.new("RGB", (240, 240), "white"), smear, fleck, stroke)
+    assert len(answer.trace(open_picture(page)).pieces) == 1
+
+
+def test_a_long_uneven_minus_is_not_erased_as_a_rule(read):
+    minus = [[20, 132], [34, 122], [150, 120], [166, 112]]
+    assert read(photo_of([minus, *write("  27")], 5)) == "-27"
+
+
+def test_a_dash_alone_has_no_digits_but_a_row_of_joined_digits_has(read):
+    assert read(photo_of([[[300, 120], [420, 126]]])) is None
+    assert read(photo_of(write("20" * 5, gap=-2))) == "20" * 5
+
+
 def test_a_caption_is_shown_as_unread(digit_net):
     reading = answer.read_picture(open_picture(captioned()), digit_net)
     ((left, top, right, bottom),) = reading.unread

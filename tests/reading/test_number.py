@@ -128,6 +128,76 @@ def test_jumbled_digits_are_doubtful(digit_net):
     assert reading.unsure
 
 
+def test_a_grouping_that_only_just_wins_is_doubtful(digit_net):
+    """Each stroke alone is a clear digit, and together they are a clear 4."""
+    hook = [[0, 12], [14, 0], [30, 8], [28, 30], [2, 68], [46, 66]]
+    readings = [read_strokes([hook, [[x, 0], [x, 100]]], digit_net) for x in (46, 51, 62)]
+    assert [(r.text, r.unsure) for r in readings] == [("4", False), ("21", True), ("21", False)]
+
+
+@pytest.mark.parametrize("text", ["(2)", "(45", "70)", "5(20)7", "4²", "7₂5"])
+def test_brackets_powers_and_indices_are_doubtful(digit_net, text):
+    reading = read_strokes(write(text), digit_net)
+    assert reading.unsure
+    assert all(digit.unsure for digit, c in zip(reading.digits, text, strict=True) if c in "()²₂")
+
+
+@pytest.mark.parametrize("text", ["-", "=", "--"])
+def test_dashes_alone_have_no_digits(digit_net, text):
+    reading = read_strokes(write(text, size=3), digit_net)
+    assert (reading.text, reading.digits, reading.unsure, len(reading.unread)) == (
+        None,
+        [],
+        True,
+        1,
+    )
+
+
+TWO_SEVEN = write("2 7", size=1)  # from y = 50 to 150, with room between x = 92 and 196
+SMALL_ONE = [[[125, 70], [138, 55], [138, 120]], [[120, 135], [166, 135]]]
+SMALL_FIVE = [[[112, 100], [110, 120], *arc(0, 230, 112, 135, 15)], [[114, 100], [180, 96]]]
+WHOLE = {
+    "a short 1 that stands off": ([*write(" 27", size=1), [[20, 102], [20, 150]]], "127"),
+    "a small 0 at the end": ([*write("27", size=1), arc(0, 360, 210, 130, 19)], "270"),
+    "the foot of a small 1": (TWO_SEVEN + SMALL_ONE, "217"),
+    "the hat of a small 5": (TWO_SEVEN + SMALL_FIVE, "257"),
+    "a hat far above its 5": ([*write("25", size=1)[:2], [[130, 16], [176, 14]]], "25"),
+}
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_small_digits_and_their_parts_are_no_marks(digit_net, case):
+    drawing, text = WHOLE[case]
+    reading = read_strokes(drawing, digit_net)
+    assert (reading.text, reading.unread) == (text, [])
+
+
+BORDERLINE = {
+    "a point, or a low dash": ([[[132, 124], [156, 126]]], "2.7"),
+    "a point that ends the number": ([arc(0, 360, 285, 144, 8)], "27."),
+    "a dash, or a foot": ([[[120, 148], [170, 148]]], "2-7"),
+    "a dash, or a hat": ([[[96, 80], [140, 80]]], "2-7"),
+    "a dash as high as a hat": ([[[124, 66], [164, 66]]], "2-7"),
+    "a colon, or a dash gone over twice": (
+        [[[126, 96], [152, 96]], [[130, 106], [156, 106]]],
+        "2:7",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", BORDERLINE)
+def test_a_mark_that_could_be_another_is_doubtful(digit_net, case):
+    mark, text = BORDERLINE[case]
+    reading = read_strokes(TWO_SEVEN + mark, digit_net)
+    assert (reading.text, reading.unsure) == (text, True)
+    assert not any(digit.unsure for digit in reading.digits)
+
+
+@pytest.mark.parametrize("slash", [[[180, 50], [108, 150]], [[180, -40], [108, 240]]])
+def test_a_slash_may_be_as_short_as_the_digits_or_far_longer(digit_net, slash):
+    assert read_strokes([*TWO_SEVEN, slash], digit_net).text == "2/7"
+
+
 def test_the_worst_drawing_costs_a_bounded_number_of_images(digit_net, monkeypatch):
     shown, predict = [], answer.predict
     monkeypatch.setattr(answer, "predict", lambda m, x: shown.append(len(x)) or predict(m, x))

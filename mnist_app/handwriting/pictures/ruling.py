@@ -9,6 +9,7 @@ SLOPES = np.linspace(-0.15, 0.15, 121)  # up to about 8 degrees
 SAMPLES = 48  # places along a line where we look for it
 PLAIN = 0.2  # of the darkest ink: a fainter line does no harm
 RULE = 1.7  # a blot must be this many times as wide as high to hold a rule
+DASH = 3  # a blot that is nowhere this many times as high as its line is thick holds no digits
 
 Line = tuple[np.ndarray, float]  # its row in every column, and how dark it is
 
@@ -36,15 +37,15 @@ def without_ruling(strength: np.ndarray) -> np.ndarray:
 def without_rules(blot: np.ndarray) -> np.ndarray:
     """Free the digits of a wide blot from the line that they stand on, or from their cells."""
     height, width = blot.shape
-    if width < RULE * height or height < 12:
+    spans = height - blot.argmax(axis=0) - blot[::-1].argmax(axis=0)  # of each column's ink
+    is_dash = spans.max() < DASH * np.median(blot.sum(axis=0))
+    if width < RULE * height or is_dash or height < 12:
         return blot
     ink = np.pad(blot, 3).astype(np.float32)
     across = _long_lines(ink, 0.5, thickest=height // 5)
     down = _long_lines(ink.T, 0.5, share=0.97 * height / len(ink)) if len(across) > 1 else []
     erased = _erase_all(ink, across, down)
-    kept = ndimage.binary_propagation((ink > 0.5) & ~erased, mask=ink > 0.5)[3:-3, 3:-3]
-    is_dash = len(across) == 1 and kept.sum() < blot.sum() / 10
-    return blot if is_dash else kept
+    return ndimage.binary_propagation((ink > 0.5) & ~erased, mask=ink > 0.5)[3:-3, 3:-3]
 
 
 def _long_lines(

@@ -108,7 +108,9 @@ def _ink_mask(picture: Image.Image, zoom: int) -> np.ndarray:
     mask &= is_crest | (strength > HALO * ndimage.maximum_filter(strength, HALO_WIDTH))
     # Close the pinholes and hairline breaks that a pencil or a dry marker leaves.
     size = max(3, min(mask.shape) // 250) | 1
-    return ndimage.minimum_filter(ndimage.maximum_filter(mask, size), size)
+    mask = ndimage.minimum_filter(ndimage.maximum_filter(mask, size), size)
+    # Grain that only a halo joined to a stroke is now loose, and would pass for a mark.
+    return apply_hysteresis_threshold(np.where(mask, strength, -1), -1, CLEAR * level)
 
 
 def _without_clutter(pieces: list[Piece], width: int, height: int) -> list[Piece]:

@@ -2,7 +2,7 @@
 import { least, maxBy, merge, minBy, most, sortedBy, sum } from "./piece.js";
 import rules from "./rules.js";
 
-const { TALL, TALL_IF_FLAT, SPECK, LEVEL, LETTERS, STRAIGHT, UNDERLINE, TOO_LONG } = rules.layout;
+const { TALL, TALL_IF_FLAT, SPECK, LEVEL, LETTERS, STRAIGHT, UNDERLINE, TOO_LONG, SLANT } = rules.layout;
 
 export function findRules(pieces) {
   const tall = tallAmong(pieces);
@@ -36,6 +36,11 @@ export function findLines(pieces, reach) {
     found.find((line) => line.includes(neighbour)).push(piece);
   }
   return sortedBy(found, (line) => sum(line.map((piece) => piece.y)) / line.length);
+}
+
+export function isDash(piece) {
+  const length = sum(piece.segments.map(([x0, y0, x1, y1]) => Math.hypot(x1 - x0, y1 - y0)));
+  return piece.width > 2 * piece.height && piece.bend < 2 * STRAIGHT && length < 2 * piece.width;
 }
 
 export function boxGap(a, b) {
@@ -74,6 +79,11 @@ function isTooLong(stroke, pieces) {
   if (stroke.bend > STRAIGHT) return false;
   const sizes = pieces.filter((p) => p.bend > 2 * STRAIGHT).map((p) => TOO_LONG * p.size);
   const couldBeOne = stroke.height > stroke.width;
+  const beside = pieces
+    .filter(({ size }) => SPECK * stroke.size < TOO_LONG * size && TOO_LONG * size < stroke.size)
+    .filter(({ y }) => stroke.top < y && y < stroke.bottom);
+  const isBetween = least(beside, (p) => p.x) < stroke.x && stroke.x < most(beside, (p) => p.x);
+  if (couldBeOne && stroke.lean > SLANT && isBetween) return false;
   const isLargest = sizes.every((size) => size < stroke.size);
   return isLargest && sizes.filter((size) => size > SPECK * stroke.size).length > couldBeOne;
 }

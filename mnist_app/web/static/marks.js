@@ -4,8 +4,8 @@ import { least, maxBy, median, merge, minBy, most, sortedBy } from "./piece.js";
 import rules from "./rules.js";
 
 const { SPECK, STRAIGHT } = rules.layout;
-const { BODY, BLOB, DOT, ROUND, COMMA, CLEAR, GRAZE, NEAR, HIGH, LOW, FOOT, BELOW } = rules.marks;
-const { SLASH, LEAN_WEIGHT, GAP_WEIGHT, WIDEST_GAP, ARM, CROSS } = rules.tall_marks;
+const { BODY, BLOB, DOT, ROUND, COMMA, CLEAR, GRAZE, HAT, NEAR, HIGH, LOW, FOOT, BELOW } = rules.marks;
+const { SLASH, LEAN_WEIGHT, GAP_WEIGHT, WIDEST_GAP, BRACKET, BOW, IN_LINE, ARM, CROSS } = rules.tall_marks;
 const { SMALLEST_RING, MAX_RING, RING_GAP, RING_BEND, PERCENT_LEAN } = rules.tall_marks;
 export const UNREAD = "";
 
@@ -16,9 +16,10 @@ export function findMarks(pieces) {
   const bodies = line
     .filter((piece) => isBody(piece, usual))
     .filter((piece, _, all) => !isLongComma(piece, all));
+  const short = line.filter((p) => !bodies.includes(p) && p.height > DOT * usual && !p.isFlat);
 
   const stacks = [];
-  for (const piece of line.filter((p) => !bodies.includes(p) && standsApart(p, bodies))) {
+  for (const piece of line.filter((p) => !bodies.includes(p) && standsApart(p, bodies, short))) {
     if (stacks.length && piece.x - stacks.at(-1).at(-1).x < DOT * usual) stacks.at(-1).push(piece);
     else stacks.push([piece]);
   }
@@ -27,7 +28,8 @@ export function findMarks(pieces) {
 
   const [marks, rest] = [named.filter(Boolean), []];
   for (const piece of line.filter((p) => !taken.includes(p))) {
-    const gap = least(bodies, (body) => boxGap(piece, body));
+    const gapTo = (body) => Math.min(boxGap(piece, body), piece.distance(body));
+    const gap = bodies.includes(piece) || short.includes(piece) ? 0 : least(bodies, gapTo);
     if (gap <= (piece.size >= SPECK * usual ? NEAR : CLEAR) * usual) rest.push(piece);
     else if (piece.size > DOT * usual) marks.push({ text: UNREAD, ink: piece, unsure: true });
   }
@@ -59,11 +61,13 @@ function isLongComma(piece, bodies) {
   return band.level(piece.top) > LOW && piece.height < FOOT * band.height;
 }
 
-function standsApart(piece, bodies) {
+function standsApart(piece, bodies, short) {
   const band = bandAround(piece, bodies);
   const level = band.level(piece.y);
   if (level <= -HIGH || level >= 1 + NEAR) return false;
-  const near = sortedBy(bodies, (body) => boxGap(piece, body)).slice(0, 3);
+  const others = [...bodies, ...short.filter((other) => other.height > piece.height)];
+  const near = sortedBy(others, (body) => boxGap(piece, body)).slice(0, 3);
+  if (piece.isFlat && near.some(({ x }) => piece.left < x && x < piece.right)) return false;
   const gap = least(near, (body) => piece.distance(body)) / band.height;
   const reachIn = most(near, (body) => Math.min(body.right - piece.left, piece.right - body.left));
   const isMidway = DOT < level && level < FOOT;
@@ -90,11 +94,13 @@ function name(stack, bodies) {
   const isTrailing = ink.left > bodies.at(-1).right && size > SPECK;
 
   const [upper, lower] = [minBy(stack, (p) => p.y), maxBy(stack, (p) => p.y)];
-  if (level <= HIGH) return null;
+  const gap = least(bodies, (body) => ink.distance(body)) / band.height;
+  const isBar = stack.length === 1 && ink.isFlat && width > DOT && !isTrailing;
+  if (level <= HIGH - (isBar ? Math.max(0, gap - HAT) : 0)) return null;
   if (lower.top - upper.bottom > CLEAR * band.height) {
     const areBars = [upper, lower].every((p) => p.isFlat && p.width > DOT * band.height);
     const areDots = Math.max(upper.size, lower.size) < BLOB * band.height;
-    if (isBetween && areDots && !areBars) return mark(":");
+    if (isBetween && areDots && !areBars) return mark(":", ink.isFlat);
     return areBars || areDots ? mark(UNREAD, true) : null;
   }
 
@@ -102,10 +108,15 @@ function name(stack, bodies) {
   if (hangs && ink.lean > -DOT && (isBetween || isTrailing)) return mark(",", height < BLOB);
   if (level >= BELOW + DOT) return null;
   const isLong = width > (isBetween && level > LOW ? DOT : SPECK);
-  if (ink.isFlat && isLong && height < Math.max(COMMA, width / 4)) return mark("-");
-  if (level > LOW && size < BLOB && (isBetween || isLeading || isTrailing)) return mark(".");
-  if (isTrailing && band.level(ink.top) > BODY) return mark(",", true);
-  if (isBetween && size < DOT) return mark(width > Math.max(SPECK, height) ? "-" : ".", true);
+  if (ink.isFlat && isLong && height < Math.max(COMMA, width / 4)) {
+    const mayBeHat = level <= HIGH || (level < 1 - LOW && gap < HAT);
+    return mark("-", mayBeHat || (isBetween && level > FOOT));
+  }
+  if (level > LOW && (isBetween ? size < BLOB : size < DOT && (isLeading || isTrailing))) {
+    return mark(".", isTrailing || width > (ink.isFlat && level < FOOT ? SPECK : COMMA));
+  }
+  if (isTrailing && band.level(ink.top) > BODY && ink.bend < ROUND) return mark(",", true);
+  if (isBetween && size < DOT) return width > Math.max(SPECK, height) ? mark("-", gap < HAT) : mark(".", true);
   return null;
 }
 
@@ -118,6 +129,20 @@ export function slashness(ink, line) {
   const lean = ink.lean - median(others.map((other) => other.lean));
   const excess = ink.height / height - 1 + LEAN_WEIGHT * lean;
   return excess + GAP_WEIGHT * Math.min(gap, WIDEST_GAP) - SLASH;
+}
+
+export function isOutOfLine(ink, line, isOne) {
+  if (line.length === 1) return false;
+  const band = bandAround(ink, line.filter((other) => other !== ink));
+  if (!(isOne && ink.height > BRACKET * band.height && ink.bend < 2 * STRAIGHT)) {
+    return Math.min(band.level(ink.bottom), 1) - Math.max(band.level(ink.top), 0) < IN_LINE;
+  }
+  const [[x0, y0], [x1, y1]] = [minBy, maxBy].map((end) => end(ink.points, ([, y]) => y));
+  const bow = ink.points
+    .filter(([, y]) => Math.abs(y - ink.y) < ink.height / 6)
+    .map(([x, y]) => (x - x0 - ((x1 - x0) * (y - y0)) / (y1 - y0)) / ink.height);
+  const [opens, closes] = [bow.every((by) => by < -BOW), bow.every((by) => by > BOW)];
+  return (opens && ink !== line.at(-1)) || (closes && ink !== line[0]);
 }
 
 export function isCross(ink) {

@@ -1,13 +1,13 @@
 // A copy of reading/number.py, choice.py, doubt.py and text.py, for strokes from the pad.
 // `model` has classes, a threshold, and look(ink, inNumber) for {probabilities, pixels}.
 import { cheapest, propose } from "./grouping.js";
-import { findLines, findRules } from "./layout.js";
-import { UNREAD, findMarks, isCross, percentSign, slashness } from "./marks.js";
+import { findLines, findRules, isDash } from "./layout.js";
+import { UNREAD, findMarks, isCross, isOutOfLine, percentSign, slashness } from "./marks.js";
 import { least, median, merge, most, sortedBy, toPieces } from "./piece.js";
 import rules from "./rules.js";
 
 const { MAX_DIGITS, TOO_MANY, MAX_TRIED, PAD_REACH } = rules.number;
-const { MODEL_WEIGHT } = rules.choice;
+const { MODEL_WEIGHT, CLOSE_CALL } = rules.choice;
 const { DOUBT_PER_STROKE, DOUBT_IN_NUMBER, TAP_SIZE, JUMBLED, NO_DIGIT } = rules.doubt;
 const { SPACE, SPACE_STEP, LONE_STEP } = rules.text;
 const { SLASH_DOUBT } = rules.tall_marks;
@@ -20,6 +20,7 @@ export async function readStrokes(strokes, model) {
     return writeOut([[digitSign(ink, await model.look(ink, false), model, 1, false)]], []);
   }
 
+  if (pieces.every(isDash)) return writeOut([[{ text: UNREAD, ink: merge(pieces), unsure: true }]], []);
   const aside = findRules(pieces);
   const writing = pieces.filter((piece) => !aside.includes(piece));
   const lines = findLines(writing, PAD_REACH).map(withoutMarks);
@@ -50,9 +51,12 @@ function affordable(proposals) {
 async function choose(groups, model, inNumber) {
   const seen = new Map();
   for (;;) {
-    const best = cheapest(groups, (group) => seen.get(group)?.cost ?? 0);
-    const group = best.find((group) => !seen.has(group));
-    if (!group) return best.map((group) => seen.get(group));
+    const [best, more, fewer] = [0, -CLOSE_CALL, CLOSE_CALL].map((toll) =>
+      cheapest(groups, (group) => toll + (seen.get(group)?.cost ?? 0)),
+    );
+    const group = [...best, ...more, ...fewer].find((group) => !seen.has(group));
+    const isFirm = (group) => more.includes(group) && fewer.includes(group);
+    if (!group) return best.map((group) => ({ ...seen.get(group), isFirm: isFirm(group) }));
     const look = await model.look(group.ink, inNumber);
     const [confidence, cross] = [Math.max(...look.probabilities), inNumber && isCross(group.ink)];
     const cost = cross ? 0 : MODEL_WEIGHT * Math.sqrt(Math.max(0, 1 - confidence));
@@ -67,7 +71,7 @@ async function readLine(marks, groups, model) {
   const hasDigit = chosen.some(({ confidence, cross }) => confidence >= model.threshold && !cross);
   const line = chosen.map(({ group }) => group.ink);
 
-  const signs = chosen.map(({ group: { ink, cost }, look, confidence, cross }) => {
+  const signs = chosen.map(({ group: { ink, cost }, look, confidence, cross, isFirm }) => {
     const slash = slashness(ink, line);
     const isCloseCall = Math.abs(slash) < SLASH_DOUBT;
     if (slash > 0) return { text: "/", ink, unsure: isCloseCall };
@@ -76,7 +80,8 @@ async function readLine(marks, groups, model) {
       DOUBT_PER_STROKE ** Math.min(Math.max(ink.strokeCount - 2, 0), 20) *
       (chosen.length + marks.length > 1 ? DOUBT_IN_NUMBER : 1);
     const isJumbled = chosen.length > 1 && cost > JUMBLED;
-    return digitSign(ink, look, model, factor, isCloseCall || isJumbled);
+    const isStray = isOutOfLine(ink, line, look.probabilities.indexOf(confidence) === 1);
+    return digitSign(ink, look, model, factor, isCloseCall || !isFirm || isJumbled || isStray);
   });
   return sortedBy([...marks, ...signs], (sign) => sign.ink.x);
 }
