@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mnist_app.cli.output import Output
 from mnist_app.custom.checkup.examine import Checkup, Finding, blame
-from mnist_app.custom.source.catalog import Model
+from mnist_app.custom.modules import model_named
 from mnist_app.custom.source.script import SourceError
 from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
@@ -37,7 +37,7 @@ def named_texts(texts: Sequence[str], flag: str, example: str) -> dict[str, str]
 
 def _findings(args: Namespace) -> list[Finding]:
     try:
-        blueprint = Model.named(args.model).blueprint(typed_arguments(args.arg))
+        blueprint = model_named(args.model).blueprint(typed_arguments(args.arg))
     except SourceError as error:
         return [Finding("error", error.place, error.problem)]
     classes = len(DIGITS)

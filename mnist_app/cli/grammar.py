@@ -15,7 +15,7 @@ from mnist_app.importing import import_for_good
 from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.sharing.formats import FORMATS
 
-MODEL_HELP = "a built-in class, such as QuickNet, or file.py:Name for a class, variable or function"
+MODEL_HELP = "a built-in class such as QuickNet, file.py:Name, or module:NAME from the editor"
 DATA_HELP = "mnist, fashion, collection:NAME, a .jsonl or .csv file, or a folder per label"
 # Between two operations, PyTorch's threads spin while they wait for one another. On a busy
 # machine that keeps the awaited thread off its core, so let them sleep soon. PyTorch reads this
@@ -64,7 +64,9 @@ def make_parser() -> Parser:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        sub = commands.add_parser(
+            name, help=summary, description=summary[0].upper() + summary[1:] + "."
+        )
         if name != "serve":
             sub.add_argument("--json", action="store_true", help="print JSON lines only")
         if name in ("train", "check", "import"):

@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from mnist_app.cli.checking import typed_arguments
 from mnist_app.cli.output import Output, run_fields, show_notes
+from mnist_app.custom.modules import model_named
 from mnist_app.custom.scaling import Scaling
-from mnist_app.custom.source.catalog import Model
 from mnist_app.custom.weights import their_data
 from mnist_app.custom.weights.adopting import Import
 from mnist_app.hosting import tasks
@@ -15,7 +15,7 @@ from mnist_app.runs.shelf import Shelf
 
 
 def import_weights(args: Namespace, output: Output) -> int:
-    model, shelf = Model.named(args.model), Shelf()
+    model, shelf = model_named(args.model), Shelf()
     given = None if args.scaling is None else Scaling.checked(args.scaling.split(","))
     name = shelf.free_name(model.class_name) if args.name is None else args.name
     shelf.check_new_name(name)

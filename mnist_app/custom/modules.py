@@ -30,6 +30,10 @@ def listed() -> dict[str, "Module"]:
     return {MODULE + path.stem: Module(path) for path in sorted(folder().glob("[!._]*.py"))}
 
 
+def model_named(name: str) -> Model:
+    return module.model() if (module := listed().get(name)) else Model.named(name)
+
+
 @dataclass(frozen=True)
 class Module:
     path: Path
@@ -39,11 +43,11 @@ class Module:
         return self.path.read_text("utf-8-sig", errors="replace")
 
     def defaults(self) -> dict[str, str]:
-        return self._model().defaults()
+        return self.model().defaults()
 
     def blueprint(self, typed: Mapping[str, object] | None = None) -> Blueprint:
         """The whole text. But of a pasted script, with a training loop, only the model."""
-        text, trimmed = self.text, self._model().blueprint(typed)
+        text, trimmed = self.text, self.model().blueprint(typed)
         file = f"{trimmed.main}.py"
         written, kept = _actions(text), _actions(trimmed.files[file])
         if left_out := [line for action, line in written.items() if action not in kept]:
@@ -59,7 +63,7 @@ class Module:
             trimmed, files={**trimmed.files, file: text}, places={**trimmed.places, file: places}
         )
 
-    def _model(self) -> Model:
+    def model(self) -> Model:
         return models_in(self.path)[-1]
 
 

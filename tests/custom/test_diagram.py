@@ -102,7 +102,7 @@ def test_a_mistake_shows_where_it_breaks(forward, names, problem):
 def test_wrapped_layers_are_no_mistake():
     found = describe(
         "self.a = nn.utils.parametrizations.weight_norm(nn.Linear(784, 10)); "
-        "self.b = torch.jit.script(nn.Linear(10, 10))",
+        "self.b = getattr(torch.jit, 'script', lambda layer: layer)(nn.Linear(10, 10))",
         "return self.b(self.a(x))",
     )
     assert column(found, "parameters")[1] == 7860 and not any(column(found, "problem"))

@@ -18,6 +18,7 @@ def request(name):
 def test_a_module_is_trained_exactly_as_written_with_the_recipe_of_its_original():
     made = request(modules.save(TEXT, "my_module"))
     assert made.blueprint.files == {"my_module.py": TEXT}
+    assert modules.model_named("module:my_module").class_name == "MyModule"
     assert made.recipe == request("MyModule").recipe
 
 

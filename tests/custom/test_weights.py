@@ -64,6 +64,13 @@ def prefixed(prefix, module):
     return {prefix + name: tensor for name, tensor in module.state_dict().items()}
 
 
+REFUSES_OLD = torch.__version__ >= "2.16"  # its safe loader takes only zip files
+
+
+def is_old(path):
+    return path.read_bytes().startswith(b"\x80\x02")
+
+
 def save_old(thing, path):
     torch.save(thing, path, _use_new_zipfile_serialization=False)
 
@@ -123,6 +130,10 @@ WAYS_TO_SAVE = {
 def test_weights_load_however_they_were_saved(net, tmp_path, way):
     saved, fresh = net().eval(), net().eval()
     WAYS_TO_SAVE[way](saved, tmp_path / "weights")
+    if REFUSES_OLD and (tmp_path / "weights").is_file() and is_old(tmp_path / "weights"):
+        with pytest.raises(UserError, match=r"before PyTorch 1\.6"):
+            loading.read(tmp_path / "weights", ["Net"])
+        return
     match = best_match(fresh, loading.read(tmp_path / "weights", ["Net"]))
     assert match.problem() is None and match.unused == []
     fresh.load_state_dict(match.found, strict=False)
@@ -143,7 +154,8 @@ def test_a_pickle_that_names_other_code_is_refused_and_not_run(tmp_path, save, o
             return os.mkdir, (str(tmp_path / "ran"),)
 
     save({"fc.bias": torch.ones(1), "extra": MakesAFolder()}, tmp_path / "weights.pt")
-    with pytest.raises(UserError, match=r"mkdir.*torch.save\(model.state_dict\(\)"):
+    cause = "before PyTorch" if REFUSES_OLD and save is save_old else "mkdir"
+    with pytest.raises(UserError, match=rf"{cause}.*torch.save\(model.state_dict\(\)"):
         loading.read(tmp_path / "weights.pt", own_names)
     assert not (tmp_path / "ran").exists()
 

@@ -95,6 +95,11 @@ def _problem(data: bytes, error: Exception) -> str:
     refused = re.search(r"GLOBAL (\S+)", str(error))
     if isinstance(error, pickle.UnpicklingError) and refused:
         return f"names `{refused[1]}`, and loading that could run any code"
+    if "not in the zipfile format" in str(error) and data[:2] == b"\x80\x02":
+        return (
+            "is in the format from before PyTorch 1.6, which this PyTorch no longer reads safely. "
+            "Open it with PyTorch 2.14 or older, and save it again"
+        )
     with contextlib.suppress(Exception), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = {Path(name).name: name for name in archive.namelist()}
         if "constants.pkl" in members:
