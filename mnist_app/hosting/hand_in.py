@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from mnist_app.errors import UserError
-from mnist_app.runs import store
+from mnist_app.runs import saving, store
 from mnist_app.runs.shelf import Shelf, folders_in
 
 SLIP = "hand-in.json"
@@ -60,8 +60,11 @@ class HandIns:
             self._check_room(slip, sum(map(len, files.values())))
             # A number at the end keeps namesakes apart, and "con" is no name on Windows.
             stem = re.sub(r"\W+", "-", f"{student[:25]} {run_folder.name[:24]}").strip("-")
-            desk = Shelf(self.folder, shelf.shared)
-            desk.add(desk.free_name(stem), files | {SLIP: slip.model_dump_json().encode()})
+            folder = self.folder / Shelf(self.folder, shelf.shared).free_name(stem)
+            try:
+                saving.write(folder, files | {SLIP: slip.model_dump_json().encode()})
+            except OSError as error:
+                raise UserError(f"It was not handed in: {error.strerror}.") from None
 
     def _check_room(self, slip: Slip, size: int) -> None:
         slips = self.slips()

@@ -158,7 +158,7 @@ def test_a_served_file_is_followed_and_never_changed(visit, home, tmp_path):
         assert file.read_text() == wrong
 
 
-def test_report_export_compare_and_delete(page):
+def test_report_export_compare_and_delete(page, home):
     choose(page, "Model", "QuickNet")
     expect(field(page, "hidden_size")).to_have_attribute("placeholder", "128")
     page.click("#train-button")
@@ -186,7 +186,9 @@ def test_report_export_compare_and_delete(page):
     with page.expect_download() as download:  # though another run is open by now
         held[0].continue_()
     assert download.value.suggested_filename == "QuickNet-1-pytorch.zip"
-    assert "quick_net.py" in zipfile.ZipFile(download.value.path()).namelist()
+    archive, key = zipfile.ZipFile(download.value.path()), (home / "key").read_bytes()
+    assert "quick_net.py" in archive.namelist()
+    assert not any(key in archive.read(name) for name in archive.namelist())
 
     show(page, "QuickNet-1")
     expect(page.locator("#differences")).to_contain_text("hidden_size")

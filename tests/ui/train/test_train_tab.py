@@ -163,3 +163,13 @@ def test_a_comparison_shows_what_differs():
     titles = [row[0] for row in tables.differences({f.name: store.read(f) for f in folders})]
     assert {"hidden_size", "Epochs", "Test"} <= set(titles) and "Seed" not in titles
     assert "+class DigitNet" in tables.source_differences(folders)
+
+
+def test_code_is_saved_only_with_the_key_on_a_server_that_is_not_public(tmp_path):
+    draft = {"source": {"model": "MyModule", "file": "mine.py"}, "text": "typed"}
+    local, public = Site(tmp_path), Site(tmp_path, public=True)
+    for site, key in ((local, ""), (local, local.key[:-1]), (public, public.key)):
+        assert "error" in editor.save(Caller(site, "", key, ""), draft) and not modules.listed()
+    editor.save(Caller(local, "", local.key, ""), draft)
+    assert modules.listed()["module:mine"].text == "typed"
+    assert "module:mine" not in public.access("a" * 32).models()
