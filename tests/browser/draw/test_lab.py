@@ -96,6 +96,7 @@ def test_look_inside_follows_the_selected_digit_and_the_model(page):
 def test_no_section_or_warning_moves_the_pad(page, screen):
     page.set_viewport_size({"width": screen[0], "height": screen[1]})
     page.click("#sample-button")
+    page.evaluate("scrollTo(0, innerWidth < 400 ? 60 : 0)")  # a shorter page would scroll back
     place = page.locator("#pad").bounding_box()
     choose(page, "unfinished")
     expect(page.locator(".caution")).to_contain_text("unfinished")
