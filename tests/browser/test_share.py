@@ -1,14 +1,27 @@
 """Share, and a class's hand-ins."""
 
 import csv
+import re
+import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_train import field, show, workbench
+from tests.browser.test_watch import LOOP
 from tests.sharing import mock_hub
 from tests.sharing.mock_hub import NAME, TOKEN
-from tests.support import choose, draw, open_tab, press, server, strokes
+from tests.support import (
+    choose,
+    draw,
+    file_server,
+    open_tab,
+    press,
+    serve_runtime_locally,
+    server,
+    strokes,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -38,6 +51,48 @@ def test_only_the_owner_shares_and_first_sees_what_becomes_public(visit, home, t
         page.get_by_role("button", name="Upload", exact=True).dblclick()
         expect(status.locator("a")).to_have_text(f"{hub.url}/{NAME}", timeout=120_000)
         assert hub.changes == ["commit"] and TOKEN not in page.content()
+
+
+def test_a_watched_loop_becomes_a_free_space_that_trains(visit, home, tmp_path):
+    mended = LOOP.replace("loss.backward()", "optimizer.zero_grad(); loss.backward()")
+    script = mended.replace("0.001", "0.1").replace("watch(model)", "watch(model, show=False)")
+    (tmp_path / "train.py").write_text(script)
+    subprocess.run([sys.executable, tmp_path / "train.py"], check=True)
+
+    login = {"HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
+    with mock_hub.running() as hub, server(home, HF_ENDPOINT=hub.url, **login) as app:
+        hub.keeps_binaries = True
+        page = workbench(visit, app)
+        show(page, "Net-1")
+        press(page, "Draw with this model")
+        expect(page.locator("#run-chooser input")).to_have_value("Net-1")
+        draw(page, strokes("0"))
+        expect(page.locator("#answer")).to_have_text("0")
+        open_tab(page, "Train")
+        page.get_by_text("Share on Hugging Face").click()
+        field(page, "Its name there").fill(NAME)
+        press(page, "Share…")
+        page.get_by_role("button", name="Upload", exact=True).click(timeout=300_000)
+        expect(page.locator("#share-status a")).to_be_visible(timeout=120_000)
+        page.close()
+    assert hub.sdk == "static"
+
+    for name, data in hub.files.items():
+        (tmp_path / "space" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "space" / name).write_bytes(data)
+    with file_server(tmp_path / "space") as url:
+        page = visit(url, serve_runtime_locally)
+        open_tab(page, "Train")
+        expect(page.locator("#module-source")).to_contain_text("class Net")
+        page.fill("#epochs", "40")
+        page.click("#train-button")
+        expect(page.locator("#status")).to_contain_text(re.compile(r"Training.*\d\d%"))
+        page.click("#stop-button")
+        expect(page.locator("#recipe")).to_contain_text("stopped early")
+        page.reload()
+        page.select_option("#draw-run", index=1)
+        draw(page, strokes("0"))
+        expect(page.locator("#answer")).to_have_text("0")
 
 
 def test_a_student_hands_in_and_the_teacher_finds_it_after_a_restart(visit, home, tmp_path):
