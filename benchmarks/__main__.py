@@ -7,6 +7,7 @@ import tempfile
 from benchmarks import (
     browser_training,
     crowd,
+    features,
     learners,
     loaders,
     notebook,
@@ -27,6 +28,7 @@ BENCHMARKS = {
     "crowd": crowd,
     "queueing": queueing,
     "scaling": scaling,
+    "features": features,
     "notebook": notebook,
     "loaders": loaders,
     "watching": watching,

@@ -16,6 +16,7 @@ from mnist_app.hosting.training import plan
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training.defaults import default_recipe
+from mnist_app.training.following import Peek
 from mnist_app.training.health import Health
 from tests.runs.making import request_for, trained
 
@@ -53,24 +54,25 @@ def my_module(home):
 
 
 def watching():
-    """The time spent in `Health`, as a share of the run's."""
+    """The time spent in `Health` and in `Peek`, as a share of the run's."""
 
     def timed(method):
         def call(*arguments):
             started = time.perf_counter()
-            method(*arguments)
+            result = method(*arguments)
             laps.append(time.perf_counter() - started)
+            return result
 
         return call
 
-    methods = {
-        name: timed(getattr(Health, name)) for name in ("__init__", "before_step", "after_step")
-    }
-    for model in ("QuickNet", "MyModule", "Convolutional"):
-        laps = []
-        with mock.patch.multiple(Health, **methods):
-            seconds = trained(model).train_seconds
-        yield f"Watching {model}'s layers", f"{sum(laps) / seconds:.1%}"
+    watchers = {Health: ("__init__", "before_step", "after_step"), Peek: ("__init__", "now")}
+    for watcher, names in watchers.items():
+        methods = {name: timed(getattr(watcher, name)) for name in names}
+        for model in ("QuickNet", "MyModule", "Convolutional"):
+            laps = []
+            with mock.patch.multiple(watcher, **methods):
+                seconds = trained(model).train_seconds
+            yield f"{watcher.__name__} in a run of {model}", f"{sum(laps) / seconds:.1%}"
 
 
 def commands():

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from statistics import median
 
+import psutil
 import torch
 import torch.nn.functional as F
 from torch import nn
@@ -18,6 +19,7 @@ from mnist_app.paths import bundled
 
 LAPS = 3
 IMAGES = 30_000  # an epoch, with torchvision
+LONG_STEPS = 1_000_000
 
 
 def from_torchvision(home):
@@ -69,6 +71,22 @@ def lap(batches, epochs, way):
     return seconds, time.perf_counter() - entered - seconds
 
 
+def memory():
+    """Megabytes at each tenth of a long loop."""
+    images, labels = mnist.load("train")
+    model, sizes = nn.Sequential(nn.Flatten(), nn.Linear(784, 10)), []
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    with contextlib.redirect_stderr(io.StringIO()), watch(model, show=False):
+        for step in range(1, LONG_STEPS + 1):
+            rows = torch.randint(len(images), [4])
+            optimizer.zero_grad()
+            F.cross_entropy(model(images[rows] / 255), labels[rows]).backward()
+            optimizer.step()
+            if step % (LONG_STEPS // 10) == 0:
+                sizes.append(psutil.Process().memory_info().rss / 1e6)
+    return f"{sizes[0]:.0f} MB after a tenth, {sizes[-1]:.0f} MB at the end"
+
+
 class Nowhere:
     """A screen, so that the figures' values are made as for a page."""
 
@@ -93,3 +111,4 @@ def run(home):
         yield "  watch adds", f"{ours / plain - 1:.1%}"
         yield "  livelossplot adds", f"{theirs / plain - 1:.1%}"
         yield "  saving and scoring the run, once", f"{median(one[1][1] for one in laps):.2f} s"
+    yield f"Memory over {LONG_STEPS:,} steps", memory()
