@@ -72,7 +72,9 @@ def test_a_watched_loop_becomes_a_free_space_that_trains(visit, home, tmp_path):
         page.get_by_text("Share on Hugging Face").click()
         field(page, "Its name there").fill(NAME)
         press(page, "Share…")
-        page.get_by_role("button", name="Upload", exact=True).click(timeout=300_000)
+        expect(page.locator("#share-status")).to_contain_text("be public", timeout=300_000)
+        assert page.locator("#share-status").bounding_box()["height"] < 300
+        press(page, "Upload")
         expect(page.locator("#share-status a")).to_be_visible(timeout=120_000)
         page.close()
     assert hub.sdk == "static"
@@ -90,7 +92,8 @@ def test_a_watched_loop_becomes_a_free_space_that_trains(visit, home, tmp_path):
         page.click("#stop-button")
         expect(page.locator("#recipe")).to_contain_text("stopped early")
         page.reload()
-        page.select_option("#draw-run", index=1)
+        expect(page.locator("#draw-run option")).to_have_text(["Net-1", "Net-2"])
+        page.select_option("#draw-run", label="Net-2")
         draw(page, strokes("0"))
         expect(page.locator("#answer")).to_have_text("0")
 
@@ -117,6 +120,7 @@ def test_a_student_hands_in_and_the_teacher_finds_it_after_a_restart(visit, home
             press(page, "Download the hand-ins as CSV")
         [row] = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
         assert (row["Student"], row["Note"], row["Epochs"]) == ("Ada", "'" + MARKUP, "1")
+        assert list(row)[:3] == ["Run", "Student", "Test"]  # in view, also on a phone
         page.locator("#hand-ins").get_by_text("Ada", exact=True).last.click()
         press(page, "Draw with this model")
         expect(page.locator("#run-chooser input")).to_have_value("Ada-MyModule-1-1")

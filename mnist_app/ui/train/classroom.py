@@ -74,6 +74,7 @@ def _handed_in(hand_ins: HandIns) -> tuple[dict[str, Any], tables.Table]:
     extra = {
         name: {
             "Student": slips[name].student,
+            "Test": tables.percent(runs[name].test_accuracy),
             "Note": slips[name].note,
             "Handed in (UTC)": f"{slips[name].handed_in:%Y-%m-%d %H:%M}",
             "Browser": slips[name].visitor[:6],

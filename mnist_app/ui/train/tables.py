@@ -55,10 +55,11 @@ def ranking(runs: Mapping[str, Run], damaged: Mapping[str, str]) -> Table:
 
 
 def everything(runs: Mapping[str, Run], first: Mapping[str, dict[str, str]] = {}) -> Table:
+    """The columns in `first` lead. Otherwise the results come last."""
     each = {name: first.get(name, {}) | facts(run) for name, run in runs.items()}
-    titles = sorted(
-        dict.fromkeys(t for one in each.values() for t in one), key=RESULTS.__contains__
-    )
+    found = dict.fromkeys(title for one in each.values() for title in one)
+    leading = (title for one in first.values() for title in one)
+    titles = dict.fromkeys([*leading, *sorted(found, key=RESULTS.__contains__)])
     rows = ([name, *(one.get(title, "") for title in titles)] for name, one in each.items())
     return [["Run", *titles], *rows]
 

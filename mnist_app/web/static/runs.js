@@ -1,6 +1,7 @@
 // The visitor's runs, kept in IndexedDB. A run holds all that is needed to show it, draw for it
 // and download it, so it outlives the export that it was trained on.
 import { find } from "../pad/dom.js";
+import { settings } from "./rules.js";
 
 /** A change to Run, or to the inputs of its `reader` graph, needs a new format. */
 export const FORMAT = 1;
@@ -53,8 +54,9 @@ async function saveAll() {
 
 /** @param {string} stem */
 export function freeName(stem) {
+  const taken = [settings.run, ...runs].map(({ name }) => name);
   let number = 1;
-  while (runs.some(({ name }) => name === `${stem}-${number}`)) number += 1;
+  while (taken.includes(`${stem}-${number}`)) number += 1;
   return `${stem}-${number}`;
 }
 

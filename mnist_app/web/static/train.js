@@ -127,7 +127,8 @@ function showRun(run) {
 
   const { name, recipe, scores, download, fraction, peek, layer, filters } = run;
   const status = `${name} trained for ${run.seconds.toFixed(1)} s. ${run.ending}`;
-  curves.show({ status, fraction, epochs: recipe.epochs, runs: { [name]: run.curves }, peek });
+  const epochs = fraction * recipe.epochs;
+  curves.show({ status, fraction, epochs, runs: { [name]: run.curves }, peek });
   const { confusion = [], mistakes = [] } = scores ?? {};
   if (scores) report.show({ name, classes: DIGITS, confusion, mistakes, layer, filters });
   find("#report").hidden = field("draw-button").disabled = !scores;
