@@ -65,6 +65,8 @@ def training_differs(
     """Train `model` for a few steps, and the graph beside it. Names what differs first."""
     size = recipe.batch_size
     images, labels = (x[: STEPS * size].unflatten(0, (STEPS, size)) for x in mnist.load("train"))
+    # Before batch norm, a pixel that is blank in a whole batch has only rounding for a gradient.
+    images = torch.cat([images[:, :1], 255 - images[:, 1:2] // 2, images[:, 2:]], dim=1)
     batches: Any = list(zip(mnist.to_unit(images), labels.long() % classes, strict=True))
     session, old = session_of(graph), snapshot(model, keys)
     ours: dict[str, Tensor] = {}

@@ -10,6 +10,7 @@ import torch
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
 from mnist_app.ink import pen
+from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Classifier, Wiring
 from mnist_app.runs.recipe import Recipe
 from mnist_app.sharing.graphs import check, rewrites, step, trainable
@@ -65,6 +66,13 @@ def test_the_state_is_the_whole_state_dict_and_only_what_learns_changes():
     assert [key for name, key in keys.items() if f"next_{name}" in outputs] == learning
     others = [key for name, key in keys.items() if f"next_{name}" not in outputs]
     assert others == ["f.0.weight", "f.0.bias", "spare.weight", "spare.bias"]
+
+
+@pytest.mark.parametrize("size", [16, 128])
+def test_batch_norm_straight_after_the_pixels_is_not_refused(size):
+    layers = "nn.Flatten(), nn.Linear(784, 64), nn.BatchNorm1d(64), nn.ReLU(), nn.Linear(64, 10)"
+    source = f"from torch import nn\ndef net():\n    return nn.Sequential({layers})"
+    assert export(Blueprint("net", "net", {"net.py": source}, {}), Recipe(batch_size=size)).files
 
 
 def test_frozen_batch_norm_keeps_its_statistics():
