@@ -28,4 +28,4 @@ class Convolutional(nn.Module):
         x = self.block1(x)  # (B, 16, 14, 14)
         x = self.block2(x)  # (B, 32, 7, 7)
         x = self.flatten(x)  # (B, 32 * 7 * 7)
-        return self.output(x)
+        return self.output(x)  # (B, 10)

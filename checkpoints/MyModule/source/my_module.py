@@ -14,4 +14,4 @@ class MyModule(nn.Module):
     def forward(self, x: Tensor) -> Tensor:  # (B, 784)
         x = self.fc1(x)  # (B, 20)
         x = self.relu(x)  # without this, two linear layers could do no more than one
-        return self.fc2(x)
+        return self.fc2(x)  # (B, 10) raw scores; the loss applies softmax itself

@@ -13,7 +13,7 @@ def edges_and_lines() -> Tensor:
     edges = across * bell  # dark on one side, light on the other
     lines = (1 - across**2) * bell  # light in the middle, dark on both sides
     filters = torch.cat([edges, -edges, lines, -lines])  # (16, 6, 6)
-    return F.normalize(filters.flatten(1)).view(16, 1, 6, 6)
+    return F.normalize(filters.flatten(1)).view(16, 1, 6, 6)  # all equally strong
 
 
 class QuickNet(nn.Module):
@@ -41,4 +41,4 @@ class QuickNet(nn.Module):
         x = x.permute(0, 2, 3, 1)  # (B, 5, 5, 32), the order it has in memory: nothing to copy
         x = x.flatten(1)  # (B, 5 * 5 * 32)
         x = F.relu(self.norm2(self.fc1(x)))  # (B, 128)
-        return self.fc2(x)
+        return self.fc2(x)  # (B, 10)
