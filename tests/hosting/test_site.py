@@ -34,6 +34,8 @@ def train(site, token):
 @pytest.mark.slow
 def test_a_run_whose_page_is_gone_stops_and_is_kept(site):
     series = train(site, ADA)
+    while not (series.current.progress or series.done):  # one that is still queued is only dropped
+        time.sleep(0.05)
     site.tidy()
     assert series.current.job.reason is None
     series.watched -= 91
