@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Iterator
 from types import ModuleType
+from typing import NoReturn
 
 
 def import_for_good(name: str) -> ModuleType:
@@ -28,6 +29,14 @@ def _let_go() -> None:
     """Triton, which newer PyTorch imports, prints pages about leaks if it is never collected."""
     if "triton" in sys.modules:
         gc.unfreeze()
+
+
+def leave(status: int) -> NoReturn:
+    """End a command without that collection, which takes a good half second."""
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from mnist_app.cli.output import Output
 from mnist_app.errors import UserError
-from mnist_app.importing import import_for_good
+from mnist_app.importing import import_for_good, leave
 from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.sharing.formats import FORMATS
 
@@ -202,7 +202,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             importlib.import_module("mnist_app.hosting.process").fork_from_here()
         output = Output(sys.stdout, args.json)
         with contextlib.redirect_stdout(sys.stderr):  # a module's own prints are not our output
-            return getattr(module, FUNCTIONS.get(args.command, args.command))(args, output)
+            status = getattr(module, FUNCTIONS.get(args.command, args.command))(args, output)
+        return leave(status) if argv is None else status
     except UserError as error:
         print(f"mnist-app: {error}", file=sys.stderr)
         return 1
