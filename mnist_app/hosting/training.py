@@ -28,6 +28,10 @@ class Training:
     saved: bool = False  # this can be so in spite of an error
     done: bool = False
 
+    @property
+    def is_ending(self) -> bool:
+        return bool(self.progress and (self.job.reason or self.progress.stage == "Scoring"))
+
     def run(self, on_news: Callable[[Checkup | Progress], object] = lambda news: None) -> None:
         def note(news: Checkup | Progress) -> None:
             if isinstance(news, Checkup):

@@ -68,6 +68,7 @@ def pulse(call: Call) -> dict[str, Any]:
     done = [one.done for one in series.trainings] if series else []
     stamps = {"runs": _saved(access), "shown": (id(series), bool(live), done)}
     reply: dict[str, Any] = {"busy": bool(live), "pause": _pause(site, live, ahead)}
+    reply["scoring"] = bool(live and live.current.is_ending)
     if sent.get("isOpen"):  # the Train tab
         shown = shown_to(site, access, sent.get("shown"))
         status, fraction = _live_status(live, ahead) if live else _status(shown)
@@ -118,7 +119,7 @@ def _live_status(series: Series, ahead: int) -> tuple[str, float]:
         return f"{'Stopping' if training.job.reason else 'Checking'} {name}…", 0
     if now.stage == "Downloading":
         return f"Downloading the data: {now.fraction:.0%}", now.fraction
-    if training.job.reason or now.stage == "Scoring":
+    if training.is_ending:
         return f"Scoring {name}… {training.job.reason or ''}", now.fraction
     if now.stage == "Preparing":
         return f"Preparing the images for {name}…", 0

@@ -4,6 +4,7 @@ import * as app from "../app/app.js";
 import * as editor from "./editor.js";
 
 const PAUSE = 450; // milliseconds after the last key
+const SCORE_FIRST = 200; // milliseconds by which a result comes before the lists that it changes
 const FROM = "from:";
 const SKIP = { __type__: "update" };
 const MAX_ARGUMENTS = 12;
@@ -295,6 +296,7 @@ export async function poll() {
   document.getElementById("controls")?.toggleAttribute("data-busy", reply.busy);
   if (reply.curves && JSON.stringify(reply.curves) !== lastCurves) showCurves(reply.curves);
   lastCurves = JSON.stringify(reply.curves);
+  if (reply.scoring && stamps.edited) return; // news can wait, and leave it the processor
 
   const is = (/** @type {string} */ name) => reply.stamps[name] !== stamps[name];
   const events = {
@@ -305,6 +307,9 @@ export async function poll() {
     details: isOpen && state.open.length && ["runs", "shown", "health"].some(is),
   };
   if (is("shown") && !reply.busy && refusal.includes("already training")) changed();
+  const wait = stamps.edited && is("shown") ? SCORE_FIRST : 0;
   stamps = reply.stamps;
-  for (const [event, isDue] of Object.entries(events)) if (isDue) app.trigger(event);
+  for (const [event, isDue] of Object.entries(events)) {
+    if (isDue) setTimeout(() => app.trigger(event), event === "shown" ? 0 : wait);
+  }
 }
