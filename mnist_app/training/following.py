@@ -21,7 +21,7 @@ QUICK_VALIDATION = 500  # images behind each point of the curve but the last
 HEALTH_IMAGES = 128
 MAX_PAUSES = 40
 PEEK_TILES = 10  # images, and filters
-PEEK_SHARE = 0.025  # of the time, at most
+PEEK_SHARE = 0.01  # of the time, at most
 
 
 def validate(model: Classifier, dataset: Dataset, epoch: float, device: str) -> list[Point]:

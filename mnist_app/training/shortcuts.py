@@ -15,6 +15,7 @@ class Shortcuts(TorchFunctionMode):
     """Inside `with Shortcuts():`, every call to PyTorch comes through here."""
 
     relu: tuple[Tensor, Tensor] | None = None  # the last call's input and output, if it was a ReLU
+    taken = 0
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, relu, self.relu = kwargs or {}, self.relu, None
@@ -23,10 +24,12 @@ class Shortcuts(TorchFunctionMode):
             return self.relu[1]
         if func is F.max_pool2d and relu and args and args[0] is relu[1]:
             # The same result, but ReLU's gradient is then worked out on a quarter of the pixels.
+            self.taken += 1
             return func(relu[0], *args[1:], **kwargs).relu()
         if func is F.dropout and args and _is_large_dropout(*args, **kwargs):
             return dropout(args[0], kwargs["p"])
         if func in FLATTENS and args and is_channels_last(args[0]):
+            self.taken += 1
             args = (_ToRows.apply(args[0]), *args[1:])
         return func(*args, **kwargs)
 

@@ -31,17 +31,20 @@ def speed_up(model: Classifier, images: Tensor) -> None:
     names = {call.name for call in calls}
     if images.device.type == "mps" or not names & {"conv2d", "dropout"}:
         return
-    plain, hooks = _results(model, images), Shortcuts().attach(model.module)
+    plain, shortcuts = _results(model, images), Shortcuts()
+    hooks = shortcuts.attach(model.module)
     try:
         model.to(memory_format=torch.channels_last)
         torch.testing.assert_close(
             _results(model, images), plain, rtol=1e-3, atol=1e-4, check_stride=False
         )
+        if shortcuts.taken or "dropout" in names:  # looking for them has its own small cost
+            return
     except Exception:  # whatever went wrong, the plain module is right
-        for hook in hooks:
-            hook.remove()
         for tensor in (*model.parameters(), *model.buffers()):
             tensor.data = tensor.data.clone(memory_format=torch.contiguous_format)
+    for hook in hooks:
+        hook.remove()
 
 
 def _results(model: nn.Module, images: Tensor) -> list[Tensor | None]:
