@@ -47,7 +47,7 @@ def lap(batches, epochs, way):
     if way == "livelossplot":
         from livelossplot import PlotLosses
 
-        plot = PlotLosses()
+        plot = PlotLosses(mode="notebook")
     entered = time.perf_counter()
     with watch(model, show=False) if way == "watch" else contextlib.nullcontext() as watched:
         if watched:

@@ -88,7 +88,7 @@ def teach_it(draw: Draw, middle: gr.Column, side: gr.Column, below: gr.Column) -
     # A reply gives choices but no values, so that a late one cannot undo a newer choice.
     shown = slot()
     outputs = [shown, see, fine_tune, train, collection, classes, move, thumbnails]
-    replied = draw.on(draw.answer.collected, STATE, [slot()], outputs, show)
+    replied = draw.on(draw.answer.collected, STATE, [slot()], outputs, show_collection)
     values = """(shown, label, name) => [
         draw.teacher.shown(shown) === label ? update({}) : draw.teacher.label,
         draw.teacher.chosen === name ? update({}) : draw.teacher.chosen,
@@ -103,7 +103,7 @@ def class_names(caller: Caller, text: str) -> list[str]:
     return [class_name(name) for name in typed or [text]]  # a comma can be a class too
 
 
-def show(caller: Caller, state: dict[str, Any]) -> tuple[Any, ...]:
+def show_collection(caller: Caller, state: dict[str, Any]) -> tuple[Any, ...]:
     """Which buttons are offered and, in Teach it, the collection's classes and drawings."""
     name, run = state["collection"], state["run"]
     entries = caller.access.collections.entries(name)

@@ -21,7 +21,7 @@ def state(collection="shapes"):
 
 
 def counts(post, **details):
-    choices = post.ask(teach.show, state(), **details)[5]["choices"]
+    choices = post.ask(teach.show_collection, state(), **details)[5]["choices"]
     return {label: int(title.removeprefix(label).strip(" ()")) for title, label in choices}
 
 
