@@ -11,14 +11,13 @@ import psutil
 import torch
 import torch.nn.functional as F
 from torch import nn
-from torch.utils.data import DataLoader, Subset
+from torch.utils.data import DataLoader
 
 from mnist_app import watch
 from mnist_app.data import mnist
 from mnist_app.paths import bundled
 
-LAPS = 3
-IMAGES = 30_000  # an epoch, with torchvision
+LAPS = 5
 LONG_STEPS = 1_000_000
 
 
@@ -30,7 +29,7 @@ def from_torchvision(home):
     for archive in bundled("assets/mnist").glob("*.gz"):
         (raw / archive.stem).write_bytes(gzip.decompress(archive.read_bytes()))
     transform = transforms.Compose([transforms.ToTensor(), transforms.Normalize(0.1307, 0.3081)])
-    data = Subset(datasets.MNIST(home, transform=transform), range(IMAGES))
+    data = datasets.MNIST(home, transform=transform)
     return lambda: DataLoader(data, 64, shuffle=True)
 
 

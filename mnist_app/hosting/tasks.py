@@ -3,6 +3,7 @@
 Each imports its heavy libraries itself, since the server imports this file too.
 """
 
+import gc
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -96,6 +97,7 @@ def export(
 ) -> list[str]:
     from mnist_app.sharing import exports
 
+    gc.set_threshold(100_000)  # tracing makes millions of objects, and little garbage
     return exports.export(run_folder, destination, kind, with_drawings)
 
 

@@ -1,5 +1,6 @@
 """The files of a static Space: a page that reads drawings and trains in the visitor's browser."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +60,10 @@ class StrokeReader(nn.Module):
 
 def files(run_folder: Path) -> dict[str, bytes]:
     predictor = store.load(run_folder)
-    reader = _stroke_reader(run_folder, predictor)  # first, as there is no page without it
-    models, mnist = static_training.models(run_folder), static_training.mnist()
+    with ThreadPoolExecutor(1) as meanwhile:
+        packing = meanwhile.submit(static_training.mnist)
+        reader = _stroke_reader(run_folder, predictor)  # first, as there is no page without it
+        models, mnist = static_training.models(run_folder), packing.result()
     training = {"models": [model.settings for model in models], "mnist": mnist.settings}
     return {
         "README.md": readme(
