@@ -177,10 +177,11 @@ def long_use(home):
                 if number == 1 and count == 0:
                     sizes.append(megabytes(server))
         first, last = sizes[0], megabytes(server)
-        helpers = sum(p.memory_full_info().uss for p in psutil.Process(server.pid).children()) / 1e6
+        whole = psutil.Process(server.pid)  # PSS counts the pages that they share only once
+        total = sum(p.memory_full_info().pss for p in [whole, *whole.children(True)]) / 1e6
     yield (
         "Server memory above `import torch, gradio`",
-        f"{first - bare:.0f} MB, and {helpers:.0f} MB private to the warm worker",
+        f"{first - bare:.0f} MB, and {total:.0f} MB in all with its child processes",
     )
     yield (
         "After 10,000 drawings and 20 runs",
