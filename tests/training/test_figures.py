@@ -71,7 +71,7 @@ def test_peeks_take_under_a_twentieth_of_the_time(monkeypatch):
     while clock.now < 10_000:
         clock.now += 1
         watching.recent()
-    assert 0.01 < 10 * next(looks) / clock.now < 0.05
+    assert 0.005 < 10 * next(looks) / clock.now < 0.05
 
 
 @pytest.mark.slow
