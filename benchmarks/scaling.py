@@ -14,9 +14,8 @@ import psutil
 import torch
 from PIL import Image, ImageOps
 
-from mnist_app.custom.data import sources
-from mnist_app.custom.source.catalog import Model
 from mnist_app.data.dataset import Dataset
+from mnist_app.datafiles import sources
 from mnist_app.handwriting.pictures.opening import open_picture
 from mnist_app.hosting import tasks
 from mnist_app.hosting.process import Job, Limits
@@ -25,6 +24,7 @@ from mnist_app.reading import answer, evaluation
 from mnist_app.runs import store
 from mnist_app.runs.record import Curves
 from mnist_app.runs.shelf import Shelf, shipped
+from mnist_app.source.catalog import Model
 from mnist_app.training.curves import TrainingCurve
 from mnist_app.training.loop import Step
 from mnist_app.ui.train import tables
@@ -134,7 +134,7 @@ def run(home):
         ((8000, 6000), "JPEG")
     ]:
         yield f"{size[0] * size[1] // 10**6}-megapixel {kind}", photo(size, kind, home)
-    for name in ("QuickNet", f"{support.ROOT}/tests/custom/specimens.py:Resnet"):
+    for name in ("QuickNet", f"{support.ROOT}/tests/checkup/specimens.py:Resnet"):
         job = Job(tasks.check, Model.named(name).blueprint(), 10, Limits().parameters)
         job.run()
         yield f"Check-up of {name.rpartition(':')[2]}", cost(job.run).partition(", ")[0]

@@ -4,25 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mnist_app.custom.data.loaders import loaders
-    from mnist_app.launching import launch
-    from mnist_app.notebook import check, draw
-    from mnist_app.publishing import share
+    from mnist_app.api.launching import launch
+    from mnist_app.api.notebook import check, draw
+    from mnist_app.api.publishing import share
+    from mnist_app.api.watching import watch
+    from mnist_app.datafiles.loaders import loaders
     from mnist_app.reading.preprocessing import preprocess
     from mnist_app.ui.components.pad import DigitPad
-    from mnist_app.watching import watch
 
 __all__ = ["DigitPad", "check", "draw", "launch", "loaders", "preprocess", "share", "watch"]
 
 _MODULES = {
     "DigitPad": "ui.components.pad",
-    "check": "notebook",
-    "draw": "notebook",
-    "launch": "launching",
-    "loaders": "custom.data.loaders",
+    "check": "api.notebook",
+    "draw": "api.notebook",
+    "launch": "api.launching",
+    "loaders": "datafiles.loaders",
     "preprocess": "reading.preprocessing",
-    "share": "publishing",
-    "watch": "watching",
+    "share": "api.publishing",
+    "watch": "api.watching",
 }
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from mnist_app.custom import live
+from mnist_app.adopting import live
 from mnist_app.data.augment import augment
 from mnist_app.data.dataset import Dataset, Split
 from mnist_app.reading import doubt

@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from mnist_app import paths
-from mnist_app.custom import modules
-from mnist_app.custom.data.collections import Change, Collections, key_of
+from mnist_app.datafiles.collections import Change, Collections, key_of
 from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.sharing.exports import export
+from mnist_app.source import modules
 
 RESERVED = ["con", "AUX", "Nul.v2", "prn .x", "com1", "LPT9.a.b"]
 INK = [[[0, 0], [5, 9]]]

@@ -3,14 +3,14 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
+from mnist_app.checkup.examine import Checkup, Finding, blame
 from mnist_app.cli.output import Output
-from mnist_app.custom.checkup.examine import Checkup, Finding, blame
-from mnist_app.custom.modules import model_named
-from mnist_app.custom.source.script import SourceError
 from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
 from mnist_app.hosting import tasks
 from mnist_app.hosting.process import Job, Limits
+from mnist_app.source.modules import model_named
+from mnist_app.source.script import SourceError
 
 
 def check(args: Namespace, output: Output) -> int:
@@ -42,7 +42,7 @@ def _findings(args: Namespace) -> list[Finding]:
         return [Finding("error", error.place, error.problem)]
     classes = len(DIGITS)
     if args.data:
-        from mnist_app.custom.data import sources
+        from mnist_app.datafiles import sources
 
         classes = len(sources.load(args.data).classes)
     blueprint = blueprint.for_classes(classes)

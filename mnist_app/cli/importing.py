@@ -2,16 +2,16 @@
 
 from argparse import Namespace
 
+from mnist_app.adopting import their_data
+from mnist_app.adopting.adopting import Import
+from mnist_app.adopting.scaling import Scaling
 from mnist_app.cli.checking import typed_arguments
 from mnist_app.cli.output import Output, run_fields, show_notes
-from mnist_app.custom.modules import model_named
-from mnist_app.custom.scaling import Scaling
-from mnist_app.custom.weights import their_data
-from mnist_app.custom.weights.adopting import Import
 from mnist_app.hosting import tasks
 from mnist_app.hosting.process import Job, Limits
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
+from mnist_app.source.modules import model_named
 
 
 def import_weights(args: Namespace, output: Output) -> int:

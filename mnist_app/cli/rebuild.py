@@ -8,7 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mnist_app.custom.source.catalog import Model
 from mnist_app.data.dataset import Dataset
 from mnist_app.handwriting.pictures.train_judge import train_judge
 from mnist_app.hosting.training import plan
@@ -16,6 +15,7 @@ from mnist_app.models import MODELS
 from mnist_app.paths import bundled
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
+from mnist_app.source.catalog import Model
 from mnist_app.training.request import from_scratch
 
 

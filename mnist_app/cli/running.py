@@ -3,9 +3,9 @@
 from argparse import Namespace
 
 from mnist_app.cli.output import Output, run_fields, warn
-from mnist_app.custom.data import sources
 from mnist_app.data.classes import DIGITS
 from mnist_app.data.dataset import BUILT_IN
+from mnist_app.datafiles import sources
 from mnist_app.reading import evaluation, files
 from mnist_app.reading.distortion import Distortion
 from mnist_app.runs import store, wording

@@ -6,10 +6,9 @@ from argparse import Namespace
 
 from tqdm import tqdm
 
+from mnist_app.checkup.examine import Checkup
 from mnist_app.cli.checking import named_texts, typed_arguments
 from mnist_app.cli.output import Output, run_fields, show_notes, warn
-from mnist_app.custom.checkup.examine import Checkup
-from mnist_app.custom.setup import Library, Setup, make_requests
 from mnist_app.errors import UserError
 from mnist_app.hosting import process
 from mnist_app.hosting.child import on_closing
@@ -17,6 +16,7 @@ from mnist_app.hosting.training import STOPPED, Training, plan
 from mnist_app.runs import store, wording
 from mnist_app.runs.recipe import SETTINGS
 from mnist_app.runs.shelf import Shelf
+from mnist_app.source.setup import Library, Setup, make_requests
 from mnist_app.training.progress import Progress
 
 tqdm.monitor_interval = 0  # its thread would be in the way of a fork

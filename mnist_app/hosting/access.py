@@ -9,19 +9,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mnist_app.custom import modules
-from mnist_app.custom.data import sources
-from mnist_app.custom.data.collections import Collections
-from mnist_app.custom.setup import Library, Source
-from mnist_app.custom.source import arguments
-from mnist_app.custom.source.catalog import Model, models_in
 from mnist_app.data.dataset import BUILT_IN, Dataset, combine
 from mnist_app.data.examples import NONE, Examples
+from mnist_app.datafiles import sources
+from mnist_app.datafiles.collections import Collections
 from mnist_app.errors import UserError
 from mnist_app.models import MODELS
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.shelf import Shelf
+from mnist_app.source import arguments, modules
+from mnist_app.source.catalog import Model, models_in
+from mnist_app.source.setup import Library, Source
 
 RUN = "run:"  # as a model, the module that a run holds; as data, the examples that it holds
 

@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import nn
 
-from mnist_app.custom.checkup import examine
-from mnist_app.custom.checkup.diagram import diagram
-from mnist_app.custom.checkup.findings import Mistake
+from mnist_app.checkup import examine
+from mnist_app.checkup.diagram import diagram
+from mnist_app.checkup.findings import Mistake
 from mnist_app.errors import UserError
 from mnist_app.hosting.child import Link
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Classifier
 
 if TYPE_CHECKING:
-    from mnist_app.custom.weights.adopting import Import
+    from mnist_app.adopting.adopting import Import
     from mnist_app.runs.shelf import Shelf
     from mnist_app.training.request import TrainRequest
 
@@ -81,7 +81,7 @@ def import_weights(
     link: Link, request: "Import", shelf: "Shelf", name: str, max_parameters: int
 ) -> str:
     """Returns the run's name."""
-    from mnist_app.custom.weights import adopting
+    from mnist_app.adopting import adopting
 
     return adopting.adopt(request, shelf, name, max_parameters)
 

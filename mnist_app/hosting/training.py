@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from mnist_app.custom.checkup.examine import Checkup
+from mnist_app.checkup.examine import Checkup
 from mnist_app.errors import UserError
 from mnist_app.hosting import tasks
 from mnist_app.hosting.process import Job, Limits, Lost

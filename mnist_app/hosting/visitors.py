@@ -6,7 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
-from mnist_app.custom.data.collections import Collections
+from mnist_app.datafiles.collections import Collections
 from mnist_app.errors import UserError
 from mnist_app.runs.shelf import Shelf, folders_in
 

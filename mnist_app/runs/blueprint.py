@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from mnist_app.findings import Place
 from mnist_app.runs.importer import Importer
 
 if TYPE_CHECKING:
@@ -22,19 +23,6 @@ CLASSES = re.compile(
 OUTPUTS = re.compile(
     r"(n|nb|num|d|dim|size)?(out|outputs?)(n|num|dims?|size|shape|features|units|nodes)?"
 )
-
-
-@dataclass(frozen=True)
-class Place:
-    """A line in the learner's own file, or in a cell of their notebook."""
-
-    file: str
-    line: int  # 0 for a live model's layer, which `file` then names
-    cell: int | None = None
-
-    def __str__(self) -> str:
-        cell = f", cell {self.cell}" if self.cell else ""
-        return f"{self.file}{cell}, line {self.line}" if self.line else self.file
 
 
 @dataclass(frozen=True)

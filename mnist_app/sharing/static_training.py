@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from mnist_app.custom.checkup import examine
-from mnist_app.custom.checkup.diagram import diagram
+from mnist_app.checkup import examine
+from mnist_app.checkup.diagram import diagram
 from mnist_app.data.classes import DIGITS
 from mnist_app.data.dataset import BUILT_IN_SIZES, Dataset
 from mnist_app.errors import UserError

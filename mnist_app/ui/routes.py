@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from mnist_app.custom.data.collections import Collections
+from mnist_app.datafiles.collections import Collections
 from mnist_app.errors import UserError
 from mnist_app.hosting.access import Access
 from mnist_app.hosting.site import Site

@@ -8,13 +8,13 @@ from typing import Any, Protocol, Self
 import torch
 from torch import nn
 
-from mnist_app.custom import live
-from mnist_app.custom.watch.hooks import Hooks
-from mnist_app.custom.watch.keeping import Result, keep
-from mnist_app.custom.watch.loop import Loop
-from mnist_app.custom.watch.mistakes import Finding
-from mnist_app.custom.watch.passes import learners_line
+from mnist_app.adopting import live
 from mnist_app.runs.shelf import NAME, Shelf
+from mnist_app.watching.hooks import Hooks
+from mnist_app.watching.keeping import Result, keep
+from mnist_app.watching.loop import Loop
+from mnist_app.watching.mistakes import Finding
+from mnist_app.watching.passes import learners_line
 
 NOTHING = "Nothing was trained: no `backward` reached the model."
 

@@ -8,8 +8,8 @@ from torch import nn
 from traitlets import Dict, Unicode
 
 from mnist_app import web
-from mnist_app.custom import live
-from mnist_app.custom.scaling import Scaling
+from mnist_app.adopting import live
+from mnist_app.adopting.scaling import Scaling
 from mnist_app.errors import UserError
 from mnist_app.reading.answer import read_strokes
 from mnist_app.reading.for_pad import for_pad

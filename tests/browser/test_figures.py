@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from torch import nn
 
-from mnist_app.custom.checkup.diagram import diagram
+from mnist_app.checkup.diagram import diagram
 from mnist_app.paths import PACKAGE
 from mnist_app.runs import store
 from mnist_app.runs.classifier import Wiring

@@ -6,10 +6,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnist_app.custom.data import sources
 from mnist_app.data.classes import DIGITS, in_order
 from mnist_app.data.dataset import Dataset
 from mnist_app.data.examples import Examples, pool
+from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
 from tests.runs.making import OUTLINES, drawing_file
 

@@ -4,13 +4,13 @@ import itertools
 
 import pytest
 
-from mnist_app.custom.data import sources
-from mnist_app.custom.setup import Setup, make_requests
+from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
 from mnist_app.hosting.access import Offered
 from mnist_app.hosting.site import Site
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
+from mnist_app.source.setup import Setup, make_requests
 from tests.runs.making import carry_out, drawing_file, request_for
 
 ADA = "a" * 32

@@ -11,7 +11,6 @@ import psutil
 import pytest
 
 from mnist_app import hardware
-from mnist_app.custom.source.catalog import Model
 from mnist_app.errors import UserError
 from mnist_app.hosting import process, tasks
 from mnist_app.hosting.process import Job, Limits
@@ -19,6 +18,7 @@ from mnist_app.hosting.series import Trainings
 from mnist_app.hosting.training import plan
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
+from mnist_app.source.catalog import Model
 from tests.runs.making import request_for
 
 pytestmark = pytest.mark.slow

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from mnist_app.custom.data import sources
+from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
 from mnist_app.hosting import visitors
 from mnist_app.hosting.site import Site

@@ -1,10 +1,10 @@
 import pytest
 
-from mnist_app.custom.source.catalog import Model
 from mnist_app.data.dataset import Dataset
 from mnist_app.reading import evaluation
 from mnist_app.runs import store
 from mnist_app.runs.shelf import shipped
+from mnist_app.source.catalog import Model
 from mnist_app.training.defaults import default_recipe
 
 TARGETS = {

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from mnist_app.custom.data import picture_folder
 from mnist_app.data.dataset import Dataset
+from mnist_app.datafiles import picture_folder
 from mnist_app.errors import UserError
 from mnist_app.reading import evaluation
 from mnist_app.reading.distortion import Distortion

@@ -4,11 +4,11 @@ import json
 
 import torch
 
-from mnist_app.custom.checkup.examine import check
-from mnist_app.custom.source.catalog import Model
+from mnist_app.checkup.examine import check
 from mnist_app.data.dataset import Dataset
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
+from mnist_app.source.catalog import Model
 from mnist_app.training import session
 from mnist_app.training.request import from_scratch
 

@@ -7,14 +7,14 @@ from PIL import Image
 from torch import nn
 from torchvision import datasets, transforms
 
-from mnist_app.custom.data import sources
-from mnist_app.custom.scaling import Scaling
-from mnist_app.custom.source.catalog import Model
-from mnist_app.custom.weights import their_data
-from mnist_app.custom.weights.adopting import Import, adopt
+from mnist_app.adopting import their_data
+from mnist_app.adopting.adopting import Import, adopt
+from mnist_app.adopting.scaling import Scaling
 from mnist_app.data.dataset import Dataset
+from mnist_app.datafiles import sources
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
+from mnist_app.source.catalog import Model
 from mnist_app.training.calibration import calibrate
 from mnist_app.training.request import from_run
 from tests.runs.making import OUTLINES, carry_out, drawing_file, request_for

@@ -10,7 +10,7 @@ import psutil
 import pytest
 import torch
 
-from mnist_app.custom.data import sources
+from mnist_app.datafiles import sources
 from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Wiring
 from mnist_app.runs.record import Process

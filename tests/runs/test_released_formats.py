@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import torch
 
-from mnist_app.custom.data import sources
 from mnist_app.data import mnist
+from mnist_app.datafiles import sources
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import migrations, store
 from mnist_app.runs.shelf import Shelf

@@ -1,7 +1,7 @@
 """Small runs of every kind that an export must follow."""
 
-from mnist_app.custom.data import sources
 from mnist_app.data.dataset import Dataset
+from mnist_app.datafiles import sources
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Wiring

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 import torch
 
-from mnist_app.custom.checkup.examine import check
-from mnist_app.custom.data import sources
+from mnist_app.checkup.examine import check
 from mnist_app.data.dataset import Dataset
+from mnist_app.datafiles import sources
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Classifier, Wiring
 from mnist_app.runs.shelf import shipped

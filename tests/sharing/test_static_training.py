@@ -5,7 +5,6 @@ import zlib
 
 import pytest
 
-from mnist_app.custom.source.catalog import Model
 from mnist_app.data.dataset import Dataset
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import Blueprint
@@ -13,6 +12,7 @@ from mnist_app.runs.classifier import Wiring
 from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.shelf import shipped
 from mnist_app.sharing import static_training
+from mnist_app.source.catalog import Model
 from tests.sharing import runs
 
 

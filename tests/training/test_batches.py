@@ -3,9 +3,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnist_app.custom.data import sources
 from mnist_app.data.dataset import Dataset, combine
 from mnist_app.data.examples import NONE, among
+from mnist_app.datafiles import sources
 from mnist_app.runs import store
 from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.shelf import shipped

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from mnist_app.custom.builder import Design
-from mnist_app.custom.source.catalog import Model
+from mnist_app.source.builder import Design
+from mnist_app.source.catalog import Model
 from tests.runs.making import trained
 
 pytestmark = pytest.mark.slow

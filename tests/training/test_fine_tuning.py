@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from mnist_app.custom.data import sources
+from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import saving, store

@@ -4,14 +4,14 @@ from statistics import median
 
 import pytest
 
-from mnist_app.custom.data import sources
-from mnist_app.custom.setup import Library, Setup, make_requests
 from mnist_app.data.dataset import Dataset
+from mnist_app.datafiles import sources
 from mnist_app.lessons import LESSONS
 from mnist_app.reading import evaluation
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf, shipped
+from mnist_app.source.setup import Library, Setup, make_requests
 from mnist_app.training.request import from_run
 from tests.runs.making import carry_out, drawing_file, wobbly
 

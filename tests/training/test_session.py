@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from mnist_app import hardware
-from mnist_app.custom.data import sources
+from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
 from mnist_app.models import Convolutional
 from mnist_app.reading import evaluation

@@ -5,8 +5,8 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from mnist_app.custom.data.collections import MAX_DRAWINGS, Change, key_of
 from mnist_app.data.classes import class_name
+from mnist_app.datafiles.collections import MAX_DRAWINGS, Change, key_of
 from mnist_app.errors import UserError
 from mnist_app.hosting.workers import Result
 from mnist_app.ink.drawing_files import drawings_in

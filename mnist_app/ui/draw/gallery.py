@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mnist_app.custom.data.collections import Entry
 from mnist_app.data.classes import MAX_CLASSES, class_name, in_order
+from mnist_app.datafiles.collections import Entry
 from mnist_app.errors import UserError
 from mnist_app.ink.strokes import to_pieces
 from mnist_app.ui.views import render

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from mnist_app.custom import modules
 from mnist_app.errors import UserError
 from mnist_app.hosting.training import STOPPED, plan
 from mnist_app.runs import store
 from mnist_app.sharing.formats import FORMATS
+from mnist_app.source import modules
 from mnist_app.training.request import TrainRequest
 from mnist_app.ui.events import Caller
 from mnist_app.ui.train import setups, tables

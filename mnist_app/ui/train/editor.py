@@ -9,13 +9,13 @@ from typing import Any
 from anyio import to_thread
 from markupsafe import Markup, escape
 
-from mnist_app.custom import modules
-from mnist_app.custom.setup import BUILDER
-from mnist_app.custom.source.catalog import Model, models_in
 from mnist_app.errors import UserError
 from mnist_app.hosting.tasks import Description
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import Blueprint
+from mnist_app.source import modules
+from mnist_app.source.catalog import Model, models_in
+from mnist_app.source.setup import BUILDER
 from mnist_app.training.request import TrainRequest
 from mnist_app.ui.events import Caller
 from mnist_app.ui.train import setups

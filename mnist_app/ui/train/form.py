@@ -5,14 +5,14 @@ from typing import Any
 
 import gradio as gr
 
-from mnist_app.custom import builder, modules
-from mnist_app.custom.data.sources import COLLECTION
-from mnist_app.custom.setup import BUILDER
 from mnist_app.data.dataset import BUILT_IN
+from mnist_app.datafiles.sources import COLLECTION
 from mnist_app.errors import UserError
 from mnist_app.hosting.access import RUN, Access
 from mnist_app.runs import wording
 from mnist_app.runs.recipe import SETTINGS, Recipe
+from mnist_app.source import builder, modules
+from mnist_app.source.setup import BUILDER
 from mnist_app.ui.train import setups
 from mnist_app.ui.train.setups import FROM, Typed, as_text
 

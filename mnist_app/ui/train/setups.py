@@ -6,13 +6,13 @@ The browser holds what was typed, as texts under the keys of a link: `model`, `d
 
 import contextlib
 
-from mnist_app.custom import builder
-from mnist_app.custom.setup import BUILDER, Setup, make_requests, split_values
 from mnist_app.data.dataset import BUILT_IN
 from mnist_app.errors import UserError
 from mnist_app.hosting.access import RUN, Access
 from mnist_app.runs import store
 from mnist_app.runs.recipe import SETTINGS, Recipe
+from mnist_app.source import builder
+from mnist_app.source.setup import BUILDER, Setup, make_requests, split_values
 from mnist_app.training.request import TrainRequest
 
 FROM = "from:"  # in the Model box, a run to fine-tune

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
 
-from mnist_app.custom import builder
 from mnist_app.runs import store, wording
 from mnist_app.runs.recipe import SETTINGS
 from mnist_app.runs.record import LayerHealth, Run
+from mnist_app.source import builder
 from mnist_app.training.report import report
 from mnist_app.ui.train.setups import as_text
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mnist_app.custom.data.collections import key_of
+from mnist_app.datafiles.collections import key_of
 from mnist_app.errors import UserError
 from mnist_app.hosting import visitors
 from mnist_app.ui.draw import teach

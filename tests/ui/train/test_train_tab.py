@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnist_app.custom import modules
-from mnist_app.custom.builder import TITLES
-from mnist_app.custom.data import sources
+from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
 from mnist_app.hosting.access import Offered
 from mnist_app.hosting.site import Site
 from mnist_app.runs import store
 from mnist_app.runs.recipe import SETTINGS
 from mnist_app.runs.shelf import Shelf, shipped
+from mnist_app.source import modules
+from mnist_app.source.builder import TITLES
 from mnist_app.ui.events import Caller
 from mnist_app.ui.train import actions, editor, form, setups, tables
 from tests.runs.making import OUTLINES, carry_out, drawing_file, request_for

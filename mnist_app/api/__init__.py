@@ -1,0 +1,1 @@
+"""The Python calls. Each is a thin shell over the functions that the page and commands use."""

@@ -1,0 +1,1 @@
+"""The rules that name a mistake in a module or a loop."""

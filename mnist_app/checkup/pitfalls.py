@@ -1,0 +1,152 @@
+"""Mistakes that raise no error, found by watching what a working module does."""
+
+import re
+from collections.abc import Iterator
+
+from torch import Tensor
+
+from mnist_app.checkup.findings import Explanation
+from mnist_app.checkup.shapes import RESHAPES
+from mnist_app.checkup.trial import Call, Subject, Trial, are_probabilities
+
+SQUASHERS = {"relu": "ReLU", "relu_": "ReLU", "sigmoid": "a sigmoid"}
+ACTIVATIONS = ("relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", "tanh")
+STILL_LINEAR = (*RESHAPES, "contiguous", "dropout", "batch_norm")
+
+MADE_IN_FORWARD = (
+    "This layer is made inside `forward`, so it gets new random weights on every call and never "
+    "learns. Make it once in `__init__`, as `self.layer = ...`."
+)
+PLAIN_LIST = (
+    "This layer is kept in a plain list or dict, where PyTorch cannot see it, so it is neither "
+    "trained nor saved. Use `nn.ModuleList` or `nn.ModuleDict`."
+)
+UNREGISTERED = (MADE_IN_FORWARD, PLAIN_LIST)
+DISCARDED = "This `{0}` returns a new tensor, and it is thrown away. Keep it: `x = F.{0}(x)`."
+NO_GRADIENT = (
+    "`{}` gets no gradient, so it never learns. Use it in `forward` and keep its result "
+    "(without `detach`), or remove it."
+)
+SOFTMAX = (
+    "The output goes through softmax, but the loss applies softmax again, which makes learning "
+    "slow. Remove it and return the raw scores."
+)
+SQUASHED = (
+    "The output goes through {}, so a score can never be negative and some classes may never be "
+    "learnt. Return the last layer's raw scores."
+)
+NO_ACTIVATION = (
+    "Two linear layers follow each other with no activation between them, so together they can "
+    "do no more than one. Put `F.relu` or `nn.ReLU()` between."
+)
+STUCK_DROPOUT = (
+    "This dropout stays on in evaluation, so the same drawing gets different answers. Write "
+    "`F.dropout(x, training=self.training)`, or make an `nn.Dropout` in `__init__`."
+)
+BATCH_STATISTICS = (
+    "This batch norm uses the batch's own mean and variance even in evaluation, so a drawing, "
+    "which comes alone, is misread. Remove `track_running_stats=False` or `training=True`."
+)
+MIXED_IMAGES = "An image's scores depend on the other images in its batch, or on chance. "
+KEEP_APART = "Keep `dim=0` for the batch: do not average, sort or reshape across it."
+WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the classes. Write `dim=1`."
+
+
+def unregistered_layers(subject: Subject, trial: Trial) -> Iterator[Explanation]:
+    for place in trial.new_weights:
+        yield place, MADE_IN_FORWARD
+    registered = set(subject.module.parameters())
+    for call in trial.calls:
+        for weight in call.weights:
+            place = subject.lines.made.get(weight, call.place)
+            if weight not in registered and place not in trial.new_weights:
+                yield place, PLAIN_LIST
+
+
+def never_learnt(subject: Subject, idle: dict[str, Tensor]) -> Iterator[Explanation]:
+    for name, weight in idle.items():
+        place = subject.lines.made.get(weight, subject.lines.source.home)
+        yield place, NO_GRADIENT.format(name.rpartition(".")[0] or name)
+
+
+def discarded_activations(trial: Trial) -> Iterator[Explanation]:
+    """Those whose input goes on in their place. A loop may keep only its last result."""
+    used = trial.used | set(trial.outputs.values())
+    activations = [call for call in trial.calls if call.name in ACTIVATIONS]
+    kept = {call.place for call in activations if call.output in used}
+    for index, call in enumerate(trial.calls):
+        if call.name in ACTIVATIONS and call.place not in kept:
+            later = {tensor for other in trial.calls[index + 1 :] for tensor in other.tensors}
+            if call.tensors[0] in later:
+                yield call.place, DISCARDED.format(call.name)
+
+
+def squashed_output(trial: Trial) -> Iterator[Explanation]:
+    logits, tail = trial.logits, _since_last_layer(trial)
+    if tail and tail[-1].name == "log_softmax":  # harmless itself, so look at what went into it
+        logits = tail[-1].tensors[0]
+    if not tail or logits.min() < 0:
+        return
+    softmax = next((call for call in tail if call.name == "softmax"), None)
+    if softmax or are_probabilities(logits):
+        yield (softmax or tail[-1]).place, SOFTMAX
+    for call in tail:
+        if call.name in SQUASHERS and not softmax:
+            yield call.place, SQUASHED.format(SQUASHERS[call.name])
+
+
+def stacked_linears(trial: Trial) -> Iterator[Explanation]:
+    def only_user(tensor: Tensor, start: int) -> Iterator[Call]:
+        """The calls that `tensor` goes straight through, until its path forks or ends."""
+        for index, call in enumerate(trial.calls[start:], start):
+            if any(tensor is other for other in call.tensors):
+                later = (other for c in trial.calls[index + 1 :] for other in c.tensors)
+                if call.output is not tensor and any(tensor is other for other in later):
+                    return
+                yield call
+                tensor = call.output
+
+    for index, first in enumerate(trial.calls):
+        if first.name == "linear":
+            path = only_user(first.output, index + 1)
+            following = next((call for call in path if call.name not in STILL_LINEAR), None)
+            if following and following.name == "linear":
+                yield following.place, NO_ACTIVATION
+
+
+def evaluation_slips(subject: Subject, batch: Trial) -> Iterator[Explanation]:
+    """The trial ran in evaluation mode."""
+    dropouts = [call for call in batch.calls if "dropout" in call.name]
+    live = [c for c in dropouts if c.kwargs.get("training") and c.kwargs.get("p")]
+    for call in live:
+        yield call.place, STUCK_DROPOUT
+    for call in batch.calls:
+        if call.name == "batch_norm" and call.kwargs.get("training"):
+            yield subject.place_of(call), BATCH_STATISTICS
+    for call in _since_last_layer(batch):
+        if call.name == "log_softmax" and are_probabilities(batch.logits.exp().T):
+            yield call.place, WRONG_DIMENSION
+
+
+def mixed_images(subject: Subject, batch: Trial, alone: Trial) -> Iterator[Explanation]:
+    """Both trials ran in evaluation mode; `alone` had only the batch's last image."""
+    if not alone.worked:
+        return
+    together, apart = (trial.wiring.logits(trial.returned)[-1] for trial in (batch, alone))
+    if (together - apart).abs().max() > 1e-3 * batch.logits.abs().max():
+        suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
+        place = next(suspects, None)
+        fix = "Give this layer `batch_first=True`." if place else KEEP_APART
+        yield place or subject.forward_line, MIXED_IMAGES + fix
+
+
+def _since_last_layer(trial: Trial) -> list[Call]:
+    """The calls that the scores went through after the last one with weights."""
+    tail, tensor = [], trial.logits
+    for call in reversed(trial.calls):
+        if call.output is tensor:
+            if call.weights or not call.tensors:
+                break
+            tail.append(call)
+            tensor = call.tensors[0]
+    return tail[::-1]

@@ -1,1 +1,0 @@
-"""Learners' own modules: finding them, checking them, building them."""

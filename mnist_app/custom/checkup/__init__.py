@@ -1,1 +1,0 @@
-"""Try a module on a few batches, and say what is wrong."""

@@ -1,1 +1,0 @@
-"""Make a run of weights that were trained elsewhere."""

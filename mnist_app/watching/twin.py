@@ -1,0 +1,93 @@
+"""A copy of a watched model. Every pass of ours goes through it, and none through the model."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mnist_app.adopting import live
+from mnist_app.training.health import Health, evaluating
+from mnist_app.training.recorder import Call, Recorder
+from mnist_app.watching.passes import Pass, first_tensor, guesses
+
+IMAGES = 128
+MAX_VITALS = 40
+GRID = 48  # cells along each side of the decision boundary's picture
+MAX_DOTS = 400
+
+
+def twin_of(model: nn.Module) -> nn.Module:
+    twin = live.copy_of(model)
+    for layer in twin.modules():  # the learner's hooks may keep what they see
+        layer._forward_hooks.clear()
+        for key, hook in list(layer._forward_pre_hooks.items()):
+            if not type(hook).__module__.startswith("torch"):  # pruning needs its own
+                del layer._forward_pre_hooks[key]
+    return twin
+
+
+class Twin:
+    def __init__(self, model: nn.Module, first: Pass):
+        self.module, self.inputs = twin_of(model), first.inputs[:IMAGES].detach().clone()
+        self.health: Health | None = None
+        self.modal = ""  # what it has that acts differently in training and in evaluation
+        self.dots: list[list[float]] = []  # x, y and class, if there are two features
+        try:
+            with evaluating(self.module), Recorder(self.module, self._note_mode):
+                self.module(self.inputs.clone())
+            self.health = Health(self.module, self.inputs)
+        except Exception:  # it needs more than one input, say; its curves can still be drawn
+            self.health = None
+
+    def _note_mode(self, call: Call) -> None:
+        if "dropout" in call.name and call.kwargs.get("p") and not call.kwargs.get("training"):
+            self.modal = "dropout"
+        elif call.name == "batch_norm" and call.args[1] is not None:
+            is_frozen = call.weights and not call.weights[0].requires_grad
+            self.modal = self.modal if is_frozen else "batch norm"
+
+    def before_step(self, model: nn.Module) -> None:
+        self.follow(model)
+        for ours, theirs in zip(self.module.parameters(), model.parameters(), strict=True):
+            ours.grad = None if theirs.grad is None else theirs.grad.detach().to_dense().clone()
+        if self.health:
+            self.health.before_step()
+
+    def after_step(self, model: nn.Module, seen: int) -> None:
+        """Until the length of an epoch is known, the vitals count examples."""
+        self.follow(model)
+        if self.health:
+            self.health.after_step(seen)
+            for layer in self.health.layers:
+                if len(layer.vitals) > MAX_VITALS:
+                    layer.vitals = layer.vitals[::2]
+
+    def rate(self, model: nn.Module) -> float:
+        """The learning rate with which plain SGD would have made the step that has just ended."""
+        pairs = zip(self.module.parameters(), model.parameters(), strict=True)
+        rates = [
+            ((new - old).norm() / old.grad.norm()) for old, new in pairs if old.grad is not None
+        ]
+        return float(f"{rates[-1].nan_to_num(0, 0).item():.2g}") if rates else 0
+
+    def follow(self, model: nn.Module) -> None:
+        self.module.load_state_dict(model.state_dict())
+
+    def add_dots(self, inputs: Tensor, labels: Tensor) -> None:
+        if inputs.shape[1:] == (2,) and len(self.dots) < MAX_DOTS:
+            rows = torch.cat([inputs.detach().float(), labels[:, None].float()], dim=1)
+            self.dots += rows[:: 1 + len(rows) // MAX_DOTS].tolist()
+
+    def boundary(self, criterion: str) -> dict[str, Any] | None:
+        """The class that the model gives to each cell of a grid around the dots."""
+        if not self.dots or not self.health:
+            return None
+        low, high = torch.tensor(self.dots)[:, :2].aminmax(dim=0)
+        low, high = low - (high - low) / 10, high + (high - low) / 10
+        steps = (torch.arange(GRID) + 0.5) / GRID
+        grid = low + (high - low) * torch.cartesian_prod(steps, steps)
+        with evaluating(self.module):
+            logits = first_tensor(self.module(grid.to(self.inputs)))
+        assert logits is not None
+        cells = guesses(logits, criterion).view(GRID, GRID).tolist()  # [x][y]
+        return {"low": low.tolist(), "high": high.tolist(), "cells": cells, "dots": self.dots}
