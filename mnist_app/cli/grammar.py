@@ -28,6 +28,7 @@ MODULES = {  # in this package, where each command's function is
     "predict": "running",
     "evaluate": "running",
     "runs": "running",
+    "report": "reporting",
     "export": "sharing",
     "share": "sharing",
 }
@@ -47,7 +48,7 @@ class Once(argparse.Action):
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any):
-        super().__init__(**options)
+        super().__init__(**options, allow_abbrev=False)  # or `--freeze-n` would be a flag
         self.given: set[argparse.Action] = set()
         self.register("action", None, Once)
 
@@ -122,6 +123,8 @@ def make_parser() -> Parser:
         flag = "--" + name.replace("_", "-")
         if Recipe.model_fields[name].annotation is bool:
             recipe.add_argument(flag, "--no" + flag[1:], nargs=0, help=setting.title)
+        elif name == "freeze":
+            recipe.add_argument(flag, metavar="LAYER,...", help="layers that do not learn")
         elif setting.choices:
             recipe.add_argument(flag, type=str.lower, choices=setting.choices, help=setting.title)
         else:
@@ -135,7 +138,11 @@ def make_parser() -> Parser:
     )
 
     watch = command("watch", "run your own training script, check its loop, and save the run")
-    watch.add_argument("script", metavar="SCRIPT", help="put its own arguments after --")
+    watch.add_argument(
+        "script",
+        metavar="SCRIPT",
+        help="a .py file or a .ipynb notebook; its own arguments go after --",
+    )
     watch.add_argument("--name", help="the run's name (default: the class and a number)")
 
     predict = command("predict", "read the digits in pictures and stroke files")
@@ -152,6 +159,10 @@ def make_parser() -> Parser:
 
     command("check", "look for mistakes in a module")
     command("runs", "list the saved runs").add_argument("--delete", metavar="RUN")
+
+    report = command("report", "write the figures and tables of some runs as PNG and CSV files")
+    report.add_argument("runs", nargs="+", metavar="RUN", help="a run's name")
+    report.add_argument("folder", type=Path, metavar="DIR")
 
     export = command("export", "write a run to a folder, for use without this app")
     export.add_argument("folder", type=Path, metavar="DIR")

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any, TextIO
 if TYPE_CHECKING:
     from mnist_app.runs.record import Run
 
-BULKY = {"format", "curves", "health", "confusion", "mistakes", "probes", "changes", "diagnoses"}
+BULKY = {
+    "format",
+    "curves",
+    "epochs",
+    "health",
+    "confusion",
+    "mistakes",
+    "probes",
+}
 _shown: set[str] = set()
 
 # A Windows pipe has no emoji. Standard error escapes them already, and so does `json.dumps`.
@@ -46,5 +54,5 @@ def run_fields(name: str, run: "Run") -> dict[str, Any]:
         "stopped": run.stopped,
         "in_training": run.in_training,
         "changes": [change._asdict() for change in run.changes],
-        "diagnoses": [diagnosis._asdict() for diagnosis in run.diagnoses],
+        "diagnoses": [vars(diagnosis) for diagnosis in run.diagnoses],
     }

@@ -58,7 +58,7 @@ def watch(args: Namespace, arguments: list[str]) -> int:
         output("", run=None, test_accuracy=None, steps=0, **nothing)
     for result in watches[0].results if args.json and watches else []:
         findings = [vars(finding) for finding in result.findings]
-        diagnoses = [diagnosis._asdict() for diagnosis in result.diagnoses]
+        diagnoses = [vars(diagnosis) for diagnosis in result.diagnoses]
         notes = [*map(str, result.findings), *(d.message for d in result.diagnoses), *result.notes]
         output("", **vars(result) | {"findings": findings, "diagnoses": diagnoses, "notes": notes})
     return status

@@ -10,8 +10,21 @@ from mnist_app.runs.record import pixels_of
 
 
 def upgrade(record: dict[str, Any]) -> dict[str, Any]:
-    if record["format"] >= 3:
-        return record
+    if record["format"] < 3:
+        record = _to_format_3(record)
+    if record["format"] == 3:
+        record = _from_format_3(record)
+    return record
+
+
+def _from_format_3(old: dict[str, Any]) -> dict[str, Any]:
+    """A diagnosis was a list of three values. The fields that are new have defaults."""
+    fields = ("kind", "message", "settings")
+    diagnoses = [dict(zip(fields, values, strict=True)) for values in old.get("diagnoses", [])]
+    return old | {"format": 4, "diagnoses": diagnoses}
+
+
+def _to_format_3(record: dict[str, Any]) -> dict[str, Any]:
     # Made from what is stored, so that it is the same at every reading.
     run_id = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:32]
     if record["format"] == 1:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from mnist_app.errors import UserError
 
@@ -31,6 +31,7 @@ SETTINGS = {
     "styles": Setting("Handwriting styles"),
     "augment": Setting("Augmentation"),
     "freeze_norm": Setting("Freeze batch norm"),
+    "freeze": Setting("Frozen layers"),
 }
 
 
@@ -52,6 +53,16 @@ class Recipe(BaseModel):
     styles: bool = False
     augment: bool = False
     freeze_norm: bool = False
+    freeze: tuple[str, ...] = ()  # layers that do not learn, as `named_modules()` names them
+
+    @field_validator("freeze", mode="before")
+    @classmethod
+    def _split_names(cls, value: object) -> object:
+        """People type `conv1,fc1`, or `[conv1, fc1]` as one value of a series."""
+        if not isinstance(value, str):
+            return value
+        names = (name.strip() for name in value.strip(" []()").split(","))
+        return tuple(dict.fromkeys(filter(None, names)))
 
     def changed(self, **settings: Any) -> "Recipe":
         """This recipe with some settings replaced, or an error that names the bad one."""
@@ -65,6 +76,7 @@ class Recipe(BaseModel):
             if problem["input"] in (None, ""):
                 raise UserError(f"{title} needs a value.") from None
             kind = {"int": "a whole number", "boo": "true or false", "str": "a word"}
+            kind["tup"] = "names, with commas between them"
             wanted = kind.get(problem["type"][:3], "a number")
             raise UserError(f"{title} must be {wanted}.") from None
         for name in settings:
@@ -81,6 +93,7 @@ class Recipe(BaseModel):
             "styles": self.styles,
             "augmented": self.augment,
             "norm frozen": self.freeze_norm,
+            f"{' + '.join(self.freeze)} frozen": self.freeze,
             f"seed {self.seed}": self.seed,
         }
         return ", ".join(parts + [text for text, used in optional.items() if used])
@@ -91,6 +104,8 @@ def usual_decay(optimizer: object) -> float:
 
 
 def _check(setting: Setting, value: Any) -> None:
+    if isinstance(value, tuple):  # only the model can tell whether it has such layers
+        return
     if setting.choices:
         if value not in setting.choices:
             raise UserError(f"{setting.title} must be one of: {', '.join(setting.choices)}.")

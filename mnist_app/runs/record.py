@@ -10,10 +10,11 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor
 
+from mnist_app.findings import Finding
 from mnist_app.runs.classifier import Wiring
 from mnist_app.runs.recipe import Recipe
 
-FORMAT = 3
+FORMAT = 4
 
 
 class Point(NamedTuple):
@@ -25,6 +26,21 @@ class Point(NamedTuple):
 class Curves(BaseModel):
     training: list[Point] = []
     validation: list[Point] = []
+    test: list[Point] = []  # only a watched loop has these: ours sees the test images once
+
+
+class Epoch(BaseModel):
+    """What a script prints after an epoch. Whatever was not measured is None."""
+
+    epoch: float  # from 1; a fraction if training ended within it
+    training_loss: float | None = None  # these two are means over its batches, as it learnt
+    training_accuracy: float | None = None
+    validation_loss: float | None = None
+    validation_accuracy: float | None = None
+    validation_count: int | None = None  # images behind those two
+    test_loss: float | None = None
+    test_accuracy: float | None = None
+    test_count: int | None = None
 
 
 class Vitals(NamedTuple):
@@ -43,12 +59,6 @@ class LayerHealth(BaseModel):
     moved: float = 0  # how far its weights are from where they began, relative to their size
     began_alike: bool = False  # whether all its units had the same weights at first ...
     alike: bool = False  # ... and still have
-
-
-class Diagnosis(NamedTuple):
-    kind: str
-    message: str
-    settings: dict[str, str]  # what to try, if the recipe can do it
 
 
 class Answer(NamedTuple):
@@ -137,6 +147,7 @@ class Run(BaseModel):
     diverged: bool = False
     train_seconds: float = 0
     curves: Curves = Curves()
+    epochs: list[Epoch] = []  # formats 1 to 3 did not keep them
     health: list[LayerHealth] = []
     notes: list[str] = []
 
@@ -145,6 +156,8 @@ class Run(BaseModel):
     calibrated: bool = False  # that takes enough validation images
     temperature: float = Field(default=1, gt=0)
     threshold: float = 0.5
+    training_accuracy: float | None = None  # of the saved model, on images that it has learnt
+    training_count: int = 0
     validation_accuracy: float | None = None
     validation_count: int = 0
     test_accuracy: float | None = None
@@ -153,7 +166,7 @@ class Run(BaseModel):
     mistakes: list[Answer] = []
     probes: list[Answer] = []  # to tell whether it still answers as it did
     changes: list[Change] = []
-    diagnoses: list[Diagnosis] = []
+    diagnoses: list[Finding] = []
 
     @property
     def stopped(self) -> bool:

@@ -55,6 +55,7 @@ def default_recipe(model: str, dataset: Dataset | None = None, parent: Run | Non
     return recipe.model_copy(
         update={
             "train_size": size,
+            "freeze": (),  # a parent's choice is not handed down
             "styles": recipe.styles and dataset.has_styles,
             "augment": recipe.augment and dataset.ink,
         }

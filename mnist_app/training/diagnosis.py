@@ -3,8 +3,9 @@
 import math
 from statistics import median
 
+from mnist_app.findings import Finding
 from mnist_app.runs.recipe import Recipe
-from mnist_app.runs.record import Diagnosis, LayerHealth, Run
+from mnist_app.runs.record import LayerHealth, Run
 
 USUAL_RATES = {"sgd": 0.1, "momentum": 0.02, "adam": 0.003, "adamw": 0.003}
 LEARNT = 0.9  # training accuracy from which odd layers are evidently doing no harm
@@ -16,7 +17,7 @@ OVERFIT_GAP = 0.05  # between training and validation accuracy
 MIN_TO_JUDGE = 100  # validation images
 
 
-def diagnose(run: Run) -> list[Diagnosis]:
+def diagnose(run: Run) -> list[Finding]:
     recipe = run.watched.recipe if run.watched else run.recipe
     if not recipe or not run.curves.training:
         return []
@@ -31,43 +32,42 @@ def diagnose(run: Run) -> list[Diagnosis]:
     return [blow_up] if blow_up else first
 
 
-def _diverged(run: Run, recipe: Recipe) -> Diagnosis | None:
+def _diverged(run: Run, recipe: Recipe) -> Finding | None:
     losses, guessing = [point.loss for point in run.curves.training], math.log(len(run.classes))
     blew_up = max(losses) > BLOWN_UP * max(guessing, losses[0]) and not _learnt(run)
     if not (run.diverged or blew_up):
         return None
     if len(losses) == 1:
         message = "The loss was already huge, or NaN, at the first step. Use smaller first weights."
-        return Diagnosis("diverged", message, {})
+        return Finding("diverged", message)
     rate = _lower_rate(recipe)
     moved = [layer for layer in run.health if layer.vitals]
     fastest = max(moved, key=lambda layer: layer.vitals[0].update, default=None)
     most = f", most of all in `{fastest.name}`" if fastest else ""
-    return Diagnosis(
+    return Finding(
         "diverged",
         f"The loss rose from {losses[0]:.3g} to {max(losses):,.0f}: each step throws the weights "
         f"too far{most}. Try a learning rate of {rate}.",
-        {"lr": rate},
+        settings={"lr": rate},
     )
 
 
-def _identical_units(run: Run, recipe: Recipe) -> Diagnosis | None:
+def _identical_units(run: Run, recipe: Recipe) -> Finding | None:
     """The last layer may begin so, as each of its units has its own class to learn."""
     alike = [layer for layer in run.health[:-1] if layer.began_alike]
     stuck = [layer for layer in alike if layer.alike]
     if not stuck and (not alike or _learnt(run)):
         return None
-    return Diagnosis(
+    return Finding(
         "identical-units",
         f"All the units of `{(stuck or alike)[0].name}` began with the same weights"
         f"{', and still have them' if stuck else ''}. They get the same gradient, so together "
         "they learn no more than one. Start from random weights, as PyTorch's layers do if left "
         "alone.",
-        {},
     )
 
 
-def _vanishing(run: Run, recipe: Recipe) -> Diagnosis | None:
+def _vanishing(run: Run, recipe: Recipe) -> Finding | None:
     layers = [layer for layer in run.health if layer.vitals]
     if len(layers) < 3 or _learnt(run) or any(layer.vitals[0].idle == 1 for layer in layers):
         return None
@@ -75,17 +75,16 @@ def _vanishing(run: Run, recipe: Recipe) -> Diagnosis | None:
     if not first.vitals[0].gradient * VANISHED < last.vitals[0].gradient:
         return None
     squashed = any(layer.activation in ("sigmoid", "tanh") for layer in layers)
-    return Diagnosis(
+    return Finding(
         "vanishing-gradients",
         f"The gradient shrinks on its way back through {len(layers)} layers: at first it was "
         f"{last.vitals[0].gradient:.0e} in `{last.name}`, but {first.vitals[0].gradient:.0e} in "
         f"`{first.name}`, so the early layers hardly learn. Use fewer layers, add batch norm, or "
         f"use {'ReLU with ' if squashed else ''}Kaiming initialisation.",
-        {},
     )
 
 
-def _idle_units(run: Run, recipe: Recipe) -> Diagnosis | None:
+def _idle_units(run: Run, recipe: Recipe) -> Finding | None:
     def is_idle(layer: LayerHealth) -> bool:
         idle = layer.vitals[-1].idle if layer.vitals else 0
         return idle == 1 if _learnt(run) else idle >= MOSTLY_IDLE
@@ -101,27 +100,27 @@ def _idle_units(run: Run, recipe: Recipe) -> Diagnosis | None:
     if recipe.lr > 3 * USUAL_RATES.get(recipe.optimizer, 0):
         rate = _lower_rate(recipe)
         advice = f"Large steps push units there. Try a learning rate of {rate}."
-        return Diagnosis("dead-units", f"{evidence} {advice}", {"lr": rate})
+        return Finding("dead-units", f"{evidence} {advice}", settings={"lr": rate})
     advice = "Leave its first weights and biases to PyTorch, or add batch norm after it."
-    return Diagnosis("dead-units", f"{evidence} {advice}", {})
+    return Finding("dead-units", f"{evidence} {advice}")
 
 
-def _rate_too_low(run: Run, recipe: Recipe) -> Diagnosis | None:
+def _rate_too_low(run: Run, recipe: Recipe) -> Finding | None:
     usual = USUAL_RATES.get(recipe.optimizer, 0)
     layer = max(run.health, key=lambda layer: layer.moved, default=None)
     if not usual or not layer or layer.moved > HARDLY_MOVED or recipe.lr > usual / 20:
         return None
     if _learnt(run) or run.stopped:
         return None
-    return Diagnosis(
+    return Finding(
         "rate-too-low",
         f"Hardly any weight moved: `{layer.name}` changed most, by {layer.moved * 100:.2g}% of "
         f"its size. Try a learning rate of {usual:g}.",
-        {"lr": f"{usual:g}"},
+        settings={"lr": f"{usual:g}"},
     )
 
 
-def _overfitting(run: Run, recipe: Recipe) -> Diagnosis | None:
+def _overfitting(run: Run, recipe: Recipe) -> Finding | None:
     seen, unseen = _training_accuracy(run), run.validation_accuracy or 0
     count = run.validation_count
     if run.watched and (count := run.watched.validation_count):
@@ -133,8 +132,10 @@ def _overfitting(run: Run, recipe: Recipe) -> Diagnosis | None:
         "of those that it has not seen: it has learnt them by heart. Give it more images"
     )
     if recipe.augment or not run.ink:
-        return Diagnosis("overfitting", f"{evidence}.", {})
-    return Diagnosis("overfitting", f"{evidence}, or turn on augmentation.", {"augment": "true"})
+        return Finding("overfitting", f"{evidence}.")
+    return Finding(
+        "overfitting", f"{evidence}, or turn on augmentation.", settings={"augment": "true"}
+    )
 
 
 def _training_accuracy(run: Run) -> float:

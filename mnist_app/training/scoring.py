@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from mnist_app.data.dataset import Dataset, Split
 from mnist_app.data.examples import to_bytes
 from mnist_app.data.mnist import to_unit
-from mnist_app.runs.record import Answer, Change, Curves, Run, pixels_of
+from mnist_app.runs.record import Answer, Change, Run, pixels_of
 from mnist_app.runs.store import Snapshot
 from mnist_app.training import tuning
 from mnist_app.training.calibration import MIN_TO_CALIBRATE, calibrate
@@ -96,7 +96,9 @@ def _validated(run: Run, logits: Tensor, validation: Split) -> dict[str, Any]:
     last = measure(training[-1].epoch if training else 0, logits, validation.labels)
     earlier = [point for point in run.curves.validation if point.epoch < last.epoch]
     return {
-        "curves": Curves(training=training, validation=[*earlier, last] if training else []),
+        "curves": run.curves.model_copy(
+            update={"validation": [*earlier, last] if training else []}
+        ),
         "validation_accuracy": last.accuracy,
         "validation_count": len(validation),
     }

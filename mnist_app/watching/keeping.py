@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from mnist_app.adopting.scaling import Scaling, best_wiring
 from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
+from mnist_app.findings import Finding as Diagnosis
 from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import SIDE, Classifier, Wiring
-from mnist_app.runs.record import Diagnosis, Run
+from mnist_app.runs.record import Run
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training import scoring, session
 from mnist_app.training.diagnosis import diagnose

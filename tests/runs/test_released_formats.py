@@ -62,7 +62,10 @@ def test_a_format_2_record_loses_nothing(name):
     stored["wiring"]["std"] = stored["wiring"].pop("deviation")
     stored["wiring"]["double"] = False
     record = store.read(FORMAT_2 / "runs" / name).model_dump(mode="json")
-    assert {key: record[key] for key in stored} == stored | {"format": 3}
+    assert record["curves"].pop("test") == []
+    assert not record["recipe"] or record["recipe"].pop("freeze") == []
+    record["diagnoses"] = [[d["kind"], d["message"], d["settings"]] for d in record["diagnoses"]]
+    assert {key: record[key] for key in stored} == stored | {"format": 4}
 
 
 def test_the_collections_hold_what_their_runs_learnt(shelf):
@@ -95,7 +98,7 @@ def test_a_format_1_run_opens_whole(name):
         json.loads((FORMAT_1 / name / "run.json").read_text()),
         store.read(FORMAT_1 / name),
     )
-    assert run.curves.model_dump(mode="json") == stored["curves"]
+    assert run.curves.model_dump(mode="json") == stored["curves"] | {"test": []}
     assert (run.confusion, run.test_accuracy) == (stored["confusion"], stored["test_accuracy"])
     for label, *figures in report(run):
         assert figures == pytest.approx(list(stored["report"][label].values()))
