@@ -3,14 +3,12 @@
 from dataclasses import dataclass, replace
 
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from mnist_app.runs.classifier import Predictor
 from mnist_app.training.recorder import Call, Recorder
 
 FADE_STEPS = 8
-MAX_FEATURES = 1024  # of each image, when comparing images
 
 # PyTorch's names for the operations that begin a step of the path ...
 LAYERS = {
@@ -59,22 +57,6 @@ def look_inside(model: Predictor, image: Tensor) -> Inside:
     steps = _steps(calls, batch=1 + model.classifier.wiring.spare)
     evidence = _evidence(model, image, int(logits.argmax()))
     return Inside(steps, logits, evidence, _filters(steps, model.classifier.wiring.side))
-
-
-@torch.no_grad()
-def features(model: Predictor, images: Tensor) -> Tensor:
-    """(N, F) unit vectors: what the model has made of each image just before it decides."""
-    calls: list[Call] = []
-    with Recorder(model.classifier.module, calls.append):
-        logits = model.classifier(images)
-    given = next((call.tensors for call in reversed(calls) if call.name in LAYERS), [])
-    vectors = next((tensor for tensor in given if not isinstance(tensor, nn.Parameter)), None)
-    if vectors is None or len(vectors) != len(images) + model.classifier.wiring.spare:
-        vectors = logits
-    vectors = vectors[: len(images)].reshape(len(images), -1).float()
-    if vectors.shape[1] > MAX_FEATURES:
-        vectors = F.adaptive_avg_pool1d(vectors, MAX_FEATURES)
-    return F.normalize(vectors.nan_to_num(), dim=1)
 
 
 def _steps(calls: list[Call], batch: int) -> list[Step]:

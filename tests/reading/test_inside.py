@@ -5,7 +5,8 @@ from torch import nn
 
 from mnist_app.data.classes import DIGITS
 from mnist_app.ink import pen
-from mnist_app.reading.inside import features, look_inside
+from mnist_app.reading.feature_map import features
+from mnist_app.reading.inside import look_inside
 from mnist_app.runs.classifier import Classifier, Predictor, Wiring
 from mnist_app.ui.draw import inside_view
 from tests.support import strokes
@@ -94,7 +95,9 @@ def test_any_module_gets_a_page_with_its_raw_softmax(make):
     page, _ = inside_view.page(inside, SEVEN, model(SEVEN[None])[0].detach(), model, "run")
     assert f"{min(raw, 0.999):.1%}" in page and page.count("<img") < 20
     batch = torch.stack([SEVEN, 1 - SEVEN])
-    assert torch.allclose(features(model, batch)[0], features(model, batch[:1])[0], atol=1e-4)
+    assert torch.allclose(
+        features(model.classifier, batch)[0], features(model.classifier, batch[:1])[0], atol=1e-4
+    )
 
 
 def test_the_model_finds_two_sevens_more_alike_than_a_seven_and_a_one(digit_net):

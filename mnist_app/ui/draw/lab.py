@@ -13,7 +13,8 @@ from torch import Tensor
 from mnist_app.data.dataset import Dataset, Split
 from mnist_app.errors import UserError
 from mnist_app.reading import answer, evaluation
-from mnist_app.reading.inside import features, look_inside
+from mnist_app.reading.feature_map import features
+from mnist_app.reading.inside import look_inside
 from mnist_app.runs import store
 from mnist_app.runs.classifier import SIDE, Predictor
 from mnist_app.ui.draw import images, inside_view
@@ -94,10 +95,10 @@ def _alike(folder: Path | None, image: Tensor, model: Predictor) -> str:
     if model not in _indexes:
         train = _dataset(folder).train
         some = train[torch.linspace(0, len(train) - 1, min(len(train), MAX_SEARCHED)).long()]
-        vectors = torch.cat([features(model, batch / 255) for batch in some.images.split(100)])
+        vectors = features(model.classifier, some.images / 255)
         _indexes[model] = Index(some, vectors, len(train))
     index = _indexes[model]
-    likeness = index.features @ features(model, image)[0]
+    likeness = index.features @ features(model.classifier, image)[0]
     nearest = likeness.topk(min(MAX_ALIKE, len(likeness))).indices
     examples = [_example(index.examples, int(i), model) for i in nearest]
     return render("draw/alike.html", examples=examples, searched=len(likeness), out_of=index.out_of)
