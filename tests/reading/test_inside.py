@@ -103,7 +103,7 @@ def test_any_module_gets_a_page_with_its_raw_softmax(make):
 def test_the_model_finds_two_sevens_more_alike_than_a_seven_and_a_one(digit_net):
     plain = pen.from_strokes(strokes("7")[:1])
     crossed, *others = features(
-        digit_net, torch.stack([SEVEN, plain, pen.from_strokes(strokes("1"))])
+        digit_net.classifier, torch.stack([SEVEN, plain, pen.from_strokes(strokes("1"))])
     )
     assert crossed @ others[0] > crossed @ others[1]
 
