@@ -1,33 +1,17 @@
-"""`mnist_app.loaders()`: a tutorial's two DataLoaders, offline and faster.
-
-torchvision turns each image into a PIL picture and back, which takes far longer than a small
-model's step. These loaders give the same batches, but prepare many images at once.
-"""
+"""`mnist_app.loaders()`: a tutorial's two DataLoaders, offline and faster."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-from PIL import Image
-from torch import Tensor
-from torch.utils.data import DataLoader, Dataset, default_collate
-from torchvision import transforms
-from torchvision.transforms import v2
+from torch.utils.data import DataLoader, Dataset
+from torchvision import datasets, transforms
 
 from mnist_app.data.dataset import Split
-from mnist_app.data.mnist import to_unit
 from mnist_app.datafiles import sources
+from mnist_app.datafiles.batching import NORMALIZE, Transform, sped_up, steps_of
 from mnist_app.errors import UserError
-from mnist_app.training.batches import in_batches
-
-Transform = Callable[[Any], Any]
-
-TO_TENSOR = (transforms.ToTensor, v2.ToTensor)
-NORMALIZE = (transforms.Normalize, v2.Normalize)
-# These treat a batch as they would each of its images. A subclass may not, so types must match.
-SAFE_ON_A_BATCH = (*NORMALIZE, transforms.ConvertImageDtype, v2.ToDtype, v2.ToPureTensor)
 
 
 def loaders(
@@ -46,7 +30,7 @@ def loaders(
         transform = transforms.ToTensor()
     if not callable(transform):
         raise UserError("transform must be one transform. Put several in transforms.Compose.")
-    if any(isinstance(step, NORMALIZE) for step in _steps(transform)[:1]):  # it needs a tensor
+    if any(isinstance(step, NORMALIZE) for step in steps_of(transform)[:1]):  # it needs a tensor
         transform = transforms.Compose([transforms.ToTensor(), transform])
     names = [data] if isinstance(data, str | Path) else data
     if not names:
@@ -70,51 +54,15 @@ class Images(Dataset):
         self.data = split.images[:, 0].clone()  # (N, 28, 28) bytes
         self.targets = split.labels.clone()
         self.classes, self.transform = list(classes), transform
+        self.target_transform: Transform | None = None
 
     def __len__(self) -> int:
         return len(self.data)
 
-    def __getitem__(self, row: int) -> tuple[Any, int]:
-        return self.transform(Image.fromarray(self.data[row].numpy())), int(self.targets[row])
+    __getitem__ = datasets.MNIST.__getitem__
 
 
 class Loader(DataLoader):
-    dataset: Images
-    batch_size: int
-
-    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
-        # Made in any case: it draws a random number, so a seed then gives torchvision's order.
-        one_by_one = super().__iter__()
-        at_once, rest = _divided(self.dataset.transform)
-        return self._batches(at_once, rest) if at_once and len(self) else one_by_one
-
-    def _batches(self, at_once: list[Transform], rest: list[Transform]) -> Iterator[list[Any]]:
-        targets = torch.as_tensor(self.dataset.targets)
-        for_many, for_one = transforms.Compose(at_once), transforms.Compose(rest)
-
-        def prepare(rows: Tensor) -> tuple[Tensor, Tensor]:
-            images = self.dataset.data.index_select(0, rows).unsqueeze(1)
-            return for_many(images).as_subclass(Tensor), targets[rows]
-
-        order = torch.tensor(list(self.sampler))
-        for images, labels in in_batches(order, self.batch_size, prepare):
-            yield [default_collate(list(map(for_one, images))) if rest else images, labels]
-
-
-def _divided(transform: Transform) -> tuple[list[Transform], list[Transform]]:
-    """The first steps, which can take a whole batch of bytes, and those that need one image."""
-    first, *rest = _steps(transform) or [transform]
-    safe = []
-    while rest and type(rest[0]) in SAFE_ON_A_BATCH:
-        safe.append(rest.pop(0))
-    if type(first) in TO_TENSOR:
-        return [to_unit, *safe], rest
-    if type(first) is v2.ToImage and not rest:  # later steps could miss its kind of tensor
-        return [first, *safe], []
-    return [], [transform]
-
-
-def _steps(transform: Any) -> list[Transform]:
-    if type(transform) in (transforms.Compose, v2.Compose):
-        return [step for inner in transform.transforms for step in _steps(inner)]
-    return [transform]
+    def __iter__(self) -> Any:
+        quick = sped_up(self)
+        return DataLoader.__iter__(self if quick is None else quick)

@@ -12,7 +12,7 @@ from torchvision.transforms import v2
 
 import mnist_app
 from mnist_app.data import mnist
-from mnist_app.datafiles.loaders import Images
+from mnist_app.datafiles.batching import sped_up
 from mnist_app.errors import UserError
 from mnist_app.paths import bundled
 from tests.support import picture
@@ -56,11 +56,11 @@ def first_batches(loader, seed=0):
 
 
 @pytest.mark.parametrize("name", FAST | ONE_BY_ONE)
-def test_a_seed_gives_torchvisions_very_batches(theirs, name, monkeypatch):
+def test_a_seed_gives_torchvisions_very_batches(theirs, name):
     theirs.transform = (FAST | ONE_BY_ONE)[name]
-    if name in FAST:
-        monkeypatch.delattr(Images, "__getitem__")
-    ours = first_batches(mnist_app.loaders(24, theirs.transform)[0])
+    loader = mnist_app.loaders(24, theirs.transform)[0]
+    assert (sped_up(loader) is not None) == (name in FAST)
+    ours = first_batches(loader)
     expected = first_batches(DataLoader(theirs, 24, shuffle=True))
     torch.testing.assert_close(ours, expected, rtol=0, atol=0)
     assert type(ours[0][0]) is type(expected[0][0])
