@@ -110,7 +110,7 @@ def models():
 
 
 def prepare(folder, dataset):
-    shutil.copytree(support.RUNTIME, folder / "ort", ignore=shutil.ignore_patterns("*.map"))
+    shutil.copytree(support.runtime(), folder / "ort", ignore=shutil.ignore_patterns("*.map"))
     packages = [f"@tensorflow/{name}@{TFJS_VERSION}" for name in TFJS]
     install = [shutil.which("npm"), "install", "--silent", "--ignore-scripts", "--prefix", folder]
     subprocess.run([*install, *packages], check=True)

@@ -60,6 +60,15 @@ def write(tmp_path):
     return write
 
 
+def pytest_collection_modifyitems(config, items):
+    """The quick tests go first, so that most faults show within a minute."""
+    if "other_browsers" not in config.option.markexpr:
+        left_out = [item for item in items if item.get_closest_marker("other_browsers")]
+        items[:] = [item for item in items if item not in left_out]
+        config.hook.pytest_deselected(items=left_out)
+    items.sort(key=lambda item: item.get_closest_marker("slow") is not None)
+
+
 def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and os.environ.get("MNIST_APP_NO_SKIPS"):

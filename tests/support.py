@@ -14,6 +14,8 @@ import threading
 from pathlib import Path
 
 import pillow_heif
+import pytest
+from filelock import FileLock
 from PIL import Image, ImageDraw
 
 from mnist_app.sharing.static import RUNTIME_URL
@@ -109,12 +111,26 @@ def file_server(folder):
         files.shutdown()
 
 
+@functools.cache
+def runtime():
+    """The folder of onnxruntime-web, which the static page takes from a CDN and tests from npm."""
+    with FileLock(ROOT / "npm.lock"):  # tests run in several processes
+        if not RUNTIME.exists():
+            if not (npm := shutil.which("npm")):
+                pytest.skip("the static page's tests need Node.js")
+            subprocess.run(
+                [npm, "install", "--no-package-lock", "--ignore-scripts"], cwd=ROOT, check=True
+            )
+    return RUNTIME
+
+
 def serve_runtime_locally(page, tampered=None):
     """Answer the static page's requests to the CDN from the npm package."""
+    folder = runtime()
 
     def serve(route):
         name = route.request.url.removeprefix(RUNTIME_URL)
-        body = (RUNTIME / name).read_bytes() + (b" " if name == tampered else b"")
+        body = (folder / name).read_bytes() + (b" " if name == tampered else b"")
         headers = {"Access-Control-Allow-Origin": "*", "Content-Type": "text/javascript"}
         route.fulfill(body=body, headers=headers)
 

@@ -58,11 +58,7 @@ class Batches(Dataset):
             return self.collate([source[row] for row in rows])
         rest, targets, numbers = self.steps[len(self.at_once) :], source.targets, np.array(rows)
         is_whole = not rest and source.target_transform is None and self.collate is default_collate
-        if (
-            is_whole
-            and type(targets) is Tensor
-            and (targets.dtype, targets.ndim) == (torch.long, 1)
-        ):
+        if is_whole and _are_labels(targets):
             labels = torch.from_numpy(targets.numpy(force=True)[numbers])
             return [_scaled(source.data, numbers, self.at_once), labels]
         if type(self.at_once[0]) is v2.ToImage:  # a batch's rows would not be its kind of tensor
