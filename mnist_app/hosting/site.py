@@ -1,5 +1,7 @@
 """What one running server holds, and what differs between local and public mode."""
 
+import asyncio
+import contextlib
 import math
 import re
 import secrets
@@ -14,6 +16,7 @@ from mnist_app.hosting.access import Access, Offered
 from mnist_app.hosting.downloads import Downloads
 from mnist_app.hosting.hand_in import HandIns
 from mnist_app.hosting.key import owners_key
+from mnist_app.hosting.keyless import KeylessCollections, KeylessShelf
 from mnist_app.hosting.process import Job, Limits
 from mnist_app.hosting.queue import Queue
 from mnist_app.hosting.series import Trainings
@@ -49,6 +52,8 @@ class Site:
         self.limits = PUBLIC_LIMITS if public else Limits()
         self.visitors = Visitors(scratch / "visitors", shipped() | published)
         self.hand_ins = HandIns(hand_in) if hand_in else None
+        self.teachers_token = secrets.token_urlsafe()
+        self.added_without_key: dict[str, set] = {}  # drawings, by each browser's token
         self.workers = Workers()
         self.trainings = Trainings(UNWATCHED_SECONDS if public else math.inf)
         self.checkups = Queue("check-up", 2, 200)  # two, so that one that hangs leaves a way past
@@ -58,12 +63,20 @@ class Site:
 
     def access(self, token: object, key: str = "") -> Access:
         """What the browser with this token may reach. Any request shows that it is still there."""
-        shelf = self.visitors.shelf(token) if self.public else self.owners_shelf
-        if self.hand_ins and self.is_owner(key):  # the teacher
+        if self.hand_ins and self.is_owner(key):
+            # The teacher is a visitor apart, so that the students' address shows nothing of theirs.
+            shelf = self.visitors.shelf(self.teachers_token)
             shelf = replace(shelf, shared=self.hand_ins.folders() | shelf.shared)
+        else:
+            shelf = self.visitors.shelf(token) if self.public else self.owners_shelf
+        collections = collections_of(shelf, self.public)
+        if not self.public and not self.is_owner(key):
+            shelf = KeylessShelf(shelf.home, shelf.shared)
+            added = self.added_without_key.setdefault(str(token), set())
+            collections = KeylessCollections(collections.folder, added=added)
         if series := self.trainings.latest.get(shelf.home):
             series.watched = time.monotonic()
-        return Access(shelf, collections_of(shelf, self.public), self.offered, not self.public)
+        return Access(shelf, collections, self.offered, not self.public)
 
     def is_owner(self, key: str) -> bool:
         return secrets.compare_digest(key.encode(errors="replace"), self.key.encode())
@@ -97,6 +110,16 @@ class Site:
                 result = self.checkups.add(page, examine)
             self.asked[page] = key, job, result
             return result
+
+    async def description(
+        self, page: Hashable, blueprint: Blueprint, classes: int, seconds: float
+    ) -> tasks.Description | None:
+        """What `describe` finds, or None if it has not finished after `seconds`."""
+        job = self.describe(page, blueprint, classes)
+        with contextlib.suppress(TimeoutError):
+            # This cancels the wrapper. One that is left behind would print the job's error.
+            await asyncio.wait_for(asyncio.wrap_future(job), seconds)
+        return job.result() if job.done() else None
 
     def tidy(self) -> None:
         """Call every second or more often."""

@@ -1,5 +1,8 @@
+import asyncio
+import gc
 import itertools
 import os
+import threading
 import time
 
 import pytest
@@ -7,8 +10,10 @@ import pytest
 from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
 from mnist_app.hosting import visitors
+from mnist_app.hosting.process import Job
 from mnist_app.hosting.site import Site
 from mnist_app.runs import store
+from mnist_app.source.catalog import Model
 from mnist_app.ui.events import Caller
 from mnist_app.ui.train import actions
 from tests.runs.making import carry_out, drawing_file, request_for
@@ -89,3 +94,27 @@ def test_a_published_run_has_its_owners_drawings_only_if_asked(tmp_path, asked):
 def test_visitors_see_no_paths(site):
     problem = "No such file: '/home/ada/w.pt' or C:\\Users\\ada"
     assert site.wording(problem) == "No such file: '…' or …"
+
+
+def test_a_check_up_that_fails_after_its_page_stopped_waiting_prints_nothing(
+    site, monkeypatch, caplog
+):
+    def hang(job):
+        released.wait()
+        raise UserError("Look for an endless loop")
+
+    async def ask(seconds):
+        return await site.description("page", Model.named("MyModule").blueprint(), 10, seconds)
+
+    async def scenario():
+        assert [await ask(0.001) for _ in range(3)] == [None] * 3
+        released.set()
+        with pytest.raises(UserError, match="endless loop"):
+            await ask(60)
+        await asyncio.sleep(0)
+
+    released = threading.Event()
+    monkeypatch.setattr(Job, "run", hang)
+    asyncio.run(scenario())
+    gc.collect()
+    assert caplog.text == ""
