@@ -3,13 +3,16 @@
 import contextlib
 import re
 import threading
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import safetensors
 from pydantic import BaseModel, ValidationError
 
 from mnist_app.errors import UserError
 from mnist_app.runs import saving, store
+from mnist_app.runs.record import Run
 from mnist_app.runs.shelf import Shelf, folders_in
 
 SLIP = "hand-in.json"
@@ -23,6 +26,20 @@ class Slip(BaseModel):
     handed_in: datetime
     visitor: str  # tells two students of one name apart; their token cannot be had from it
     run_id: str
+
+
+@dataclass(frozen=True)
+class HandIn:
+    """What the teacher sees of one. A damaged one has a problem in place of its run."""
+
+    name: str  # of its folder
+    slip: Slip | None
+    run: Run | None = None
+    problem: str = ""
+
+    @property
+    def student(self) -> str:
+        return self.slip.student if self.slip else self.name
 
 
 class HandIns:
@@ -44,13 +61,27 @@ class HandIns:
     def folders(self) -> dict[str, Path]:
         return {name: self.folder / name for name in self.slips()}
 
+    def read_all(self) -> list[HandIn]:
+        """In the order of the students' names. Executes nothing."""
+        slips = self.slips()
+        found = [
+            _read(folder, slips.get(name))
+            for name, folder in folders_in(self.folder).items()
+            if (folder / SLIP).exists() or (folder / store.RECORD).exists()
+        ]
+        return sorted(found, key=lambda one: one.student.casefold())
+
+    def sent_from(self, shelf: Shelf) -> set[str]:
+        """The ids of the runs that this visitor has handed in."""
+        return {slip.run_id for slip in self.slips().values() if slip.visitor == _visitor(shelf)}
+
     def add(self, shelf: Shelf, run_folder: Path, student: str, note: str) -> None:
         student, note = " ".join(student.split()), " ".join(note.split())
         if not 0 < len(student) <= MAX_NAME_LENGTH:
             raise UserError(f"Type your name, in up to {MAX_NAME_LENGTH} characters.")
         if len(note) > MAX_NOTE_LENGTH:
             raise UserError(f"The note may have {MAX_NOTE_LENGTH} characters.")
-        run, visitor = store.read(run_folder), shelf.home.parent.name[:12]
+        run, visitor = store.read(run_folder), _visitor(shelf)
         if run_folder.parent != shelf.home or not run.scored:
             raise UserError("Hand in a finished run that you trained here.")
         now = datetime.now(UTC)
@@ -78,3 +109,23 @@ class HandIns:
         )
         if len(slips) >= MAX_RUNS or used + size > MAX_BYTES:
             raise UserError("The hand-in folder is full. Tell your teacher.")
+
+
+def _visitor(shelf: Shelf) -> str:
+    return shelf.home.parent.name[:12]
+
+
+def _read(folder: Path, slip: Slip | None) -> HandIn:
+    if slip is None:
+        return HandIn(folder.name, None, problem=f"It is damaged: its {SLIP} is unreadable.")
+    try:
+        run = store.read(folder)
+        if not store.blueprint_of(folder).files:
+            raise UserError("It is damaged: its source is missing.")
+        for file in {folder / store.WEIGHTS, *folder.glob(store.EXAMPLES)}:
+            safetensors.safe_open(file, "pt")  # reads the header, which knows the file's size
+    except UserError as error:
+        return HandIn(folder.name, slip, problem=str(error))
+    except (OSError, safetensors.SafetensorError):
+        return HandIn(folder.name, slip, problem=f"It is damaged: its {file.name} does not load.")
+    return HandIn(folder.name, slip, run)
