@@ -18,15 +18,17 @@ from typing import Any
 
 from mnist_app.api.notebook import in_a_notebook
 from mnist_app.errors import UserError
+from mnist_app.hosting import jupyterhub
 
 # Set where a notebook runs on a service's computer, whose ports the browser cannot reach.
 HOSTED_VARIABLES = ("COLAB_RELEASE_TAG", "KAGGLE_KERNEL_RUN_TYPE", "JUPYTERHUB_USER")
-HOSTED = """\
-This notebook runs on another computer, so the app cannot be shown without a public link.
-These work here without one:
+HOSTED = "This notebook runs on another computer, so the whole app cannot be shown."
+INSTEAD = """\
+These work here:
+  mnist_app.check(model)             what is wrong with your module
   with mnist_app.watch(model): ...   your training loop, with live curves
-  mnist_app.draw(model)              a pad to draw on
-mnist_app.launch(share=True) makes a link that anyone who has it can open."""
+  mnist_app.report(model)            its figures
+  mnist_app.draw(model)              a pad to draw on"""
 FRAME_HEIGHT = 760
 
 
@@ -53,8 +55,9 @@ def launch(
     """
     if not isinstance(share, bool):
         raise UserError(f"share must be True or False, not {share!r}.")
-    if not share and ("google.colab" in sys.modules or any(map(os.getenv, HOSTED_VARIABLES))):
-        print(HOSTED)
+    is_hosted = "google.colab" in sys.modules or any(map(os.getenv, HOSTED_VARIABLES))
+    if is_hosted and not (share or jupyterhub.has_proxy()):
+        print(jupyterhub.NO_PROXY if jupyterhub.users_prefix() else HOSTED, INSTEAD)
         return
     options = {
         "files": _listed(files),
@@ -84,7 +87,7 @@ def _wait_for(server: Server) -> None:
     try:
         with contextlib.suppress(KeyboardInterrupt):
             print(f"mnist-app is running at {server.address} (Ctrl-C stops it)", flush=True)
-            if sys.stdout.isatty():
+            if sys.stdout.isatty() and not jupyterhub.users_prefix():
                 webbrowser.open(server.address)
             server.process.wait()
     finally:

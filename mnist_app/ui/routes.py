@@ -23,7 +23,7 @@ PREFIX = "/gradio_api/mnist"  # server-side rendering passes only Gradio's own p
 
 
 @dataclass(frozen=True)
-class Call:
+class PageRequest:
     """One request from the page."""
 
     site: Site
@@ -64,12 +64,15 @@ class Call:
         return unquote(self.headers.get(f"x-{name}", ""))
 
 
-def post(site: Site, name: str, handler: Callable[[Call], Any]) -> Route:
+Call = PageRequest
+
+
+def post(site: Site, name: str, handler: Callable[[PageRequest], Any]) -> Route:
     """A plain handler gets a thread, and an `async` one runs on the server's loop."""
     is_async = inspect.iscoroutinefunction(handler)
 
     async def endpoint(request: Request) -> Response:
-        call = Call(site, await request.body(), request.headers)
+        call = PageRequest(site, await request.body(), request.headers)
         try:
             reply = await (handler(call) if is_async else run_in_threadpool(handler, call))
         except UserError as error:

@@ -33,7 +33,7 @@ def frames(monkeypatch):
     """Be a notebook on this computer. Yields what its cells show."""
     shown = []
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    for name in launching.HOSTED_VARIABLES:
+    for name in (*launching.HOSTED_VARIABLES, "JUPYTERHUB_SERVICE_PREFIX"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(launching, "in_a_notebook", lambda: True)
     monkeypatch.setattr("IPython.display.display", shown.append)
@@ -61,7 +61,8 @@ def test_a_hosted_notebook_is_told_what_works(variable, stand_in, frames, monkey
     monkeypatch.setenv(variable, "yes")
     mnist_app.launch()
     said = capsys.readouterr().out
-    assert all(word in said for word in ("watch(", "draw(", "share=True")) and not frames
+    assert all(word in said for word in ("check(", "watch(", "report(", "draw(")) and not frames
+    assert "share" not in said and "link" not in said
     mnist_app.launch(share=True)
     assert [frame.src for frame in frames] == ["https://link.invalid"]
 

@@ -4,6 +4,7 @@ import httpx
 import pytest
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 
 from mnist_app.hosting import guard
 
@@ -58,6 +59,50 @@ def test_a_stalled_upload_is_dropped_and_frees_its_room(client, monkeypatch):
     asyncio.run(scenario())
 
 
-@pytest.mark.parametrize("path", ["/gradio_api/run/predict", f"/gradio_api/run/x{PICTURE}"])
-def test_only_our_own_routes_may_be_sent_a_path(client, path):
-    assert asyncio.run(client.post(path, json={"data": [{"path": "x"}]})).status_code == 400
+def test_only_our_own_routes_may_be_sent_a_path(client):
+    def status(path):
+        return asyncio.run(client.post(path, json={"data": [{"path": "x"}]})).status_code
+
+    assert status(PICTURE) == 200 and status("/gradio_api/run/predict") == 400
+    assert status(f"/gradio_api/call/x{PICTURE}") == 400
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/gradio_api/upload",
+        "/gradio_api/file=app.py",
+        "/gradio_api/vibe-code",
+        "/monitoring",
+        "/gradio_api/added-next-year",
+        "/added-next-year",
+        "/config/more",
+        "/gradio_api/file=/assets/x",
+    ],
+)
+def test_a_route_that_is_not_listed_is_closed(client, path):
+    assert asyncio.run(client.get(path)).status_code == 404
+
+
+@pytest.mark.parametrize("path", ["/", "/config", "/assets/a.js", "/gradio_api/queue/data"])
+def test_the_pages_routes_are_open(client, path):
+    assert asyncio.run(client.get(path)).is_success
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Origin": "http://localhost"}, 200),
+        ({"Host": "other.example"}, 403),
+        ({"Origin": "http://localhost:1"}, 403),
+    ],
+)
+def test_a_local_server_answers_only_its_own_page(headers, status):
+    client = TestClient(guard.Guard(measure, public=False), "http://localhost")
+    assert client.get("/", headers=headers).status_code == status
+
+
+def test_a_request_one_byte_over_the_limit_is_refused(client):
+    for size, status in ((guard.MAX_JSON_BYTES, 200), (guard.MAX_JSON_BYTES + 1, 413)):
+        reply = asyncio.run(client.post("/gradio_api/mnist/strokes", content=bytes(size)))
+        assert reply.status_code == status
