@@ -64,7 +64,7 @@ def adopt(request: Import, shelf: Shelf, name: str, max_parameters: int) -> str:
     dataset.fetch()
     data = dataset.validation or dataset.train
     wiring = best_wiring(subject.module, wiring, data, request.scaling)
-    notes = [*dataset.notes, *(message for _, message in connect.notes(subject, wiring))]
+    notes = [*dataset.notes, *(note.message for note in connect.notes(subject, wiring))]
     if sized := [f"{k}={v}" for k, v in blueprint.arguments.items() if v != guess.arguments[k]]:
         notes.append(f"The weights' shapes gave {', '.join(sized)}.")
     if match.unused:

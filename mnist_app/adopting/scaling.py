@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from mnist_app.data.dataset import Split
 from mnist_app.errors import UserError
 from mnist_app.runs.classifier import SIDE, Classifier, Wiring
+from mnist_app.training.outputs import are_squashed
 from mnist_app.training.scoring import logits_of
 
 PIXELS_TRIED = 5000 * SIDE * SIDE  # so fewer images, if the model wants them enlarged
@@ -71,7 +72,7 @@ def is_like_guessing(accuracy: float, classes: int) -> bool:
 
 def _loss(logits: Tensor, labels: Tensor) -> float:
     """At the best temperature, or larger inputs would win just by making a timid model surer."""
-    if logits.min() >= 0 and logits.max() <= 1:  # it ends in a softmax or a sigmoid
+    if are_squashed(logits):
         logits = logits.clamp(min=1e-12).log()
     loss = min(F.cross_entropy(logits / t, labels).item() for t in TEMPERATURES)
     return loss if math.isfinite(loss) else math.inf

@@ -1,16 +1,15 @@
 """Find out, by trying, what input a module takes and where its scores are."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
 import torch
 
 from mnist_app.checkup import shapes, unsaved
-from mnist_app.checkup.findings import Explanation, Mistake
+from mnist_app.checkup.findings import Mistake
 from mnist_app.checkup.trial import Subject, Trial, noise
-from mnist_app.findings import Place
+from mnist_app.findings import Finding, Place
 from mnist_app.runs.classifier import SIDE, Wiring
 
 # The images that well-known convolutional networks were written for.
@@ -34,10 +33,12 @@ def first_success(subject: Subject) -> Trial:
     if closest.worked:
         return closest
     if place := _batch_second(subject):
-        raise Mistake(place, BATCH_FIRST, closest.wiring)
+        raise Mistake("batch-second", place, BATCH_FIRST, closest.wiring)
     if size := _fixed_batch_size(subject, closest.wiring):
-        raise Mistake(*shapes.explain_batch_size(subject, closest, size), closest.wiring)
-    raise Mistake(*shapes.explain_trial(subject, closest), closest.wiring)
+        raise Mistake(
+            "fixed-batch-size", *shapes.explain_batch_size(subject, closest, size), closest.wiring
+        )
+    raise shapes.mistake(subject, closest)
 
 
 @torch.no_grad()
@@ -48,27 +49,28 @@ def for_drawing(subject: Subject, first: Trial) -> Wiring:
     kept = {t: name for t, name in unsaved.kept(subject.module).items() if first.size in t.shape}
     batch = subject.attempt(wiring, noise(2))
     if not batch.worked:
-        carried = unsaved.carried_over(subject, kept, batch)
-        raise Mistake(*carried or shapes.explain_trial(subject, batch))
+        raise unsaved.carried_over(subject, kept, batch) or shapes.mistake(subject, batch)
     return replace(wiring, spare=not subject.attempt(wiring, noise(1)).worked)
 
 
-def notes(subject: Subject, wiring: Wiring) -> Iterator[Explanation]:
+def notes(subject: Subject, wiring: Wiring) -> list[Finding]:
+    said = {}
     if wiring.side != SIDE:
         size, change = f"{wiring.side}×{wiring.side}", {"pad": "padded", "resize": "enlarged"}
-        yield subject.forward_line, (
+        said["larger-input"] = (
             f"These layers fit {size} images, not {SIDE}×{SIDE}, "
             f"so each image is {change[wiring.fit]} to {size}."
-        )  # fmt: skip
+        )
     if wiring.channels > 1:
-        yield subject.forward_line, "These layers take colour, so the grey channel is repeated."
+        said["colour-input"] = "These layers take colour, so the grey channel is repeated."
     if wiring.output is not None:
         ordinals: dict[int | str, str] = {0: "The first", 1: "The second", 2: "The third"}
         which = ordinals.get(wiring.output, "One")
-        yield subject.forward_line, (
+        said["several-outputs"] = (
             f"`forward` returns several things. {which}, `output[{wiring.output!r}]`, "
             "is used as the scores, and the rest are ignored."
-        )  # fmt: skip
+        )
+    return [Finding.at(subject.forward_line, kind, text, "note") for kind, text in said.items()]
 
 
 def _closest(subject: Subject) -> Trial:

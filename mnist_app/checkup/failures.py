@@ -41,19 +41,23 @@ def check_class(lines: Lines, kind: object) -> None:
         return
     if not issubclass(kind, nn.Module):
         fix = f"Write `class {kind.__name__}(nn.Module):`."
-        raise Mistake(lines.source.home, f"The class does not inherit from nn.Module. {fix}")
+        raise Mistake(
+            "not-a-module", lines.source.home, f"The class does not inherit from nn.Module. {fix}"
+        )
     methods = {name.lower().strip("_"): m for name, m in vars(kind).items() if callable(m)}
     for wanted in ("__init__", "forward"):
         close = difflib.get_close_matches(wanted.strip("_"), methods, 1, 0.7)
         if close and getattr(kind, wanted) is getattr(nn.Module, wanted):
             method = methods[close[0]]
             raise Mistake(
+                "misspelt-method",
                 lines.of_method(method),
                 f"`{method.__name__}` is never called, because the name must be exactly "
                 f"`{wanted}`. Rename it.",
             )
     if kind.forward is nn.Module.forward:
         raise Mistake(
+            "no-forward",
             lines.source.home,
             "The class has no `forward` method. Add `def forward(self, x):`, indented like "
             "`__init__`, and return the scores from it.",
@@ -63,10 +67,11 @@ def check_class(lines: Lines, kind: object) -> None:
 def check_module(lines: Lines, module: object) -> None:
     if not isinstance(module, nn.Module):
         kind = "nothing" if module is None else f"a {type(module).__name__}"
-        raise Mistake(lines.source.home, f"This gives {kind}. It must give just the nn.Module.")
+        problem = f"This gives {kind}. It must give just the nn.Module."
+        raise Mistake("not-a-module", lines.source.home, problem)
     check_class(lines, type(module))
-    if "_modules" not in vars(module):
-        raise Mistake(lines.of_method(type(module).__init__), NO_SUPER)
+    if not hasattr(module, "training"):  # which `nn.Module.__init__` sets
+        raise Mistake("no-super", lines.of_method(type(module).__init__), NO_SUPER)
 
 
 def explain_error(lines: Lines, error: Exception, advice: str = "") -> Explanation:
@@ -75,7 +80,10 @@ def explain_error(lines: Lines, error: Exception, advice: str = "") -> Explanati
     unknown = error.name if isinstance(error, NameError) else None
     if "super(type, obj)" in text or re.search(rf"super\(\s*{unknown}\s*,", lines.source.text):
         return place, "`super` is given another class's name. Write just `super().__init__()`."
-    if isinstance(error, AttributeError) and ("Module.__init__" in text or "'_modules'" in text):
+    owner = error.obj if isinstance(error, AttributeError) else None
+    if "Module.__init__" in text or (
+        isinstance(owner, nn.Module) and "training" not in vars(owner)
+    ):
         return place, NO_SUPER
     if isinstance(error, ImportError):
         text = text.partition(" (/")[0]
@@ -86,7 +94,7 @@ def explain_error(lines: Lines, error: Exception, advice: str = "") -> Explanati
         if line := USUAL_IMPORTS.get(error.name or ""):
             fix = f"Add `{line}` at the top."
         return place, f"`{error.name}` is not defined. {fix}".strip()
-    if isinstance(error, AttributeError) and isinstance(error.obj, nn.Module):
+    if isinstance(owner, nn.Module):
         return place, f"{text}. Make it in `__init__`, with `self.` in front and the same spelling."
     for sign, fix in USUAL_SLIPS.items():
         if sign in text:

@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.autograd.function import FunctionCtx
 
 from mnist_app.checkup import failures, unsaved
-from mnist_app.checkup.findings import Explanation, Mistake
-from mnist_app.checkup.trial import Subject, Trial, noise
+from mnist_app.checkup.findings import Mistake
+from mnist_app.checkup.trial import Subject, Trial
+from mnist_app.findings import Finding
 
 NUDGE = 0.05  # of an input's usual size: small for a curve, but enough to cross a rounding step
 TOLERANCE = 0.2
@@ -33,26 +34,30 @@ def idle_weights(subject: Subject, trial: Trial, held: dict[Tensor, str]) -> dic
         gradients = torch.autograd.grad(loss, list(weights.values()), allow_unused=True)
     except RuntimeError as error:
         if carried := unsaved.carried_over(subject, held, trial):
-            raise Mistake(*carried) from None
+            raise carried from None
         problem = IN_PLACE if "inplace" in str(error) else f"The backward pass failed: {error}"
-        raise Mistake(subject.forward_line, problem.split("\n")[0]) from None
+        raise Mistake("backward-fails", subject.forward_line, problem.split("\n")[0]) from None
     except Exception as error:  # from a `backward` of the learner's
-        raise Mistake(*failures.explain_error(subject.lines, error)) from None
+        raise Mistake("backward-fails", *failures.explain_error(subject.lines, error)) from None
     return {name: weights[name] for name, g in zip(weights, gradients, strict=True) if g is None}
 
 
-def second_step(subject: Subject, first: Trial) -> list[Explanation]:
+def second_step(subject: Subject, first: Trial, inputs: Tensor) -> list[Finding]:
     """Train on another batch, for what the first cannot show. Raises a Mistake if that fails."""
     held = {t: name for t, name in unsaved.kept(subject.module).items() if t.grad_fn}
     calls: dict[Any, tuple[Any, ...]] = {}
     with contextlib.ExitStack() as stack:
         for function in _own_functions(first.logits):
             stack.enter_context(_noting_arguments(function, calls))
-        second = subject.attempt(first.wiring, noise(first.size))
+        second = subject.run(inputs, first.wiring)
     if second.worked:
         idle_weights(subject, second, held)
     return [
-        (subject.lines.of_method(function.backward), WRONG_BACKWARD.format(function.__name__))
+        Finding.at(
+            subject.lines.of_method(function.backward),
+            "wrong-backward",
+            WRONG_BACKWARD.format(function.__name__),
+        )
         for function, args in calls.items()
         if any(_is_wrong(function, args, index) for index in range(len(args)))
     ]
@@ -65,8 +70,16 @@ def _own_functions(logits: Tensor) -> set[Any]:
         if (node := waiting.pop()) and node not in seen:
             seen.add(node)
             waiting += [earlier for earlier, _ in node.next_functions]
-    functions = {node._forward_cls for node in seen if hasattr(node, "_forward_cls")}
-    return {function for function in functions if not function.__module__.startswith("torch.")}
+    names = {node.name().removesuffix("Backward") for node in seen}
+    return {
+        function
+        for function in _subclasses(torch.autograd.Function)
+        if function.__name__ in names and not function.__module__.startswith("torch.")
+    }
+
+
+def _subclasses(kind: type) -> list[type]:
+    return [one for child in kind.__subclasses__() for one in (child, *_subclasses(child))]
 
 
 @contextlib.contextmanager

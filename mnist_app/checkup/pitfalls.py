@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from torch import Tensor
 
-from mnist_app.checkup.findings import Explanation
 from mnist_app.checkup.shapes import RESHAPES
-from mnist_app.checkup.trial import Call, Subject, Trial, are_probabilities
+from mnist_app.checkup.trial import PlacedCall, Subject, Trial
+from mnist_app.findings import Finding
+from mnist_app.training.outputs import are_probabilities
 
 SQUASHERS = {"relu": "ReLU", "relu_": "ReLU", "sigmoid": "a sigmoid"}
 ACTIVATIONS = ("relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", "tanh")
@@ -21,7 +22,7 @@ PLAIN_LIST = (
     "This layer is kept in a plain list or dict, where PyTorch cannot see it, so it is neither "
     "trained nor saved. Use `nn.ModuleList` or `nn.ModuleDict`."
 )
-UNREGISTERED = (MADE_IN_FORWARD, PLAIN_LIST)
+UNREGISTERED = ("made-in-forward", "plain-list")
 DISCARDED = "This `{0}` returns a new tensor, and it is thrown away. Keep it: `x = F.{0}(x)`."
 NO_GRADIENT = (
     "`{}` gets no gradient, so it never learns. Use it in `forward` and keep its result "
@@ -52,24 +53,24 @@ KEEP_APART = "Keep `dim=0` for the batch: do not average, sort or reshape across
 WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the classes. Write `dim=1`."
 
 
-def unregistered_layers(subject: Subject, trial: Trial) -> Iterator[Explanation]:
+def unregistered_layers(subject: Subject, trial: Trial) -> Iterator[Finding]:
     for place in trial.new_weights:
-        yield place, MADE_IN_FORWARD
+        yield Finding.at(place, "made-in-forward", MADE_IN_FORWARD)
     registered = set(subject.module.parameters())
     for call in trial.calls:
         for weight in call.weights:
             place = subject.lines.made.get(weight, call.place)
             if weight not in registered and place not in trial.new_weights:
-                yield place, PLAIN_LIST
+                yield Finding.at(place, "plain-list", PLAIN_LIST)
 
 
-def never_learnt(subject: Subject, idle: dict[str, Tensor]) -> Iterator[Explanation]:
+def never_learnt(subject: Subject, idle: dict[str, Tensor]) -> Iterator[Finding]:
     for name, weight in idle.items():
         place = subject.lines.made.get(weight, subject.lines.source.home)
-        yield place, NO_GRADIENT.format(name.rpartition(".")[0] or name)
+        yield Finding.at(place, "unused-layer", NO_GRADIENT.format(name.rpartition(".")[0] or name))
 
 
-def discarded_activations(trial: Trial) -> Iterator[Explanation]:
+def discarded_activations(trial: Trial) -> Iterator[Finding]:
     """Those whose input goes on in their place. A loop may keep only its last result."""
     used = trial.used | set(trial.outputs.values())
     activations = [call for call in trial.calls if call.name in ACTIVATIONS]
@@ -78,10 +79,10 @@ def discarded_activations(trial: Trial) -> Iterator[Explanation]:
         if call.name in ACTIVATIONS and call.place not in kept:
             later = {tensor for other in trial.calls[index + 1 :] for tensor in other.tensors}
             if call.tensors[0] in later:
-                yield call.place, DISCARDED.format(call.name)
+                yield Finding.at(call.place, "discarded-activation", DISCARDED.format(call.name))
 
 
-def squashed_output(trial: Trial) -> Iterator[Explanation]:
+def squashed_output(trial: Trial) -> Iterator[Finding]:
     logits, tail = trial.logits, _since_last_layer(trial)
     if tail and tail[-1].name == "log_softmax":  # harmless itself, so look at what went into it
         logits = tail[-1].tensors[0]
@@ -89,14 +90,14 @@ def squashed_output(trial: Trial) -> Iterator[Explanation]:
         return
     softmax = next((call for call in tail if call.name == "softmax"), None)
     if softmax or are_probabilities(logits):
-        yield (softmax or tail[-1]).place, SOFTMAX
+        yield Finding.at((softmax or tail[-1]).place, "softmax-output", SOFTMAX)
     for call in tail:
         if call.name in SQUASHERS and not softmax:
-            yield call.place, SQUASHED.format(SQUASHERS[call.name])
+            yield Finding.at(call.place, "squashed-output", SQUASHED.format(SQUASHERS[call.name]))
 
 
-def stacked_linears(trial: Trial) -> Iterator[Explanation]:
-    def only_user(tensor: Tensor, start: int) -> Iterator[Call]:
+def stacked_linears(trial: Trial) -> Iterator[Finding]:
+    def only_user(tensor: Tensor, start: int) -> Iterator[PlacedCall]:
         """The calls that `tensor` goes straight through, until its path forks or ends."""
         for index, call in enumerate(trial.calls[start:], start):
             if any(tensor is other for other in call.tensors):
@@ -111,36 +112,36 @@ def stacked_linears(trial: Trial) -> Iterator[Explanation]:
             path = only_user(first.output, index + 1)
             following = next((call for call in path if call.name not in STILL_LINEAR), None)
             if following and following.name == "linear":
-                yield following.place, NO_ACTIVATION
+                yield Finding.at(following.place, "no-activation", NO_ACTIVATION)
 
 
-def evaluation_slips(subject: Subject, batch: Trial) -> Iterator[Explanation]:
+def evaluation_slips(subject: Subject, batch: Trial) -> Iterator[Finding]:
     """The trial ran in evaluation mode."""
     dropouts = [call for call in batch.calls if "dropout" in call.name]
     live = [c for c in dropouts if c.kwargs.get("training") and c.kwargs.get("p")]
     for call in live:
-        yield call.place, STUCK_DROPOUT
+        yield Finding.at(call.place, "stuck-dropout", STUCK_DROPOUT)
     for call in batch.calls:
         if call.name == "batch_norm" and call.kwargs.get("training"):
-            yield subject.place_of(call), BATCH_STATISTICS
+            yield Finding.at(subject.place_of(call), "batch-statistics", BATCH_STATISTICS)
     for call in _since_last_layer(batch):
         if call.name == "log_softmax" and are_probabilities(batch.logits.exp().T):
-            yield call.place, WRONG_DIMENSION
+            yield Finding.at(call.place, "softmax-over-batch", WRONG_DIMENSION)
 
 
-def mixed_images(subject: Subject, batch: Trial, alone: Trial) -> Iterator[Explanation]:
-    """Both trials ran in evaluation mode; `alone` had only the batch's last image."""
+def mixed_images(subject: Subject, batch: Trial, alone: Trial) -> Iterator[Finding]:
+    """Both trials ran in evaluation mode; `alone` had only the batch's third image."""
     if not alone.worked:
         return
-    together, apart = (trial.wiring.logits(trial.returned)[-1] for trial in (batch, alone))
+    together, apart = batch.logits[2], alone.outputs[batch.key][0]
     if (together - apart).abs().max() > 1e-3 * batch.logits.abs().max():
         suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
         place = next(suspects, None)
         fix = "Give this layer `batch_first=True`." if place else KEEP_APART
-        yield place or subject.forward_line, MIXED_IMAGES + fix
+        yield Finding.at(place or subject.forward_line, "mixed-images", MIXED_IMAGES + fix)
 
 
-def _since_last_layer(trial: Trial) -> list[Call]:
+def _since_last_layer(trial: Trial) -> list[PlacedCall]:
     """The calls that the scores went through after the last one with weights."""
     tail, tensor = [], trial.logits
     for call in reversed(trial.calls):

@@ -3,19 +3,27 @@
 import math
 import re
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from mnist_app.checkup.failures import explain_error
-from mnist_app.checkup.findings import Explanation
-from mnist_app.checkup.trial import Call, Subject, Trial
-from mnist_app.findings import Place
+from mnist_app.checkup.findings import Explanation, Mistake
+from mnist_app.checkup.trial import PlacedCall, Subject, Trial
 from mnist_app.runs.classifier import SIDE
 from mnist_app.source.script import watch_advice
 
 RESHAPES = ("view", "reshape", "flatten", "squeeze")
 
 
-def explain_trial(subject: Subject, trial: Trial) -> Explanation:
+def mistake(subject: Subject, trial: Trial) -> Mistake:
+    """For a trial that did not work."""
+    if explanation := _wrong_shape(subject, trial):
+        return Mistake("wrong-shape", *explanation, trial.wiring)
+    if trial.error:
+        return Mistake("exception", *explain_error(subject.lines, trial.error), trial.wiring)
+    return Mistake("wrong-output", *_bad_output(subject, trial), trial.wiring)
+
+
+def _wrong_shape(subject: Subject, trial: Trial) -> Explanation | None:
     found = _bad_reshape(trial) or (trial.failed and _bad_layer(subject, trial.failed, trial.size))
     if found:
         return found
@@ -26,21 +34,15 @@ def explain_trial(subject: Subject, trial: Trial) -> Explanation:
             "This line takes none of the batches that the app can give: (N, 1, 28, 28), (N, 784) "
             f"or (N, 28, 28). Reshape `x` before it. {watch_advice(subject.lines.script)}"
         )
-    if trial.error:
-        return explain_error(subject.lines, trial.error)
-    place = trial.calls[-1].place if trial.calls else subject.forward_line
-    if trial.returned is None:
-        return place, "`forward` returns nothing. End it with `return x`."
-    if not trial.outputs:
-        kind = type(trial.returned).__name__
-        return place, f"`forward` returns a {kind}. Return the tensor of scores."
-    return _bad_output(subject, trial, place)
+    return None
 
 
 def explain_batch_size(subject: Subject, trial: Trial, size: int) -> Explanation:
     """`trial` failed, but a batch of `size` works."""
     calls = [*trial.calls, *filter(None, [trial.failed])]
-    place = next((c.place for c in calls if size in c.numbers), explain_trial(subject, trial)[0])
+    place = next(
+        (c.place for c in calls if size in c.numbers), mistake(subject, trial).finding.place
+    )
     return place, (
         f"This only works for a batch of exactly {size} images, but batch sizes vary: a drawing "
         f"is a batch of one. Write `x.size(0)` in place of the hard-coded batch size."
@@ -54,7 +56,14 @@ def shape(tensor: Tensor, batch: int) -> str:
     return f"({', '.join(sizes)}{',' if len(sizes) == 1 else ''})"
 
 
-def _bad_output(subject: Subject, trial: Trial, place: Place) -> Explanation:
+def _bad_output(subject: Subject, trial: Trial) -> Explanation:
+    place = trial.calls[-1].place if trial.calls else subject.forward_line
+    if trial.returned is None:
+        return place, "`forward` returns nothing. End it with `return x`."
+    if not trial.outputs:
+        kind = type(trial.returned).__name__
+        return place, f"`forward` returns a {kind}. Return the tensor of scores."
+
     output, classes, made = trial.logits, trial.classes, subject.lines.made
     problem = (
         f"The output is {shape(output, trial.size)}, but it must be (N, {classes}): "
@@ -80,6 +89,13 @@ def _bad_output(subject: Subject, trial: Trial, place: Place) -> Explanation:
     if output.dim() > 2:
         fix = f"Flatten it and add an output layer, `nn.Linear({features}, {classes})`."
         return place, f"{problem} {fix}"
+
+    used = {id(weight) for call in layers for weight in call.weights}
+    for name, layer in subject.module.named_modules():
+        fits = isinstance(layer, nn.Linear) and layer.in_features == features
+        if fits and layer.out_features == classes and id(layer.weight) not in used:
+            fix = f"`{name}` would give that, but it is never called. Add `x = self.{name}(x)`."
+            return place, f"{problem} {fix}"
 
     # The last weight that has the output's size is the one that decided it.
     weights = [(call, w) for call in layers for w in call.weights if w.dim() > 1]
@@ -112,7 +128,7 @@ def _bad_reshape(trial: Trial) -> Explanation | None:
     )
 
 
-def _bad_layer(subject: Subject, call: Call, batch: int) -> Explanation | None:
+def _bad_layer(subject: Subject, call: PlacedCall, batch: int) -> Explanation | None:
     if not call.tensors:
         return None
     x, arrived = call.tensors[0], shape(call.tensors[0], batch)

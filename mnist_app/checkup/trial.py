@@ -12,6 +12,7 @@ from mnist_app.checkup.lines import Lines
 from mnist_app.findings import Place
 from mnist_app.runs.classifier import SIDE, Wiring
 from mnist_app.training import recorder
+from mnist_app.training.outputs import are_probabilities
 
 DIMENSIONS = re.compile(
     r"\b\d-?D\b|values to unpack|too many indices|number of dim|Dimension out of range"
@@ -19,7 +20,7 @@ DIMENSIONS = re.compile(
 
 
 @dataclass(kw_only=True)
-class Call(recorder.Call):
+class PlacedCall(recorder.Call):
     place: Place
 
     @property
@@ -34,12 +35,12 @@ class Trial:
     size: int
     classes: int
     wiring: Wiring
-    calls: list[Call] = field(default_factory=list)  # those that gave tensors
+    calls: list[PlacedCall] = field(default_factory=list)  # those that gave tensors
     used: set[Tensor] = field(default_factory=set)  # every tensor that any call was given
     new_weights: list[Place] = field(default_factory=list)  # made during the call
     returned: Any = None
     error: Exception | None = None
-    failed: Call | None = None
+    failed: PlacedCall | None = None
 
     @property
     def outputs(self) -> dict[Any, Tensor]:
@@ -91,20 +92,22 @@ class Subject:
     def forward_line(self) -> Place:
         return self.lines.of_method(self.module.forward)
 
-    def place_of(self, call: Call) -> Place:
+    def place_of(self, call: PlacedCall) -> Place:
         """The line that made the call's layer, if it has one."""
         return self.lines.made.get(call.weights[0], call.place) if call.weights else call.place
 
     def attempt(self, wiring: Wiring, images: Tensor) -> Trial:
-        inputs = wiring.inputs(images)
+        return self.run(wiring.inputs(images), wiring)
+
+    def run(self, inputs: Tensor, wiring: Wiring) -> Trial:
         trial = Trial(len(inputs), self.classes, wiring)
 
         def see(call: recorder.Call) -> None:
             trial.used.update(call.tensors)
             if call.error:
-                trial.failed = Call(**vars(call), place=self.lines.here())
+                trial.failed = PlacedCall(**vars(call), place=self.lines.here())
             elif call.output is not None:
-                trial.calls.append(Call(**vars(call), place=self.lines.here()))
+                trial.calls.append(PlacedCall(**vars(call), place=self.lines.here()))
 
         noting = self.lines.noting_weights(lambda w: trial.new_weights.append(self.lines.made[w]))
         try:
@@ -118,7 +121,3 @@ class Subject:
 def noise(count: int) -> Tensor:
     """Images to try a module on. Real ones would show no more, and take time to read."""
     return torch.rand(count, 1, SIDE, SIDE, generator=torch.Generator().manual_seed(0))
-
-
-def are_probabilities(logits: Tensor) -> bool:
-    return bool(logits.min() >= 0 and (logits.sum(dim=1) - 1).abs().max() < 1e-3)

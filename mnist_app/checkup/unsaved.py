@@ -6,13 +6,14 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_leaves
 
-from mnist_app.checkup.findings import Explanation
-from mnist_app.checkup.lines import BlueprintSource
+from mnist_app.checkup.findings import Mistake
+from mnist_app.checkup.lines import BlueprintSource, is_pytorchs
 from mnist_app.checkup.trial import Subject, Trial, noise
+from mnist_app.findings import Finding
 from mnist_app.runs.classifier import Classifier, Wiring
 from mnist_app.source.script import watch_advice
+from mnist_app.training.outputs import tensors_in
 
 UNSAVED = (
     "{} is random or changes in training, but is not saved with the weights, so the saved "
@@ -32,22 +33,23 @@ def kept(module: nn.Module) -> dict[Tensor, str]:
         tensor: name
         for layer in module.modules()
         for name, value in _attributes(layer).items()
-        for tensor in tree_leaves(value)
+        for tensor in tensors_in(value)
         if type(tensor) is Tensor  # neither a weight nor a lazy buffer
     }
 
 
-def carried_over(subject: Subject, held: dict[Tensor, str], trial: Trial) -> Explanation | None:
+def carried_over(subject: Subject, held: dict[Tensor, str], trial: Trial) -> Mistake | None:
     """Where a trial first computed with one of the tensors that an earlier batch left behind."""
     for call in filter(None, [*trial.calls, trial.failed]):
         if name := next((held[tensor] for tensor in call.tensors if tensor in held), None):
-            return call.place, CARRIED_OVER.format(name, watch_advice(subject.lines.script))
+            problem = CARRIED_OVER.format(name, watch_advice(subject.lines.script))
+            return Mistake("carried-over", call.place, problem)
     return None
 
 
 def unsaved_state(
     source: BlueprintSource, module: nn.Module, reloaded: nn.Module, wiring: Wiring
-) -> Iterator[Explanation]:
+) -> Iterator[Finding]:
     """`module` has seen a training batch, and `reloaded` is newly built, as a saved run is."""
     reloaded.load_state_dict(module.state_dict(), strict=False)
     differences = list(_differences(module, reloaded))
@@ -59,7 +61,9 @@ def unsaved_state(
         assignment = rf"(.*\bself\.)?{name}\b[^=(]*=[^=]|.*register_buffer\(.{name}\b"
         if place := source.find(assignment, after=rf"class {type(owner).__name__}\b"):
             places.append((place, UNSAVED.format(f"`{name}`", name)))
-    yield from places or [(source.home, UNSAVED.format("Something in this module", "name"))]
+    vague = source.home, UNSAVED.format("Something in this module", "name")
+    for place, message in places or [vague]:
+        yield Finding.at(place, "unsaved-state", message)
 
 
 @torch.no_grad()
@@ -70,7 +74,7 @@ def _answers(module: nn.Module, wiring: Wiring) -> Tensor:
 
 def _differences(module: nn.Module, reloaded: nn.Module) -> Iterator[tuple[nn.Module, str]]:
     for ours, theirs in zip(module.modules(), reloaded.modules(), strict=False):
-        if not type(ours).__module__.startswith("torch."):
+        if not is_pytorchs(ours):
             others = _state(theirs)
             for name, value in _state(ours).items():
                 # What only `forward` makes is a result kept for a look, and no cause.

@@ -3,19 +3,22 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from mnist_app.checkup.examine import Checkup, Finding, blame
+from mnist_app.checkup.examine import Checkup, blame
 from mnist_app.cli.output import Output
 from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
+from mnist_app.findings import Finding
 from mnist_app.hosting import tasks
 from mnist_app.hosting.process import Job, Limits
 from mnist_app.source.modules import model_named
 from mnist_app.source.script import SourceError
 
+FIELDS = ("kind", "level", "file", "line", "cell", "message")
+
 
 def check(args: Namespace, output: Output) -> int:
     checkup = Checkup(_findings(args))
-    fields = [{"level": f.level, **vars(f.place), "message": f.message} for f in checkup.findings]
+    fields = [{name: getattr(one, name) for name in FIELDS} for one in checkup.findings]
     output(str(checkup), findings=fields)
     return int(bool(checkup.errors))
 
@@ -39,7 +42,7 @@ def _findings(args: Namespace) -> list[Finding]:
     try:
         blueprint = model_named(args.model).blueprint(typed_arguments(args.arg))
     except SourceError as error:
-        return [Finding("error", error.place, error.problem)]
+        return [Finding.at(error.place, "source", error.problem, "error")]
     classes = len(DIGITS)
     if args.data:
         from mnist_app.datafiles import sources

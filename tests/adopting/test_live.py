@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import nn
 
 import mnist_app
-from mnist_app.adopting import live
+from mnist_app.adopting import arguments, live
 from mnist_app.adopting.scaling import Scaling
 from mnist_app.errors import UserError
 from mnist_app.reading.answer import read_strokes
@@ -108,3 +108,74 @@ assert not check(Model.named("DigitNet").blueprint()).findings
 print(*{"torch._dynamo", "torchvision", "sklearn", "sympy", "gradio"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
+
+
+RNG = np.random.default_rng(0)
+
+
+class Slipping(nn.Module):
+    def __init__(self, end, inputs=784, outputs=10):
+        super().__init__()
+        self.end, self.hidden, self.out = end, nn.Linear(inputs, 16), nn.Linear(16, outputs)
+
+    def forward(self, x):
+        x = self.hidden(x.flatten(1)).relu()
+        if self.end == "dropout":
+            x = F.dropout(x, 0.5)
+        if self.end == "noise":
+            x = x + RNG.normal()
+        x = self.out(x)
+        if self.end == "over-batch":
+            return x.log_softmax(0)
+        return getattr(x, self.end)() if self.end in ("relu", "sigmoid") else x
+
+
+def kinds_in_use(model, inputs, classes):
+    model(inputs).sum().backward()
+    return [finding.kind for finding in live.findings(model, inputs, classes)]
+
+
+@pytest.mark.parametrize(
+    ("end", "kind"),
+    [
+        ("relu", "squashed-output"),
+        ("dropout", "stuck-dropout"),
+        ("over-batch", "softmax-over-batch"),
+    ],
+)
+def test_a_model_in_use_is_checked_on_its_own_inputs(end, kind):
+    assert kinds_in_use(Slipping(end, 12, 3), torch.randn(8, 3, 4), 3) == [kind]
+
+
+@pytest.mark.parametrize("end", ["relu", "sigmoid", "dropout", "noise"])
+def test_what_harms_only_a_classifier_is_left_alone_elsewhere(end):
+    assert kinds_in_use(Slipping(end, 784, 784), torch.rand(8, 784), None) == []
+
+
+def test_a_layer_that_learns_outside_forward_is_not_called_unused():
+    model, inputs = Slipping("", 4, 3), torch.randn(8, 4)
+    model.centres = nn.Linear(3, 3)
+    assert kinds_in_use(model, inputs, 3) == ["unused-layer"]
+    model.centres(model(inputs)).sum().backward()
+    assert kinds_in_use(model, inputs, 3) == []
+
+
+def test_a_generator_in_the_learners_file_is_not_disturbed():
+    before = RNG.bit_generator.state
+    assert [f.kind for f in mnist_app.check(Slipping("noise")).findings] == ["mixed-images"]
+    assert RNG.bit_generator.state == before
+
+
+def test_a_layer_that_cannot_be_hashed_yet_is_no_trouble():
+    class Tally(nn.Linear):
+        def __init__(self, width, names=("right",)):
+            super().__init__(784, width)
+            self.names = names
+
+        def __hash__(self):
+            return hash((id(self), self.names))
+
+    with arguments.noting():
+        model = Tally(10)
+    assert arguments.of_live(model)["width"] == "10"
+    assert mnist_app.check(model).findings == []
