@@ -3,42 +3,32 @@
 import os
 import sys
 import tempfile
+from importlib import import_module
 
-from benchmarks import (
-    browser_training,
-    crowd,
-    features,
-    learners,
-    loaders,
-    notebook,
-    pad,
-    page,
-    queueing,
-    scaling,
-    training,
-    watching,
-)
+import torch  # noqa: F401  (first, so that the baselines keep PyTorch's own settings)
+
 from mnist_app.cli.grammar import SHORT_SPIN
 
-BENCHMARKS = {
-    "training": training,
-    "learners": learners,
-    "page": page,
-    "pad": pad,
-    "crowd": crowd,
-    "queueing": queueing,
-    "scaling": scaling,
-    "features": features,
-    "notebook": notebook,
-    "loaders": loaders,
-    "watching": watching,
-    "browser_training": browser_training,  # last, as it changes how memory is handed out
-}
+BENCHMARKS = [
+    "training",
+    "learners",
+    "page",
+    "pad",
+    "crowd",
+    "queueing",
+    "scaling",
+    "features",
+    "notebook",
+    "loaders",
+    "watching",
+    "scripts",
+    "browser_training",  # last, as it changes how memory is handed out
+]
 
-os.environ.setdefault(*SHORT_SPIN)  # for jobs, as in the app; the baselines have imported PyTorch
+os.environ.setdefault(*SHORT_SPIN)  # for jobs, as in the app
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as home:
         os.environ["MNIST_APP_HOME"] = home
         print(f"\n{name}", flush=True)
-        for measure, result in BENCHMARKS[name].run(home):
+        for measure, result in import_module(f"benchmarks.{name}").run(home):
             print(f"  {measure:52} {result}", flush=True)
