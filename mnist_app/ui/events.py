@@ -1,10 +1,10 @@
 """How the page's controls are joined to Python."""
 
 import inspect
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from types import MethodType
 from typing import Any
 
@@ -29,10 +29,18 @@ EVENTS = {
     "notices": "the same for its remarks",
     "chosen": "the same for its choice of runs",
     "shown": "the Train tab shows other runs, or has news of them",
+    "another": "the Train tab shows another run than before, or none",
     "details": "the same for its open sections",
     "start": "the form is to be trained",
 }
 TITLE = "Train a network, then draw for it"
+APP = "const app = await mnistApp"
+PLAIN_POST: dict[str, Any] = {
+    "queue": False,  # the queue holds a connection for each tab, and a browser allows six
+    "preprocess": False,  # it would check against choices that a restart forgets
+    "show_progress": "hidden",
+    "api_visibility": "private",
+}
 
 
 @dataclass(frozen=True)
@@ -73,26 +81,35 @@ class Page:
         js: str = "(...inputs) => inputs",
         **options: Any,
     ) -> Dependency:
-        """`gr.on`, for `handler(caller, *inputs)`. `triggers` may be another event's `then`.
+        """When a trigger fires, run `js` in the browser, and then `handler` on the server.
 
-        `js` runs first, in the browser, with `app` (web/app/app.js) in scope. It maps the inputs
-        to those that are sent or, without a handler, to the outputs. Inputs arrive as the browser
-        sent them, so check them.
+            inputs -> js(*inputs) -> handler(caller, *what js gave) -> outputs
+
+        With no handler, what `js` gives goes to the outputs. It can use `app` (web/app/app.js).
+        A trigger may be another event's `success`. Anyone can send anything, so a handler checks
+        what it gets. If it raises `UserError`, the words show beside what was pressed
+        (web/app/refusal.js), the outputs stay as they were, and only the event's `failure` follows.
         """
-        call = f"await ({js})(...values.slice({int(bool(handler))}, {bool(handler) + len(inputs)}))"
-        result = f"[app.caller, ...{call}]" if handler else call
-        settings: dict[str, Any] = {
-            "fn": handler and self._with_caller(handler),
-            "inputs": [self.caller, *inputs] if handler else list(inputs),
-            "outputs": list(outputs),
-            "js": f"async (...values) => {{ const app = await mnistApp; return {result}; }}",
-            "queue": False,  # the queue holds a connection for each tab, and a browser allows six
-            "preprocess": False,  # it would check against choices that a restart forgets
-            "trigger_mode": "always_last" if handler else "multiple",
-            "show_progress": "hidden",
-            "api_visibility": "private",
-        } | options
+        given = f"values.slice(0, {len(inputs)})"  # Gradio adds the outputs' values
+        if handler is None:
+            script = f"async (...values) => {{ {APP}; return ({js})(...{given}); }}"
+            event = {"fn": None, "inputs": list(inputs), "js": script, "trigger_mode": "multiple"}
+        else:  # the browser fills in the first input, to say who it is
+            sent = f"[app.caller, ...await ({js})(...{given})]"
+            event = {
+                "fn": self._with_caller(handler),
+                "inputs": [self.caller, *inputs],
+                "js": f"async (_, ...values) => {{ {APP}; return {sent}; }}",
+                "trigger_mode": "always_last",
+            }
+        settings: dict[str, Any] = PLAIN_POST | event | {"outputs": list(outputs)} | options
         return triggers(**settings) if callable(triggers) else gr.on(triggers, **settings)
+
+    def busy(self, button: gr.Button, text: str, event: Dependency) -> None:
+        """From a click until `event` ends, however it ends, the button says `text`."""
+        self.on(button.click, None, [], [button], f"() => {json.dumps(text)}")
+        for ended in (event.then, event.failure):
+            self.on(ended, None, [], [button], f"() => {json.dumps(button.value)}")
 
     def _with_caller(self, handler: Callable[..., Any]) -> Callable[..., Any]:
         async def handle(sent: Any, *inputs: Any) -> Any:
@@ -102,9 +119,9 @@ class Page:
                 if inspect.iscoroutinefunction(handler):
                     return await handler(caller, *inputs)
                 return await to_thread.run_sync(handler, caller, *inputs)
-            except UserError as error:  # a toast renders HTML
-                message = escape(self.site.wording(error), quote=False)
-                raise gr.Error(message, print_exception=False) from None
+            except UserError as error:  # not as Gradio's toast, which would render HTML
+                words = self.site.wording(error)
+                raise gr.Error(words, visible=False, print_exception=False) from None
 
         handle.__name__ = handler.__name__
         return handle

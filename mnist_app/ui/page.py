@@ -22,7 +22,7 @@ def make_page(site: Site, live: Predictor | None = None) -> gr.Blocks:
         else:
             with gr.Tab("Draw", id="draw"):
                 draw_tab(page)
-            with gr.Tab("Train", id="train") as tab:
+            with gr.Tab("Train", id="train", elem_id="train-tab") as tab:
                 train_tab(page, tab)
         page.on(blocks.load, None, js="() => app.trigger('ready')")
     return blocks.queue(api_open=False, max_size=500)

@@ -83,9 +83,7 @@ class Results:
         page.on(deleted.then, None, js=script("poll"))
 
         choices = [self.about, self.format, self.with_examples]
-        page.on(self.export.click, None, [], [self.export], "() => 'Exporting…'")
-        exported = self.download(self.export, actions.export, choices)
-        page.on(exported.then, None, [], [self.export], "() => 'Export'")
+        page.busy(self.export, "Exporting…", self.download(self.export, actions.export, choices))
         self.download(classes_csv, actions.classes_csv, about)
         self.download(compared_csv, actions.runs_csv, [self.chosen], "(runs) => [runs ?? []]")
         self.download(runs_csv, actions.runs_csv, [self.chosen], "() => [null]")

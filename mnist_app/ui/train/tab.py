@@ -52,7 +52,6 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
             Curves(feed="(show) => mnistTrain.then((train) => train.onCurves(show))")
         network = Network(None, height=265, elem_id="network")
         with gr.Column(elem_id="result"):
-            refusal = html("refusal")
             results = Results(page)
 
     if site.hand_ins:
@@ -103,7 +102,7 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
     page.on(reset.click, None, js=script("reset"))
     page.on(link.click, None, [], [address], script("link"))
     page.on(tab.select, None, js=script("poll"))
-    notices = [remark, refusal, address, builder]
+    notices = [remark, address, builder]
     page.on(shell.notices, None, [], notices, script("notices"))
 
     def refresh(caller: Caller, view: Any) -> dict[Any, Any]:
@@ -146,6 +145,7 @@ def train_tab(page: Page, tab: gr.Tab) -> None:
     presses += [field.submit for field in fields.values() if isinstance(field, gr.Number)]
     started = page.on(presses, actions.start, [sent], [outcome], script("starting"))
     page.on(started.then, None, [outcome], js=script("onStarted"))
+    page.on(started.failure, None, js=script("settled"))
     stopped = page.on(stop.click, actions.stop, js=script("stopping"))
     page.on(stopped.then, None, js=script("poll"))
 

@@ -1,4 +1,7 @@
 // What both tabs need: who the visitor is, a way to the server, and a way to each other.
+import { reasonOf } from "./refusal.js";
+
+export { dismiss, refuse } from "./refusal.js";
 
 const RETRIES = 20; // of a request that the server has no room for yet
 
@@ -80,12 +83,7 @@ export async function post(name, body = {}, details = {}, signal = null) {
       throw new Error("The server cannot be reached.");
     });
     if (response.ok) return response.json();
-    if (response.status !== 429 || attempt === RETRIES) {
-      const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
-      throw new Error(
-        isOurs && response.status < 500 ? await response.text() : "The server failed.",
-      );
-    }
+    if (response.status !== 429 || attempt === RETRIES) throw new Error(await reasonOf(response));
     await new Promise((resume) => setTimeout(resume, 1000 + 2000 * Math.random()));
   }
 }

@@ -18,7 +18,7 @@ const state = app.inTab.get("train") ?? {
 };
 let turn = 0; // counts changes, so that a late reply is known
 let timer = 0;
-let refusal = "";
+let refusal = ""; // of the last press of Train
 let isLinkShown = false;
 /** @type {string[] | null} */
 let argumentNames = null;
@@ -31,7 +31,7 @@ export const view = () => [{ ...state, turn }];
 function changed(pause = 0) {
   keep();
   turn++;
-  [refusal, isLinkShown] = ["", false];
+  isLinkShown = false;
   app.trigger("notices");
   clearTimeout(timer);
   timer = setTimeout(() => app.trigger("edited"), pause);
@@ -181,7 +181,7 @@ export function showModel(reply) {
   return [{ ...SKIP, ...value, label: file || "Source", interactive: canEdit }, model, ...fields];
 }
 
-/** The editor's remark, a refusal to train, the link's box, and the builder's fields. */
+/** The editor's remark, the link's box, and the builder's fields. */
 export function notices() {
   /** @param {string} text @param {string} className */
   const paragraph = (text, className) =>
@@ -189,7 +189,6 @@ export function notices() {
   const remark = editor.unsaved === null ? (editor.source?.remark ?? "") : "Saving…";
   return [
     paragraph(editor.warning, "notice error") || paragraph(remark, "muted"),
-    paragraph(refusal, "notice error"),
     { ...SKIP, visible: isLinkShown },
     { ...SKIP, visible: model() === "builder" },
   ];
@@ -203,9 +202,14 @@ let started = Promise.resolve();
 let settle = () => {};
 let startedAt = 0;
 let usedName = "";
+/** @type {Element | null} */
+let pressed = null;
+
+export const settled = () => void settle(null);
 
 export async function starting() {
-  settle(null);
+  settled();
+  pressed = document.activeElement?.closest("#train-tab :is(button, .block)") ?? null;
   started = new Promise((resolve) => {
     settle = resolve;
   });
@@ -218,14 +222,14 @@ export async function starting() {
 
 /** @param {string | null} reason why it did not start */
 export function onStarted(reason) {
-  settle(null);
+  settled();
   refusal = (startedAt === turn && reason) || "";
+  if (refusal) app.refuse(refusal, pressed ?? document.getElementById("train-button"));
   if (!reason) {
     if (usedName && state.setup.name === usedName) state.setup.name = ""; // it is taken now
     if (usedName) app.trigger("fill");
     reveal([]);
   }
-  app.trigger("notices");
 }
 
 /** Stop waits for the reply to Train, or it could overtake it. */
@@ -306,7 +310,7 @@ export async function poll() {
     shown: isOpen && (is("runs") || is("shown") || !stamps.edited),
     details: isOpen && state.open.length && ["runs", "shown", "health"].some(is),
   };
-  if (is("shown") && !reply.busy && refusal.includes("already training")) changed();
+  if (is("shown") && !reply.busy && refusal.includes("already training")) app.dismiss();
   const wait = stamps.edited && is("shown") ? SCORE_FIRST : 0;
   stamps = reply.stamps;
   for (const [event, isDue] of Object.entries(events)) {
