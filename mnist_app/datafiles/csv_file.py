@@ -6,7 +6,9 @@ import itertools
 import math
 import operator
 import re
+import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
@@ -24,6 +26,10 @@ SEPARATORS = ";\t|, "  # the comma comes late, since it may be a decimal point
 MAX_TITLE_LINES = 20
 LABEL_NAMES = ("label", "labels", "class", "target", "digit", "y")
 EXPECTED = f"Each row needs a label and {PIXELS} pixels."
+OVERSHOOT = 0.25  # resizing an image of 0..1 can take a pixel this far past either end
+NO_LABEL = re.compile(
+    r"NA|(?i:nan|null|n/a)|#[A-Z/0]+[!?]?"
+)  # as R, pandas, SQL and Excel write it
 MIN_COMPARED, MAX_COMPARED = 20, 1000  # images, to tell which way up they are
 TRANSPOSED = (
     "The digits seem to lie on their side, as in EMNIST, so the model will misread drawings. "
@@ -31,25 +37,73 @@ TRANSPOSED = (
 )
 
 
+@dataclass
+class Table:
+    labels: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    pixels: bytearray = field(default_factory=bytearray)  # float16, which is exact for every byte
+    sums: np.ndarray = field(default_factory=lambda: np.zeros(PIXELS))  # of each column
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, line: int, label: str, cells: tuple[str, ...]) -> None:
+        values = np.fromiter(map(_number, cells), np.float64, PIXELS)
+        if self._is_summary(values):
+            self.notes.append(f"Line {line} holds totals or averages, so it was left out.")
+            return
+        fine = (values >= -OVERSHOOT) & (values <= 255)
+        if not fine.all():
+            raise UserError(
+                f"The pixel {cells[fine.argmin()][:20]!r} is not a number from 0 to 255."
+            )
+        self.labels.append(_label(label))
+        self.lines.append(line)
+        self.pixels += values.astype(np.float16).tobytes()
+        self.sums += values
+
+    def _is_summary(self, values: np.ndarray) -> bool:
+        """Whether it is the sum or the mean of the rows above. Its label is no sure sign, since a
+        class may be named `sum`."""
+        if len(self.labels) < 2:
+            return False
+        peak = self.sums.argmax()  # one look spares nearly every row the whole comparison
+        for summary in (self.sums, self.sums / len(self.labels)):
+            rounding = min(0.5, summary[peak] / 100)
+            if abs(values[peak] - summary[peak]) < rounding:
+                is_repeat = self.pixels.endswith(values.clip(0, 255).astype(np.float16).tobytes())
+                if not is_repeat and np.allclose(values, summary, atol=rounding):
+                    return True
+        return False
+
+
 def read(path: Path) -> Examples:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            labels, pixels = _read_table(file)
+            table = _read_table(file)
+        images = _as_white_on_black(_from_0_to_255(table))
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from None
     except (UnicodeDecodeError, csv.Error):
         raise UserError(f"{path} is not a CSV file in UTF-8. Save it as CSV UTF-8.") from None
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    values = np.frombuffer(pixels, np.float16).reshape(-1, 1, SIDE, SIDE)
-    images = _as_white_on_black(torch.from_numpy(values))
-    notes = (TRANSPOSED,) if _lie_on_their_side(images, labels) else ()
-    return Examples(images, labels, [None] * len(labels), notes)
+    notes = (*table.notes, *_doubts(table, images))
+    return Examples(images, table.labels, [None] * len(table.labels), notes)
 
 
-def _read_table(file: TextIO) -> tuple[list[str], bytearray]:
-    labels: list[str] = []
-    pixels = bytearray()
+def _doubts(table: Table, images: torch.Tensor) -> Iterator[str]:
+    """What may be a slip, but may also be meant."""
+    if _lie_on_their_side(images, table.labels):
+        yield TRANSPOSED
+    if 0 < (brightest := int(images.max())) < 255 / 2:
+        yield f"The images are faint: their brightest pixel is {brightest} of 255."
+    words = [row for row, label in enumerate(table.labels) if not label.isdecimal()]
+    if len(words) == 1 < len(table.labels):
+        line, label = table.lines[words[0]], table.labels[words[0]]
+        yield f"Line {line} makes a class of {label!r}, though every other label is a number."
+
+
+def _read_table(file: TextIO) -> Table:
+    table = Table()
     rows = _rows(file)
     line, cells = next(rows)
     first = line, _without_pandas_suffixes(cells)
@@ -64,17 +118,15 @@ def _read_table(file: TextIO) -> tuple[list[str], bytearray]:
         try:
             if not width <= len(cells) <= len(header or range(width)):
                 raise UserError(f"It has {len(cells)} values. {EXPECTED}")
-            pixels += _pixels(pixels_of(cells)).tobytes()
-            labels.append(_label(cells[label_column]))
+            table.add(line, cells[label_column], pixels_of(cells))
         except UserError as error:
             raise UserError(f"line {line} is unreadable. {error}") from None
 
-    if not labels:
+    if not table.labels:
         raise UserError("it has a header and no rows.")
-    last_column = np.frombuffer(pixels, np.float16)[PIXELS - 1 :: PIXELS]
-    if not header and set(labels) == {"0"} and last_column.any():  # a corner pixel is blank
+    if not header and set(table.labels) == {"0"} and table.sums[-1]:  # a corner pixel is blank
         raise UserError("the labels seem to come last. Put them first, or add a header row.")
-    return labels, pixels
+    return table
 
 
 def _rows(file: TextIO) -> Iterator[tuple[int, list[str]]]:
@@ -137,14 +189,6 @@ def _columns(header: list[str]) -> tuple[int, list[int]]:
     return labels[0], pixels
 
 
-def _pixels(cells: tuple[str, ...]) -> np.ndarray:
-    values = np.fromiter(map(_number, cells), np.float64, PIXELS)
-    fine = (values >= 0) & (values <= 255)
-    if not fine.all():
-        raise UserError(f"The pixel {cells[fine.argmin()][:20]!r} is not a number from 0 to 255.")
-    return values.astype(np.float16)  # exact for every byte, in half the memory of float32
-
-
 @functools.lru_cache(maxsize=4096)  # a file spells the same 256 numbers millions of times
 def _number(text: str) -> float:
     try:
@@ -154,14 +198,30 @@ def _number(text: str) -> float:
 
 
 def _label(text: str) -> str:
-    """NumPy and pandas write the label 7 as 7.0 or 7.000e+00."""
+    """NumPy and pandas write the label 7 as 7.0 or 7.000e+00, and some keyboards type it wide."""
+    if NO_LABEL.fullmatch(text.strip()):
+        raise UserError(f"Its label is missing: it says {text!r}.")
+    if text.isdecimal():
+        return class_name(unicodedata.normalize("NFKC", text))
     is_decimal = re.fullmatch(r"\s*\d+([.,]\d+|([.,]\d+)?[eE]\+\d+)\s*", text)
     return class_name(_number(text) if is_decimal else text)
 
 
+def _from_0_to_255(table: Table) -> torch.Tensor:
+    """Most rows decide whether white is 1 or 255, so that no odd value changes another image."""
+    rows = torch.frombuffer(table.pixels, dtype=torch.float16).view(-1, PIXELS)
+    highest = rows.amax(dim=1)
+    is_to_1, is_to_255 = (highest > 0) & (highest <= 1 + OVERSHOOT), highest > 1 + OVERSHOOT
+    white, is_odd = (1, is_to_255) if is_to_1.sum() > is_to_255.sum() else (255, is_to_1)
+    for row in is_odd.nonzero().flatten().tolist():
+        raise UserError(
+            f"line {table.lines[row]} has pixels up to {highest[row]:.4g}, but most rows go from 0 "
+            f"to {white}. Mend or delete that line."
+        )
+    return rows.clamp_(0, white).mul_(255 / white).view(-1, 1, SIDE, SIDE)
+
+
 def _as_white_on_black(images: torch.Tensor) -> torch.Tensor:
-    if images.max() <= 1:
-        images *= 255
     paper = float(images[:, 0, 0].float().median())  # the top row of most images is blank
     if paper > 255 / 2:
         images.neg_().add_(paper).clamp_(min=0).mul_(255 / paper)

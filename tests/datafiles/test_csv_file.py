@@ -22,6 +22,21 @@ def with_pixels(change):
     return [[label, *map(change, pixels)] for label, *pixels in ROWS]
 
 
+def changed(rows, row, column, value):
+    rows = [list(cells) for cells in rows]
+    rows[row][column] = value
+    return rows
+
+
+def summed(rows, label="Total", divisor=1, places=3):
+    columns = list(zip(*rows, strict=True))[1:]
+    return [*rows, [label, *(round(sum(column) / divisor, places) for column in columns)]]
+
+
+UNIT = with_pixels(lambda value: value / 255)
+WHITE = ROWS[0].index(255)  # a column of the first row
+
+
 def resaved(text):
     return pd.read_csv(io.StringIO(text)).to_csv(index=False)
 
@@ -54,6 +69,9 @@ SAME = {
     "sorted grid": table(zip(*sorted(zip(GRID, *ROWS, strict=True)), strict=True)),
     "first row taken for a header": resaved(table(ROWS)),
     "the same, from 0 to 1": resaved(table(with_pixels(lambda value: value / 255))),
+    "one pixel just over 1": table(changed(UNIT, 0, WHITE, 1.002)),
+    "one pixel just under 0": table(changed(UNIT, 0, 1, -0.002)),
+    "a full-width label": table(changed(ROWS, 0, 0, "\uff17")),
     "black on white": table(with_pixels(lambda value: 255 - value)),
 }
 
@@ -62,6 +80,27 @@ SAME = {
 def test_every_way_of_saving_gives_the_same_examples(read, form):
     examples = read(SAME[form])
     assert examples.labels == ["7", "2", "1", "0"] and torch.equal(examples.images, IMAGES)
+
+
+@pytest.mark.parametrize("rows", [ROWS, UNIT], ids=["to 255", "to 1"])
+@pytest.mark.parametrize(("label", "divisor"), [("Total", 1), ("", 1), (10, 1), ("Mittel", 4)])
+def test_a_row_of_totals_or_averages_is_left_out_and_named(read, rows, label, divisor):
+    examples = read(table([HEADER, *summed(rows, label, divisor)]))
+    assert examples.labels == ["7", "2", "1", "0"] and torch.equal(examples.images, IMAGES)
+    assert examples.notes == ("Line 6 holds totals or averages, so it was left out.",)
+
+
+def test_repeats_blank_images_and_a_class_named_sum_are_examples(read):
+    rows = [ROWS[0]] * 3 + [["sum", *ROWS[1][1:]], [0] * 785]
+    examples = read(table(rows))
+    assert examples.labels == ["7", "7", "7", "sum", "0"]
+    assert examples.notes == (
+        "Line 4 makes a class of 'sum', though every other label is a number.",
+    )
+
+
+def test_another_scale_gets_a_warning(read):
+    assert "pixel is 15 of 255" in read(table(with_pixels(lambda value: value // 16))).notes[0]
 
 
 def test_grey_paper_becomes_black(read):
@@ -96,7 +135,14 @@ REFUSED = {
     "line 3 .* 'x' is not a number": table([HEADER, ROWS[0], [*ROWS[1][:-1], "x"]]),
     "line 1 .* 'nan' is not a number": table([[*ROWS[0][:-1], "nan"]]),
     "line 1 .* '-1' is not a number from 0 to 255": table(with_pixels(lambda value: value - 1)),
+    "line 1 .* '-0.4.*' is not": table(with_pixels(lambda v: (v / 255 - 0.13) / 0.31)),
+    "line 2 has pixels up to 7, but most rows go from 0 to 1": table(changed(UNIT, 1, 300, 7)),
+    "line 5 has pixels up to 1, but most rows go from 0 to 255": table([*ROWS, UNIT[0]]),
+    "line 1 has pixels up to [2-4]": table(summed(UNIT)[::-1]),
+    "line 2 .* '999' is not a number from 0 to 255": table(changed(ROWS, 1, 300, 999)),
     "line 2 .* label must be a name": table([ROWS[0], ["", *ROWS[1][1:]]]),
+    "line 2 .* label is missing: it says 'n/a'": table(changed(ROWS, 1, 0, "n/a")),
+    "line 2 .* label is missing: it says '#REF!'": table(changed(ROWS, 1, 0, "#REF!")),
     "UTF-8": table(ROWS).encode("utf-16"),
 }
 
