@@ -26,3 +26,10 @@ def test_the_layout_table_follows_the_enforced_layers():
     layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
     names = [name for layer in reversed(layers) for name in re.findall(r"\w+", layer)]
     assert [Path(path).stem for path in paths_in_table("Layout")] == names
+
+
+def test_ci_runs_the_readmes_test_command_before_it_installs_anything_of_its_own():
+    readme, script = ((ROOT / name).read_text("utf-8") for name in ("README.md", ".ci/run"))
+    (command,) = re.findall(r"^python3 .*pytest$", readme, re.MULTILINE)
+    before, found, _ = script.partition(command)
+    assert found and not re.search(r"(npm|pip) install|micromamba create", before)

@@ -20,6 +20,7 @@ from torchvision.transforms import v2
 
 import mnist_app
 from mnist_app.data import mnist
+from mnist_app.datafiles.batching import sped_up
 from mnist_app.watching.serving import Serving
 
 SIZE = 48
@@ -282,3 +283,31 @@ assert not hasattr(datasets.MNIST.download, "__wrapped__")
 """
     printed = subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True)
     assert printed == "[7, 2, 1]\n"
+
+
+@pytest.mark.parametrize("option", [{"persistent_workers": True}, {"worker_init_fn": print}])
+def test_workers_that_keep_or_set_up_their_data_set_are_left_alone(option):
+    assert sped_up(DataLoader(Small(usual()), 8, num_workers=1)) is not None
+    assert sped_up(DataLoader(Small(usual()), 8, num_workers=1, **option)) is None
+
+
+def test_workers_that_stay_get_the_learners_own_loader():
+    loader = DataLoader(Small(usual()), 8, num_workers=1, persistent_workers=True)
+    with patch.object(DataLoader, "__iter__", lambda given: iter([given])), serving():
+        assert next(iter(loader)) is loader
+
+
+def test_a_script_that_replaces_torchvisions_method_is_left_alone():
+    plain = datasets.MNIST.__getitem__
+    with patch.object(datasets.MNIST, "__getitem__", lambda *args: (plain(*args)[0], 0)), serving():
+        assert next(iter(DataLoader(Small(usual()), 8)))[1].max() == 0
+
+
+def test_no_rows_are_claimed_after_a_batch_that_failed():
+    batches = DataLoader([0, 1, None, 3, 4, 5], 2)
+    with serving() as served:
+        next(epoch := iter(batches))
+        with pytest.raises(TypeError):
+            next(epoch)
+        assert next(epoch).tolist() == [4, 5]
+    assert [one.rows for one in served.heard] == [[0, 1]]
