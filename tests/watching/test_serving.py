@@ -56,9 +56,9 @@ class WithRows(Small):
         return [(self[row][0], int(row) % 10) for row in rows]
 
 
-class Doubled(v1.Normalize):
+class Jittered(v1.Normalize):
     def forward(self, image):
-        return image / image.sum()
+        return image / image.sum() + torch.rand(())
 
 
 def noisy(image):
@@ -88,7 +88,7 @@ TRANSFORMS = [
     lambda: v1.Compose([v1.ToTensor(), v1.Normalize(0.5, 0.3, inplace=True)]),
     lambda: v1.Compose([usual(), noisy]),
     lambda: v1.Compose([usual(), v1.GaussianBlur(3), v1.Resize(20), v1.Resize(28)]),
-    lambda: v1.Compose([v1.ToTensor(), Doubled(0, 1), v1.RandomErasing()]),
+    lambda: v1.Compose([v1.ToTensor(), Jittered(0, 1), v1.RandomErasing()]),
     lambda: v1.Compose([v1.RandomRotation(20), usual()]),
     lambda: as_v2(v2.Normalize([0.5], [0.3])),
     lambda: as_v2(v2.RandomHorizontalFlip()),
