@@ -7,12 +7,23 @@ if TYPE_CHECKING:
     from mnist_app.api.launching import launch
     from mnist_app.api.notebook import check, draw
     from mnist_app.api.publishing import share
+    from mnist_app.api.reporting import report
     from mnist_app.api.watching import watch
     from mnist_app.datafiles.loaders import loaders
     from mnist_app.reading.preprocessing import preprocess
     from mnist_app.ui.components.pad import DigitPad
 
-__all__ = ["DigitPad", "check", "draw", "launch", "loaders", "preprocess", "share", "watch"]
+__all__ = [
+    "DigitPad",
+    "check",
+    "draw",
+    "launch",
+    "loaders",
+    "preprocess",
+    "report",
+    "share",
+    "watch",
+]
 
 _MODULES = {
     "DigitPad": "ui.components.pad",
@@ -21,6 +32,7 @@ _MODULES = {
     "launch": "api.launching",
     "loaders": "datafiles.loaders",
     "preprocess": "reading.preprocessing",
+    "report": "api.reporting",
     "share": "api.publishing",
     "watch": "api.watching",
 }

@@ -1,0 +1,71 @@
+"""`mnist_app.report(...)`: the figures and tables that an assignment asks for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mnist_app.adopting import their_data
+from mnist_app.data.dataset import Dataset
+from mnist_app.errors import UserError
+from mnist_app.figures.report import Part, Report, Subject, collect, make, of_data
+from mnist_app.runs.shelf import Shelf
+from mnist_app.ui.cell import in_a_notebook, still
+from mnist_app.ui.watching import Watch
+
+DRAWN = ("counts", "confusion", "outputs")  # tables whose figure shows the same numbers
+
+
+@dataclass(repr=False)
+class Shown(Report):
+    def _ipython_display_(self) -> None:
+        """A notebook has no need to show it a second time."""
+
+
+def report(
+    *subjects: object, data: str | Path | Sequence[str | Path] | None = None, image: int = 0
+) -> Report:
+    """Show the data, the epochs, the result and the model. Of several, show how they compare.
+
+    Each subject is a model, a watch or a run's name. With none, it shows only the data.
+    `data` is a model's data, as `loaders` takes it. The filters are tried on test image `image`.
+    The result has `.figures`, `.tables`, `.epochs` and `.save(folder)`.
+    """
+    if not subjects:
+        made = collect("data", of_data(_dataset(data or "mnist"), all_may_train=True), _show)
+    else:
+        made = make([_subject(one) for one in subjects], image, _show)
+    if not in_a_notebook():
+        print(f"{made}\nIts `.save(folder)` writes the figures as files.")
+    return Shown(**vars(made))
+
+
+def _subject(one: object) -> Subject:
+    if isinstance(one, Watch):
+        one = one.run
+    return Subject.saved(Shelf().find(one))
+
+
+def _dataset(data: object) -> Dataset:
+    names = data if isinstance(data, list | tuple) else [data]
+    if not names or not all(isinstance(name, str | Path) for name in names):
+        raise UserError('Give `data` by its name or path, such as "fashion" or "letters/".')
+    return their_data.load([str(name) for name in names])
+
+
+def _show(part: Part) -> None:
+    if not in_a_notebook():
+        return
+    from IPython.display import display
+
+    name, content = part
+    if isinstance(content, Figure):
+        display(still(content), raw=True)
+    elif isinstance(content, str):
+        print(content)
+    elif name not in DRAWN:
+        with pd.option_context("display.html.use_mathjax", False):  # a class may be called "$"
+            page = content.to_html(index=False, na_rep="", float_format="{:.4g}".format)
+        display({"text/html": page, "text/plain": content.to_string(index=False)}, raw=True)

@@ -1,0 +1,228 @@
+"""A whole report: which figures and tables it has, in which order, and what it has to leave out."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+import torch
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from mnist_app.adopting import live
+from mnist_app.checkup.diagram import diagram
+from mnist_app.data.dataset import Dataset, Split
+from mnist_app.data.mnist import to_unit
+from mnist_app.errors import UserError
+from mnist_app.figures import data, learning, model, result, series
+from mnist_app.figures.paper import as_csv, png
+from mnist_app.reading.feature_map import MAX_POINTS, feature_map
+from mnist_app.reading.inside import look_inside
+from mnist_app.runs import store, wording
+from mnist_app.runs.classifier import Predictor
+from mnist_app.runs.record import Run
+from mnist_app.training.scoring import logits_of
+
+Part = tuple[str, Figure | pd.DataFrame | str]  # a name, and a figure, a table or a note
+FIRST = 10  # test images whose outputs are shown
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a report is about: a run, or as much of one as is known."""
+
+    name: str
+    run: Run
+    dataset: Callable[[], Dataset] | None  # these two are None if it is no classifier of images,
+    predictor: Callable[[], Predictor] | None  # and are not called for a comparison
+    seen: dict[str, Figure] = field(default_factory=dict)  # while its loop was watched
+
+    @classmethod
+    def saved(cls, folder: Path) -> "Subject":
+        run = store.read(folder)
+        return cls(folder.name, run, lambda: store.dataset_of(folder), lambda: store.load(folder))
+
+
+@dataclass(repr=False)
+class Report:
+    name: str
+    figures: dict[str, Figure] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what is missing, and why
+
+    @property
+    def epochs(self) -> pd.DataFrame:
+        return self.tables.get("epochs", learning.epoch_table([]))
+
+    def save(self, folder: str | Path) -> list[str]:
+        """Write each figure as PNG and each table as CSV, and return the files' names."""
+        tables = self.tables | ({"notes": pd.DataFrame({"note": self.notes})} if self.notes else {})
+        files = {f"{name}.png": png(figure) for name, figure in self.figures.items()}
+        for name, table in tables.items():
+            rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
+            files[f"{name}.csv"] = as_csv([table.columns, *rows]).encode()
+        # Each begins with the run's name, so that two reports in one folder are not mixed up.
+        stem, folder = re.sub(r"[^\w-]", "_", self.name), Path(folder).expanduser()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, content in files.items():
+                (folder / f"{stem}-{name}").write_bytes(content)
+        except OSError as error:
+            raise UserError(f"The report cannot be saved in {folder}: {error.strerror}.") from None
+        return [f"{stem}-{name}" for name in files]
+
+    def __repr__(self) -> str:
+        return "\n".join([f"A report of {self.name}: {', '.join(self.figures)}.", *self.notes])
+
+
+def write(runs: Sequence[Path], folder: Path) -> list[str]:
+    """The report of some saved runs, as files. For a single run, this executes its source."""
+    return make([Subject.saved(run) for run in dict.fromkeys(runs)]).save(folder)
+
+
+def make(
+    subjects: Sequence[Subject], image: int = 0, show: Callable[[Part], object] = lambda part: None
+) -> Report:
+    """`show` is given each part as soon as it is ready."""
+    if len(subjects) == 1:
+        return collect(subjects[0].name, _alone(subjects[0], image), show)
+    name = f"{subjects[0].name} to {subjects[-1].name}"
+    return collect(name, _compared(subjects), show)
+
+
+def collect(title: str, parts: Iterator[Part], show: Callable[[Part], object]) -> Report:
+    report = Report(title)
+    with live.same_random_state():
+        for name, part in parts:
+            if isinstance(part, Figure):
+                report.figures[name] = part
+            elif isinstance(part, pd.DataFrame):
+                report.tables[name] = part
+            else:
+                report.notes.append(part)
+            show((name, part))
+    return report
+
+
+def of_data(dataset: Dataset, all_may_train: bool) -> Iterator[Part]:
+    """A learner's own loop is given our validation images to train on, as torchvision does."""
+    dataset.fetch()
+    if not dataset.size("train"):
+        yield "data", "It came without its examples, so no figure shows its data."
+        return
+    title = " and ".join(map(wording.data_title, dataset.sources))
+    yield "examples", data.examples(dataset, title)
+    table = data.count_table(dataset)
+    if all_may_train:
+        table["training"] += table.pop("validation")
+    yield "counts", data.counts(table, title)
+    yield "counts", table
+
+
+def _alone(subject: Subject, image: int) -> Iterator[Part]:
+    name, run = subject.name, subject.run
+    dataset = subject.dataset() if subject.dataset else None
+    if dataset:
+        yield from of_data(dataset, all_may_train=not run.recipe)
+        if dataset.size("train") and "batch" not in subject.seen:
+            yield from _batch(run, dataset)
+    yield from subject.seen.items()
+    yield from _history(name, run)
+    if not (dataset and subject.predictor):
+        yield "result", "It did not become a run, so no figure shows its result or its layers."
+        return
+
+    if run.test_accuracy is None:
+        yield "result", f"{name} has {wording.score(run)}. So it has no confusion matrix either."
+    else:
+        yield "classes", result.class_table(run)
+        yield "confusion", result.confusion(name, run)
+        yield "confusion", result.confusion_table(run)
+        if run.mistakes:
+            yield "mistakes", result.mistakes(name, run)
+
+    predictor = subject.predictor()
+    if predictor.warning:
+        yield "warning", predictor.warning
+    split, kind = (dataset.test, "test") if dataset.test else (dataset.train, "training")
+    kind += " images (which it may have learnt)" if run.learnt_test else " images"
+    if split:
+        first = split[:FIRST]
+        logits = logits_of(predictor.classifier, first.images)
+        title = f"What {name} returns for the first {kind}"
+        yield "outputs", result.outputs(title, first, logits, run.classes)
+        yield "outputs", result.output_table(first, logits, run.classes)
+    yield from _inside(name, run, predictor, split, image)
+    if split:
+        found = feature_map(predictor.classifier, to_unit(split.images[:MAX_POINTS]))
+        title = f"The last hidden layer of {name}, for {len(found.points):,} {kind}"
+        yield "map", model.feature_map(title, found.points, split.labels[:MAX_POINTS], run.classes)
+
+
+def _batch(run: Run, dataset: Dataset) -> Iterator[Part]:
+    if run.recipe:
+        yield "batch", data.given(dataset, run.recipe, run.wiring)
+        return
+    first = dataset.train[: data.SHOWN]
+    labels = [run.classes[label] for label in first.labels.tolist()]
+    inputs = run.wiring.inputs(to_unit(first.images))[: len(first)]
+    yield "batch", data.batch(inputs, labels, "Images as the model gets them, without augmentation")
+
+
+def _history(name: str, run: Run) -> Iterator[Part]:
+    if not run.curves.training:
+        yield "epochs", f"{name} was not seen to learn, so it has no epochs and no curves."
+        return
+    if run.epochs:
+        table = learning.epoch_table(run.epochs)
+        yield "epochs", table
+        yield "epochs", learning.by_epoch(name, table)
+    else:
+        yield "epochs", f"{name} did not record each epoch's scores. Train it again to get them."
+    yield "curves", learning.by_batch(name, run.curves)
+
+
+def _inside(name: str, run: Run, predictor: Predictor, split: Split, number: int) -> Iterator[Part]:
+    module, wiring = live.copy_of(predictor.classifier.module), run.wiring
+    network = diagram(module.requires_grad_(), wiring, len(run.classes))
+    recipe = run.watched.recipe if run.watched else run.recipe
+    for step in network["steps"]:
+        layers = recipe.freeze if recipe and step["parameters"] else ()
+        step["frozen"] = any(f"{step['name']}.".startswith(f"{layer}.") for layer in layers)
+    yield "diagram", model.diagram(network | {"name": name})
+
+    if split and not 0 <= number < len(split):
+        raise UserError(f"There is no image {number}. Choose one from 0 to {len(split) - 1:,}.")
+    image: Tensor = to_unit(split.images[number]) if split else torch.zeros(1, 28, 28)
+    inside = look_inside(predictor, image)
+    if inside.filters is None:
+        yield "filters", f"The first layer of {name} has no filters that form pictures."
+        return
+    yield "filters", model.filters(name, inside)
+    if split:
+        given = wiring.inputs(image[None]).reshape(-1, wiring.side, wiring.side)[0]
+        yield "effect", model.effect(f"What those filters make of image {number}", inside, given)
+
+
+def _compared(subjects: Sequence[Subject]) -> Iterator[Part]:
+    runs: dict[str, Run] = {}
+    for one in subjects:  # two live models may be of one class
+        runs[f"{one.name} ({len(runs) + 1})" if one.name in runs else one.name] = one.run
+    yield "runs", series.run_table(runs).dropna(axis="columns", how="all")
+    if any(run.curves.training for run in runs.values()):
+        yield "curves", series.curves(runs)
+    if figure := series.against_setting(runs):
+        yield "setting", figure
+    if (table := series.setting_table(runs))["runs"].max() > 1:
+        yield "seeds", table
+    if epochs := {name: learning.epoch_table(r.epochs) for name, r in runs.items() if r.epochs}:
+        yield (
+            "epochs",
+            pd.concat(epochs, names=["run", None]).reset_index("run").reset_index(drop=True),
+        )
+    if missing := [name for name in runs if name not in epochs]:
+        yield "epochs", f"Each epoch's scores were not recorded for {', '.join(missing)}."
+    for name, run in runs.items():
+        if run.test_accuracy is None:
+            yield "result", f"{name} has {wording.score(run)}."
