@@ -1,10 +1,11 @@
-"""Exports, zipped, behind links that cannot be guessed and that expire."""
+"""Exports and reports, zipped, behind links that cannot be guessed and that expire."""
 
 import secrets
 import shutil
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -37,17 +38,24 @@ class Downloads:
 
     def export(self, run_folder: Path, kind: str, owner: str, with_drawings: bool = False) -> str:
         """Export a run, and return the key to its download."""
+        name = f"{run_folder.name}-{kind}"
+        return self._make(owner, name, tasks.export, run_folder, kind, with_drawings)
+
+    def report(self, run_folders: Sequence[Path], owner: str) -> str:
+        """The same for the figures of one run, or of several together."""
+        more = f"-and-{len(run_folders) - 1}-more" if len(run_folders) > 1 else ""
+        return self._make(owner, f"{run_folders[0].name}{more}-report", tasks.report, run_folders)
+
+    def _make(self, owner: str, stem: str, task: Callable, runs: object, *options: object) -> str:
         key = secrets.token_urlsafe(24)
         self.forget_old()
         if len(self.links) >= MAX_KEPT:
             raise UserError("Many people are exporting. Try again in a few minutes.")
         with tempfile.TemporaryDirectory() as scratch:
-            arguments = (run_folder, Path(scratch), kind, with_drawings)
-            files = self.queue.add(
-                owner, Job(tasks.export, *arguments, limits=self.limits).run
-            ).result()
+            job = Job(task, runs, Path(scratch), *options, limits=self.limits)
+            files = self.queue.add(owner, job.run).result()
             inside = "-with-my-examples" * any(path.endswith(store.EXAMPLES) for path in files)
-            name = self.folder / key / f"{run_folder.name}-{kind}{inside}"
+            name = self.folder / key / f"{stem}{inside}"
             try:
                 archive = Path(shutil.make_archive(str(name), "zip", scratch))
             except OSError as error:

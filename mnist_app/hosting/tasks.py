@@ -101,6 +101,12 @@ def export(
     return exports.export(run_folder, destination, kind, with_drawings)
 
 
+def report(link: Link, run_folders: list[Path], destination: Path) -> list[str]:
+    from mnist_app.figures.report import write
+
+    return write(run_folders, destination)
+
+
 def _operations(module: nn.Module, checkup: examine.Checkup) -> int:
     from mnist_app.training import tuning
 

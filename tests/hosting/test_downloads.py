@@ -9,6 +9,7 @@ from mnist_app.errors import UserError
 from mnist_app.hosting import downloads as module
 from mnist_app.hosting.downloads import MAX_EACH, Downloads
 from mnist_app.hosting.process import Limits
+from mnist_app.runs.shelf import shipped
 
 QUICK, SLOW = Path("quick"), Path("slow")
 
@@ -62,3 +63,11 @@ def test_a_link_expires(downloads, monkeypatch):
     assert downloads.find(downloads.export(QUICK, "onnx", "ada")) is None
     downloads.forget_old()
     assert not any(downloads.folder.iterdir())
+
+
+@pytest.mark.slow
+def test_a_report_is_a_zip_of_figures_that_is_named_after_its_runs(tmp_path):
+    downloads, runs = Downloads(tmp_path, Limits()), [shipped()["MyModule"], shipped()["QuickNet"]]
+    archive = downloads.find(downloads.report(runs, "ada"))
+    assert archive.name == "MyModule-and-1-more-report.zip"
+    assert any(name.endswith(".png") for name in zipfile.ZipFile(archive).namelist())

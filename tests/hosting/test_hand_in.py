@@ -7,6 +7,7 @@ from mnist_app.hosting import hand_in
 from mnist_app.hosting.site import Site
 from mnist_app.runs import saving, store
 from mnist_app.runs.shelf import shipped
+from tests.support import ROOT
 
 ADA, BOB = "a" * 32, "b" * 32
 
@@ -60,3 +61,35 @@ def test_what_is_refused(site, monkeypatch):
             patch.setattr(hand_in, limit, 1)
             hand(site, ADA, run="another")
     assert len(site.hand_ins.slips()) == 1
+
+
+@pytest.mark.parametrize(
+    "file", ["hand-in.json", "run.json", "weights.safetensors", "source/my_module.py"]
+)
+@pytest.mark.parametrize("is_gone", [True, False], ids=["gone", "cut short"])
+def test_a_damaged_hand_in_is_listed_as_such(site, file, is_gone):
+    hand(site, ADA, "ada")
+    hand(site, BOB, "Bob")
+    (site.hand_ins.folder / "marking").mkdir()  # the teacher's own
+    path = site.hand_ins.folder / "ada-mine-1" / file
+    path.write_bytes(path.read_bytes()[:-9] + b"\xff")
+    if is_gone:
+        path.unlink()
+    damaged, sound = site.hand_ins.read_all()
+    assert damaged.student.startswith("ada") and "damaged" in damaged.problem and not damaged.run
+    assert sound.student == "Bob" and sound.run and not sound.problem
+
+
+def test_a_hand_in_of_an_earlier_release_opens_whole():
+    [one] = hand_in.HandIns(ROOT / "tests/runs/format-3/hand-ins").read_all()
+    assert one.student == "Zoë" and one.run.test_count and one.run.curves.training
+
+
+def test_each_browser_knows_only_what_it_has_sent_itself(site):
+    hand(site, ADA)
+    assert site.hand_ins.sent_from(site.access(ADA).shelf) == {ADA + "mine"}
+    assert site.hand_ins.sent_from(site.access(BOB).shelf) == set()
+
+
+def test_what_the_teacher_trains_is_not_shown_to_that_browser_without_the_key(site):
+    assert site.access(ADA, site.key).shelf.home != site.access(ADA).shelf.home
