@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 TRACEBACK_PREFIX = "<source>/"  # marks a blueprint's files in stack frames
+MODULE_PREFIX = "blueprint."  # and this, the `__module__` of what they define
 GPU_NAME = re.compile(r"(cuda|mps)(:\d+)?")
 
 _PARSING = threading.RLock()  # in some Python releases, two parses at once can raise SystemError
@@ -50,7 +51,7 @@ class Importer:
         package = self.load(parent) if parent else None
         if name in self.modules:
             return self.modules[name]
-        module = self.modules[name] = ModuleType(f"blueprint.{name}")
+        module = self.modules[name] = ModuleType(MODULE_PREFIX + name)
         file = name.replace(".", "/") + ".py"
         if file not in self.files:
             file, parent = name.replace(".", "/") + "/__init__.py", name

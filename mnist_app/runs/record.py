@@ -141,6 +141,7 @@ class Run(BaseModel):
     # It, or a run that it descends from, learnt elsewhere: perhaps from the validation images.
     trained_elsewhere: bool = False
     learnt_test: bool = False  # it, or such a run, was seen to learn from the test images
+    test_unknown: bool = False  # or from images that could not be told from them
     process: Process | None = None  # the one that trains it, until it is scored
     device: str = "cpu"
     ending: str | None = None  # why it ended early
@@ -171,6 +172,10 @@ class Run(BaseModel):
     @property
     def stopped(self) -> bool:
         return self.ending is not None
+
+    @property
+    def can_be_tested(self) -> bool:
+        return not (self.learnt_test or self.test_unknown)
 
     @property
     def in_training(self) -> bool:

@@ -24,7 +24,7 @@ class Batches:
 
     def __init__(self, dataset: Dataset, recipe: Recipe, device: str = "cpu"):
         self.dataset, self.recipe = dataset, recipe
-        train, own = _sample(dataset, recipe.train_size)
+        train, own = sample(dataset, recipe.train_size)
         self.real = len(train)
         self.generated = round(self.real * recipe.style_share) if recipe.styles else 0
         if self.generated:
@@ -73,7 +73,7 @@ def in_batches(
         yield from zip(images.split(batch_size), targets.split(batch_size), strict=True)
 
 
-def _sample(dataset: Dataset, size: int) -> tuple[Split, int]:
+def sample(dataset: Dataset, size: int) -> tuple[Split, int]:
     """`size` training images, and how many own examples among built-in ones are put first."""
     train = dataset.train
     if dataset.own.splits.count("train") in (0, len(train)):

@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from mnist_app.training.outputs import are_squashed
+
 UNSURE_SHARE = 0.006  # of validation images
 MIN_TO_CALIBRATE = 100  # with fewer, all may be right, and it would learn to be always sure
 
@@ -15,7 +17,7 @@ def calibrate(logits: Tensor, labels: Tensor, unseen: bool = True) -> tuple[floa
     is too often right on images that it has learnt, so only `unseen` ones may make it surer.
     """
     temperatures = torch.logspace(-0.7, 0.7, 57).tolist()
-    ends_in_softmax = logits.min() >= 0 and logits.max() <= 1  # a second one would flatten it
+    ends_in_softmax = are_squashed(logits)  # a second one would flatten it
     if not unseen and not ends_in_softmax:
         temperatures = [max(t, 1.0) for t in temperatures]
     temperature = min(temperatures, key=lambda t: F.cross_entropy(logits / t, labels).item())

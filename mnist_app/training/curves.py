@@ -1,5 +1,7 @@
 """Turn a stream of training steps into curves of bounded length."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -35,14 +37,16 @@ class TrainingCurve:
 
     def points(self) -> list[Point]:
         """The curve so far. Its last point may still be growing."""
-        if not self.pending:
-            return self.finished
-        logits = torch.cat([step.logits for step in self.pending])
-        targets = torch.cat([step.targets for step in self.pending])
-        if targets.is_floating_point():  # probabilities; leave out scribbles, which have no class
-            certainty, labels = targets.max(dim=1)
-            logits, targets = logits[certainty == 1], labels[certainty == 1]
-        if not len(targets):
-            return self.finished
-        epoch = self.pending[-1].done / self.steps_an_epoch
-        return [*self.finished, measure(epoch, logits, targets)]
+        return self.finished + average(self.pending, self.steps_an_epoch)
+
+
+def average(steps: Sequence[Step], steps_an_epoch: int) -> list[Point]:
+    """One point for all the images of these steps, or none if no image had a class."""
+    if not steps:
+        return []
+    logits = torch.cat([step.logits for step in steps])
+    targets = torch.cat([step.targets for step in steps])
+    if targets.is_floating_point():  # probabilities; leave out scribbles, which have no class
+        certainty, labels = targets.max(dim=1)
+        logits, targets = logits[certainty == 1], labels[certainty == 1]
+    return [measure(steps[-1].done / steps_an_epoch, logits, targets)] if len(targets) else []

@@ -37,9 +37,13 @@ def resized(blueprint: Blueprint, parent: Run, count: int) -> Blueprint:
     return replace(blueprint, class_name=name, files=files)
 
 
-def inherit(module: nn.Module, parent: store.Snapshot, classes: tuple[str, ...]) -> None:
-    """Copy the parent's weights. In the last layer, each class that it knew keeps its row."""
+def inherit(module: nn.Module, parent: store.Snapshot, classes: tuple[str, ...]) -> set[str]:
+    """Copy the parent's weights. In the last layer, each class that it knew keeps its row.
+
+    Returns the keys of the tensors that still have random numbers in them.
+    """
     theirs, ours, before = dict(parent.weights), module.state_dict(), parent.run.classes
+    last: set[str] = set()
     if before != classes:
         outputs = [key for key, t in ours.items() if t.dim() > 1 and len(t) == len(classes)]
         last = {key for weight in outputs[-1:] for key in (weight, weight[:-6] + "bias")}
@@ -50,3 +54,4 @@ def inherit(module: nn.Module, parent: store.Snapshot, classes: tuple[str, ...])
                     theirs[key][classes.index(name)] = old[before.index(name)]
     fitting = {key: t for key, t in theirs.items() if key in ours and t.shape == ours[key].shape}
     module.load_state_dict(fitting, strict=False)
+    return (ours.keys() - fitting.keys()) | (last if set(classes) - set(before) else set())

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_map_only
 
 from mnist_app.runs.record import LayerHealth, Vitals
+from mnist_app.training.outputs import map_tensors
 from mnist_app.training.recorder import Call, Recorder
 
 UNITS_FOLLOWED = 32  # of each layer; copying all the weights of a large model would be slow
@@ -71,7 +71,7 @@ class Health:
             if activation in SLOPING and used and call.output.dim() > 1:
                 idle.setdefault(names[used[-1]], (activation, _idle_share(activation, call.output)))
 
-        args, kwargs = tree_map_only(Tensor, Tensor.clone, self.inputs)  # `x /= 255` is in place
+        args, kwargs = map_tensors(Tensor.clone, self.inputs)  # `x /= 255` is in place
         with evaluating(self.module), Recorder(self.module, see):
             self.module(*args, **kwargs)
         return {names[weight]: weight for weight in used}, idle

@@ -9,8 +9,11 @@ from torch import Tensor, nn
 
 from mnist_app.runs.recipe import Recipe
 from mnist_app.training.batches import Batches
+from mnist_app.training.freezing import keep_statistics
 
 HOPELESS_LOSS = 1e6  # guessing one of ten at random costs 2.3
+MOMENTUM = 0.9
+BETAS = (0.9, 0.99)  # how slowly Adam forgets earlier gradients, and their squares
 
 
 class Step(NamedTuple):
@@ -25,9 +28,7 @@ def fit(model: nn.Module, batches: Batches, recipe: Recipe) -> Iterator[Step]:
     optimizer = make_optimizer(model, recipe)
     done, total = 0, recipe.epochs * len(batches)
     model.train()  # dropout and batch norm behave differently while learning
-    for layer in model.modules():
-        if recipe.freeze_norm and isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
-            layer.eval()  # it keeps the mean and variance that it has
+    keep_statistics(model, recipe)  # of the batch norms that are frozen
 
     for _ in range(recipe.epochs):
         for x, y in batches:
@@ -48,12 +49,12 @@ def fit(model: nn.Module, batches: Batches, recipe: Recipe) -> Iterator[Step]:
 
 def make_optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     weights, rate, decay = model.parameters(), recipe.lr, recipe.weight_decay
-    # `fused` updates all the weights in one call instead of a Python loop over them.
     if recipe.optimizer in ("sgd", "momentum"):
-        momentum = 0.9 if recipe.optimizer == "momentum" else 0
+        momentum = MOMENTUM if recipe.optimizer == "momentum" else 0
         return torch.optim.SGD(weights, rate, momentum=momentum, weight_decay=decay)
     kind = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
-    return kind(weights, rate, betas=(0.9, 0.99), weight_decay=decay, fused=True)
+    # `fused` updates all the weights in one call instead of a Python loop over them.
+    return kind(weights, rate, betas=BETAS, weight_decay=decay, fused=True)
 
 
 def learning_rate(recipe: Recipe, progress: float) -> float:

@@ -6,7 +6,7 @@ from mnist_app import hardware
 from mnist_app.data.mnist import to_unit
 from mnist_app.errors import UserError
 from mnist_app.runs.classifier import Classifier, Wiring
-from mnist_app.training import fine_tuning, tuning
+from mnist_app.training import fine_tuning, freezing, tuning
 from mnist_app.training.request import TrainRequest
 from mnist_app.training.scoring import probe_images
 
@@ -32,14 +32,25 @@ def choose_device(request: TrainRequest, wiring: Wiring) -> tuple[str, list[str]
 
 
 def make_model(request: TrainRequest, wiring: Wiring, device: str) -> Classifier:
+    recipe, classes = request.recipe, request.dataset.classes
+
+    def build(device: str) -> Classifier:
+        torch.manual_seed(recipe.seed)
+        model = Classifier(request.blueprint.build(device), wiring).eval()
+        with torch.no_grad():  # lazy layers get their weights from a first call
+            model(to_unit(probe_images().to(device)))
+        return model
+
     torch.backends.cudnn.deterministic = True
-    torch.manual_seed(request.recipe.seed)
-    model = Classifier(request.blueprint.build(device), wiring)
-    blank = torch.zeros(2, 1, 28, 28, device=device)
-    tuning.speed_up(model, to_unit(probe_images()[:2].to(device)))
+    model = tuning.sped_up(build, device)
     tuning.keep_freed_memory()
-    if request.parent:
-        fine_tuning.inherit(model.module, request.parent, request.dataset.classes)
-    work = tuning.operations(model, blank) * request.recipe.batch_size
+    work = tuning.operations(model, torch.zeros(2, 1, 28, 28, device=device)) * recipe.batch_size
     torch.set_num_threads(tuning.thread_count(work))
+
+    freezing.freeze(model.module, recipe.freeze)
+    if request.parent:
+        new = fine_tuning.inherit(model.module, request.parent, classes)
+        for name in recipe.freeze:
+            if any(key.startswith(f"{name}.") for key in new):
+                raise UserError(f"{name} has new classes to learn, so it cannot be frozen.")
     return model

@@ -4,6 +4,7 @@ What is scored is what is saved, on images that the model has not learnt from. I
 known, there is no score.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +15,9 @@ from torch import Tensor, nn
 from mnist_app.data.dataset import Dataset, Split
 from mnist_app.data.examples import to_bytes
 from mnist_app.data.mnist import to_unit
-from mnist_app.runs.record import Answer, Change, Run, pixels_of
+from mnist_app.runs.record import Answer, Change, Epoch, Point, Run, pixels_of
 from mnist_app.runs.store import Snapshot
-from mnist_app.training import tuning
+from mnist_app.training import batches, tuning
 from mnist_app.training.calibration import MIN_TO_CALIBRATE, calibrate
 from mnist_app.training.curves import measure
 from mnist_app.training.diagnosis import diagnose
@@ -24,6 +25,7 @@ from mnist_app.training.diagnosis import diagnose
 MAX_MISTAKES = 20
 STYLED_DIGITS = 1000  # calibrated on too, so that the pad's drawings get honest probabilities
 BATCH_SIZE = 250
+TRAINING_SAMPLE = 1000  # images behind the training accuracy
 
 
 def unlearnt(dataset: Dataset, parent: Snapshot) -> Dataset:
@@ -42,8 +44,7 @@ def unlearnt(dataset: Dataset, parent: Snapshot) -> Dataset:
 def score(saved: Snapshot, parent: Snapshot | None = None, device: str = "cpu") -> Run:
     """The run's record, completed. With a `parent` of the same classes, compare the two."""
     run, dataset = saved.run.with_(process=None), saved.dataset
-    model = saved.rebuild(device)
-    tuning.speed_up(model, to_unit(probe_images().to(device)))
+    model = tuning.sped_up(saved.rebuild, device, learning=False)
     validation, test = dataset.validation, dataset.test
     probe_logits, validation_logits, test_logits = (
         logits_of(model, images, device)
@@ -65,8 +66,13 @@ def score(saved: Snapshot, parent: Snapshot | None = None, device: str = "cpu") 
             validation_logits = torch.cat([validation_logits, more_logits])
         temperature, threshold = calibrate(validation_logits, validation.labels, unseen)
         run = run.with_(calibrated=unseen, temperature=temperature, threshold=threshold)
-    if test and not run.learnt_test:
+    if test and run.can_be_tested:
         run = run.with_(**_tested(run, test_logits, test, dataset.is_own("test")))
+    if run.recipe:
+        learnt, _ = batches.sample(dataset, run.recipe.train_size)
+        learnt = learnt[:: math.ceil(len(learnt) / TRAINING_SAMPLE)]
+        accuracy = measure(0, logits_of(model, learnt.images, device), learnt.labels).accuracy
+        run = run.with_(training_accuracy=accuracy, training_count=len(learnt))
     if parent and parent.run.classes == run.classes:
         run = run.with_(changes=_changes(run, model, dataset, parent, device))
 
@@ -99,6 +105,7 @@ def _validated(run: Run, logits: Tensor, validation: Split) -> dict[str, Any]:
         "curves": run.curves.model_copy(
             update={"validation": [*earlier, last] if training else []}
         ),
+        "epochs": _ending_with(run, "validation", last, len(validation)),
         "validation_accuracy": last.accuracy,
         "validation_count": len(validation),
     }
@@ -112,6 +119,7 @@ def _tested(run: Run, logits: Tensor, test: Split, own: Tensor) -> dict[str, Any
     wrong = (guesses != test.labels).nonzero().flatten()
     boldest = wrong[confidence[wrong].argsort(descending=True)][:MAX_MISTAKES].tolist()
     return {
+        "epochs": _ending_with(run, "test", measure(0, logits, test.labels), len(test)),
         "test_accuracy": (len(test) - len(wrong)) / len(test),
         "test_count": len(test),
         "confusion": confusion.tolist(),
@@ -126,6 +134,14 @@ def _tested(run: Run, logits: Tensor, test: Split, own: Tensor) -> dict[str, Any
             for row in boldest
         ],
     }
+
+
+def _ending_with(run: Run, split: str, point: Point, count: int) -> list[Epoch]:
+    """The run's epochs, with a final score in the last. A watched loop keeps its own numbers."""
+    if not run.recipe or not run.epochs:
+        return run.epochs
+    scores = {f"{split}_loss": point.loss, f"{split}_accuracy": point.accuracy}
+    return [*run.epochs[:-1], run.epochs[-1].model_copy(update={**scores, f"{split}_count": count})]
 
 
 def _changes(
@@ -144,7 +160,9 @@ def _changes(
         changes.append(Change(on, len(own), was, accuracy(model, own)))
 
     before, theirs = parent.run, parent.dataset
-    if before.test_accuracy is None or theirs.size("test") != before.test_count:
+    if not run.can_be_tested or before.test_accuracy is None:
+        return changes
+    if theirs.size("test") != before.test_count:
         return changes
     test = theirs.test
     if _keys(data.own_split("train").images) & _keys(test.images):

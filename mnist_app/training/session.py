@@ -59,7 +59,8 @@ def train(
     untrained = validate(model, dataset, 0, device)
     tell(Progress("Preparing", device=device, curves=Curves(validation=untrained)))
     batches = Batches(dataset, recipe, device)
-    follower = Follower(model, batches, untrained, device)
+    unseen = not (parent and parent.run.trained_elsewhere)
+    follower = Follower(model, batches, untrained, device, unseen)
     peek = Peek(model, dataset, [layer.name for layer in follower.health.layers], device)
     copy = _Copy(request.blueprint, model, dataset, shelf, name)
     copy.run = copy.run.with_(
@@ -74,6 +75,8 @@ def train(
             parent_id=parent.run.id,
             trained_elsewhere=parent.run.trained_elsewhere,
             learnt_test=parent.run.learnt_test,
+            test_unknown=parent.run.test_unknown,
+            ink=dataset.ink and (parent.run.ink or parent.run.classes != dataset.classes),
         )
 
     def report(stage: str) -> str | None:
@@ -90,6 +93,7 @@ def train(
             diverged=ending == DIVERGED,
             train_seconds=seconds,
             curves=follower.curves(),
+            epochs=follower.epochs(),
             health=health,
         )
 

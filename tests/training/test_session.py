@@ -1,19 +1,20 @@
+import shutil
 from dataclasses import replace
 
 import pytest
 import torch
 
 from mnist_app import hardware
+from mnist_app.data.dataset import Dataset
 from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
-from mnist_app.models import Convolutional
 from mnist_app.reading import evaluation
 from mnist_app.reading.answer import read_strokes
-from mnist_app.runs import store, wording
-from mnist_app.runs.classifier import Classifier, Wiring
-from mnist_app.runs.shelf import Shelf
-from mnist_app.training import session, tuning
+from mnist_app.runs import saving, store, wording
+from mnist_app.runs.shelf import Shelf, shipped
+from mnist_app.training import session
 from mnist_app.training.calibration import calibrate
+from mnist_app.training.request import from_run
 from tests.runs.making import OUTLINES, carry_out, drawing_file, request_for, trained, wobbly
 
 pytestmark = pytest.mark.slow
@@ -107,15 +108,41 @@ def test_a_gpu_that_fails_gives_way_to_the_cpu_unless_it_was_asked_for(monkeypat
         carry_out(replace(request, device="cuda:99"))
 
 
-def test_channels_last_stays_off_apples_gpu():
-    class OnApple(torch.Tensor):
-        device = torch.device("mps")
+def test_a_frozen_layer_stays_as_a_last_layer_gains_classes(tmp_path):
+    parent = shipped()["QuickNet"]
+    file = drawing_file(
+        tmp_path / "star.jsonl", {"7": [OUTLINES["house"]], "*": [OUTLINES["star"]]}
+    )
+    dataset = sources.load([str(file)], store.dataset_of(parent))
+    settings = {"train_size": 200, "epochs": 1, "weight_decay": 1, "freeze_norm": False}
+    child = carry_out(from_run(parent, dataset, settings | {"freeze": "conv2,norm1"}))
+    before, after = store.weights_of(parent), store.weights_of(child)
+    same = {key.partition(".")[0] for key in before if before[key].equal(after[key])}
+    changed = {key.partition(".")[0] for key in before if not before[key].equal(after[key])}
+    assert (same, changed) == ({"conv1", "conv2", "norm1"}, {"fc1", "norm2", "fc2"})
+    assert from_run(child, dataset, {}).recipe.freeze == ()
+    with pytest.raises(UserError, match="fc2 has new classes to learn"):
+        carry_out(from_run(parent, dataset, settings | {"freeze": "fc2"}))
 
-    images = torch.zeros(2, 1, 28, 28)
-    for given, expected in ((images, True), (images.as_subclass(OnApple), False)):
-        model = Classifier(Convolutional(), Wiring())
-        tuning.speed_up(model, given)
-        assert model.module.block2.conv2.weight.is_contiguous() != expected
+
+def test_the_last_epoch_has_the_final_scores_and_few_images_are_learnt_by_heart():
+    run = trained("NeuralNetwork", train_size=100, epochs=30, batch_size=20)
+    *earlier, last = run.epochs
+    assert [row.epoch for row in run.epochs] == [*range(1, 31)]
+    assert {(row.validation_count, row.test_accuracy) for row in earlier} == {(500, None)}
+    assert (last.validation_count, last.validation_accuracy) == (5000, run.validation_accuracy)
+    assert (last.test_count, last.test_accuracy) == (10_000, pytest.approx(run.test_accuracy))
+    assert run.training_count == 100 and run.training_accuracy > run.test_accuracy + 0.1
+
+
+@pytest.mark.parametrize("doubt", ["learnt_test", "test_unknown"])
+def test_a_child_of_a_run_that_may_know_the_held_out_images_is_not_scored_on_them(home, doubt):
+    parent = shutil.copytree(shipped()["MyModule"], home / "runs/watched")
+    run = store.read(parent).with_(trained_elsewhere=True, **{doubt: True})
+    saving.write(parent, saving.record_of(run))
+    child = store.read(carry_out(from_run(parent, Dataset(), {"train_size": 100, "epochs": 2})))
+    assert child.test_accuracy is None and not child.changes
+    assert [(row.validation_loss, row.test_loss) for row in child.epochs] == [(None, None)] * 2
 
 
 def test_calibration_recovers_a_known_temperature():

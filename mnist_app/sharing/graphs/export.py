@@ -21,6 +21,7 @@ from mnist_app.sharing import onnx_model
 from mnist_app.sharing.graphs import check, step
 from mnist_app.sharing.graphs.graph import Graph
 from mnist_app.sharing.graphs.tracing import Tracer
+from mnist_app.training import freezing
 
 HINT = "Does `forward` keep a count or a tensor between calls, outside `register_buffer`?"
 
@@ -55,6 +56,7 @@ def _export(blueprint: Blueprint, wiring: Wiring, recipe: Recipe, classes: int) 
             model(torch.zeros(2, 1, 28, 28))  # lazy layers make their weights now
         for tensor in model.module.state_dict(keep_vars=True).values():
             tensor.data = tensor.data.clone(memory_format=torch.contiguous_format)
+        freezing.freeze(model.module, recipe.freeze)
         return model
 
     def trace(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -97,6 +99,7 @@ def _export(blueprint: Blueprint, wiring: Wiring, recipe: Recipe, classes: int) 
         state.append(_entry(moment, first[moment[1:]], []))
     manifest = {
         "batch_size": recipe.batch_size,
+        "adam": {"beta1": step.BETA1, "beta2": step.BETA2, "epsilon": step.EPSILON},
         "state": state,
         "init": {
             "file": "init.safetensors",

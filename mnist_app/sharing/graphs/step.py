@@ -4,14 +4,17 @@ from collections.abc import Sequence
 
 import onnx
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mnist_app.data.mnist import to_unit
 from mnist_app.runs.classifier import Classifier
 from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.sharing.graphs.tracing import Tracer
+from mnist_app.training.freezing import keep_statistics
+from mnist_app.training.loop import BETAS, MOMENTUM
 
-MOMENTUM, BETA1, BETA2, EPSILON = 0.9, 0.9, 0.99, 1e-8
+BETA1, BETA2 = BETAS
+EPSILON = 1e-8  # PyTorch's default
 OPTIMIZERS = SETTINGS["optimizer"].choices
 
 Keys = dict[str, list[str]]  # from our name for a tensor to its keys in the `state_dict`
@@ -72,9 +75,7 @@ def trace_steps(
     before = {name: graph.holds(tensor) for name, tensor in state.items()}
 
     model.train()
-    for layer in model.modules():
-        if recipe.freeze_norm and isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
-            layer.eval()
+    keep_statistics(model, recipe)
     with tracer:
         logits = model(to_unit(images))
         with torch.no_grad():
