@@ -15,6 +15,8 @@ MOSTLY_IDLE = 0.75
 HARDLY_MOVED = 0.15  # relative to the weights' size
 OVERFIT_GAP = 0.05  # between training and validation accuracy
 MIN_TO_JUDGE = 100  # validation images
+MIN_STEPS = 20  # before which no model is expected to do better than guessing
+ABOVE_CHANCE = 0.125  # of the way from guessing to getting all right
 
 
 def diagnose(run: Run) -> list[Finding]:
@@ -24,7 +26,7 @@ def diagnose(run: Run) -> list[Finding]:
     if run.watched and run.watched.mistakes:  # they are the likelier cause of whatever else is odd
         return []
     # Each of these faults brings on those after it, so only the first is named.
-    faults = (_identical_units, _vanishing, _idle_units, _rate_too_low, _overfitting)
+    faults = (_identical_units, _vanishing, _idle_units, _rate_too_low, _at_chance, _overfitting)
     first = [found for fault in faults if (found := fault(run, recipe))][:1]
     blow_up = _diverged(run, recipe)
     if blow_up and not run.diverged:  # the loss came down again, but it may have killed units
@@ -120,12 +122,34 @@ def _rate_too_low(run: Run, recipe: Recipe) -> Finding | None:
     )
 
 
+def _at_chance(run: Run, recipe: Recipe) -> Finding | None:
+    """The cause is not known, but it must not pass in silence."""
+    steps = run.curves.training[-1].epoch * math.ceil(recipe.train_size / recipe.batch_size)
+    if (run.watched.steps if run.watched else steps) < MIN_STEPS:
+        return None
+    guessing = 1 / len(run.classes)
+    hardly_better = guessing + ABOVE_CHANCE * (1 - guessing)
+    seen, unseen = _training_accuracy(run), _held_out_accuracy(run)
+    if seen < hardly_better:
+        return Finding(
+            "at-chance",
+            f"It gets {seen:.0%} of its training images right, and guessing gets {guessing:.0%}. "
+            "Check that the labels belong to the images, and that the loss is given the model's "
+            "logits. Then train for longer, or try a learning rate ten times lower or higher.",
+        )
+    if _learnt(run) and unseen is not None and unseen < hardly_better:
+        return Finding(
+            "at-chance",
+            f"It learns its training images, but gets {unseen:.0%} of the others right, and "
+            f"guessing gets {guessing:.0%}. Check that both kinds are scaled alike, and that each "
+            "label belongs to its image.",
+        )
+    return None
+
+
 def _overfitting(run: Run, recipe: Recipe) -> Finding | None:
-    seen, unseen = _training_accuracy(run), run.validation_accuracy or 0
-    count = run.validation_count
-    if run.watched and (count := run.watched.validation_count):
-        unseen = run.curves.validation[-1].accuracy or 0
-    if count < MIN_TO_JUDGE or seen < 0.95 or seen - unseen < OVERFIT_GAP:
+    seen, unseen = _training_accuracy(run), _held_out_accuracy(run)
+    if unseen is None or seen < 0.95 or seen - unseen < OVERFIT_GAP:
         return None
     evidence = (
         f"It gets {seen:.0%} of its {recipe.train_size:,} training images right, but {unseen:.0%} "
@@ -141,6 +165,14 @@ def _overfitting(run: Run, recipe: Recipe) -> Finding | None:
 def _training_accuracy(run: Run) -> float:
     """Where it is not known, no fault is read into it."""
     return median(1 if p.accuracy is None else p.accuracy for p in run.curves.training[-5:])
+
+
+def _held_out_accuracy(run: Run) -> float | None:
+    """None if there were too few images to judge by."""
+    if not run.watched:
+        return run.validation_accuracy if run.validation_count >= MIN_TO_JUDGE else None
+    points = run.curves.validation or run.curves.test
+    return points[-1].accuracy if points and run.watched.validation_count >= MIN_TO_JUDGE else None
 
 
 def _learnt(run: Run) -> bool:

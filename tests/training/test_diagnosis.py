@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from mnist_app.runs.recipe import Recipe
+from mnist_app.runs.record import Curves, Point, Run, Watched
 from mnist_app.source.builder import Design
 from mnist_app.source.catalog import Model
+from mnist_app.training.diagnosis import diagnose
 from tests.runs.making import trained
-
-pytestmark = pytest.mark.slow
 
 SHORT = {"epochs": 2, "train_size": 12_000}
 PLAIN = Design(channels="", hidden="64, 64", batch_norm="false")
@@ -41,6 +42,7 @@ def diagnosis(run, kind, *words):
     return found
 
 
+@pytest.mark.slow
 def test_vanishing_gradients():
     sick = trained(DEEP.blueprint(), **SHORT)
     advice = ("fewer layers", "batch norm", "ReLU with Kaiming")
@@ -53,6 +55,7 @@ def test_vanishing_gradients():
         assert_cured(sick, trained(replace(DEEP, **cure).blueprint(), **SHORT))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("activation", ["F.relu", "torch.tanh"])
 def test_dead_units_behind_a_functional_activation(tmp_path, activation):
     def train(**changes):
@@ -67,6 +70,7 @@ def test_dead_units_behind_a_functional_activation(tmp_path, activation):
     assert_cured(sick, train(norm="nn.BatchNorm1d(64)"))
 
 
+@pytest.mark.slow
 def test_units_killed_by_a_high_rate():
     settings = {**SHORT, "lr": 0.1, "schedule": "constant"}
     sick = trained("NeuralNetwork", **settings)
@@ -75,6 +79,7 @@ def test_units_killed_by_a_high_rate():
     assert_cured(sick, trained("NeuralNetwork", **settings | found.settings))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("init", ["zeros", "constant"])
 @pytest.mark.parametrize("activation", ["ReLU", "Sigmoid"])
 def test_identical_units(init, activation):
@@ -84,6 +89,7 @@ def test_identical_units(init, activation):
     assert_cured(sick, trained(design.blueprint(), **SHORT))
 
 
+@pytest.mark.slow
 def test_overfitting():
     settings = {"train_size": 200, "epochs": 60, "styles": False}
     sick = trained("QuickNet", **settings)
@@ -92,6 +98,7 @@ def test_overfitting():
     assert_cured(sick, trained("QuickNet", **SHORT, styles=False), gain=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["MyModule", "QuickNet"])
 @pytest.mark.parametrize(("rate", "kind"), [(1e-6, "rate-too-low"), (100, "diverged")])
 def test_a_rate_far_too_low_or_high(model, rate, kind):
@@ -101,11 +108,33 @@ def test_a_rate_far_too_low_or_high(model, rate, kind):
     assert_cured(sick, trained(model, **SHORT | advice))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["NeuralNetwork", "Convolutional"])
 def test_the_defaults_are_healthy(model):
     """QuickNet and MyModule are in test_session.py."""
     assert trained(model).diagnoses == []
 
 
+@pytest.mark.slow
 def test_a_shorter_digit_net_is_healthy():
     assert trained("DigitNet", epochs=1, train_size=6000).diagnoses == []
+
+
+@pytest.mark.parametrize(
+    ("seen", "unseen", "steps", "count", "kinds"),
+    [
+        (0.12, 0.1, 20, 100, ["at-chance"]),
+        (0.12, 0.1, 19, 100, []),
+        (0.3, 0.3, 20, 100, []),
+        (0.99, 0.1, 20, 100, ["at-chance"]),
+        (0.99, 0.1, 20, 99, []),
+        (0.99, 0.8, 20, 100, ["overfitting"]),
+        (0.99, 0.96, 20, 100, []),
+        (None, None, 20, 100, []),  # an autoencoder
+    ],
+)
+def test_what_the_accuracies_alone_tell(seen, unseen, steps, count, kinds):
+    watched = Watched(recipe=Recipe(), steps=steps, validation_count=count, mistakes=[])
+    curves = Curves(training=[Point(1, 2, seen)], test=[Point(1, 2, unseen)])
+    run = Run.model_construct(classes=tuple("0123456789"), watched=watched, curves=curves)
+    assert [found.kind for found in diagnose(run)] == kinds
