@@ -9,6 +9,7 @@ from mnist_app.hosting.site import Site
 from mnist_app.runs.classifier import Predictor
 from mnist_app.ui.draw.tab import draw_tab
 from mnist_app.ui.events import TITLE, Page
+from mnist_app.ui.hand_ins import hand_ins_tab
 from mnist_app.ui.train.tab import train_tab
 
 
@@ -24,6 +25,8 @@ def make_page(site: Site, live: Predictor | None = None) -> gr.Blocks:
                 draw_tab(page)
             with gr.Tab("Train", id="train", elem_id="train-tab") as tab:
                 train_tab(page, tab)
+            if site.hand_ins:
+                hand_ins_tab(page)
         page.on(blocks.load, None, js="() => app.trigger('ready')")
     return blocks.queue(api_open=False, max_size=500)
 

@@ -1,6 +1,5 @@
 """The module's source: what the editor shows, what becomes of an edit, and its check-up."""
 
-import asyncio
 import contextlib
 import re
 from pathlib import Path
@@ -68,10 +67,9 @@ async def check(caller: Caller, typed: Typed) -> tuple[str, Description | None, 
     try:
         requests = await to_thread.run_sync(setups.requests_of, typed, caller.access)
         request = next(iter(requests.values()))
-        job = site.describe(caller.page, request.blueprint, len(request.dataset.classes))
-        if not job.done():
-            await asyncio.wait([asyncio.wrap_future(job)], timeout=WAIT_SECONDS)
-        if not job.done() or not (found := job.result()):
+        classes = len(request.dataset.classes)
+        found = await site.description(caller.page, request.blueprint, classes, WAIT_SECONDS)
+        if not found:
             return notice("Checking the module…", "muted"), None, True
     except UserError as error:
         return notice(site.wording(error), "error"), None, False

@@ -11,7 +11,7 @@ from mnist_app.hosting.site import Site
 from mnist_app.runs import store
 from mnist_app.runs.record import Curves, LayerHealth, Run
 from mnist_app.runs.wording import duration
-from mnist_app.ui.routes import Call
+from mnist_app.ui.routes import PageRequest
 from mnist_app.ui.train.setups import MAX_SHOWN
 
 LIVE_PAUSE = 0.3  # seconds; each redraw of the plots takes processor time from the training
@@ -59,7 +59,7 @@ def shown_to(site: Site, access: Access, sent: object) -> Shown:
     return shown
 
 
-def pulse(call: Call) -> dict[str, Any]:
+def pulse(call: PageRequest) -> dict[str, Any]:
     """Each stamp changes when the page should ask Gradio about something."""
     site, access, sent = call.site, call.access, call.json
     series = site.trainings.latest.get(access.shelf.home)

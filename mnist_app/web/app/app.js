@@ -42,12 +42,24 @@ export function takeFromAddress(isWanted) {
   return Object.fromEntries(taken);
 }
 
+/** The key from the address that the app printed. A teacher's lasts only in this tab, and only
+ * while the address ends in #teacher: the students' address signs the teacher out. */
+function ownersKey() {
+  const { key } = takeFromAddress((name) => name === "key");
+  if (!document.querySelector('meta[name="mnist-app-class"]')) {
+    return key ? inBrowser.set("key", key) : (inBrowser.get("key") ?? "");
+  }
+  if (key) history.replaceState(history.state, "", "#teacher");
+  if (location.hash === "#teacher") return inTab.set("key", key ?? inTab.get("key") ?? "");
+  if (inTab.get("key")) sessionStorage.clear(); // it may name a student's run
+  return "";
+}
+
 // On a public server the token owns the visitor's runs and collections. A cookie would not survive
-// inside a Space's frame. The key is the owner's, from the address that the app printed.
-const { key } = takeFromAddress((name) => name === "key");
+// inside a Space's frame.
 export const caller = {
   token: inBrowser.get("visitor") ?? inBrowser.set("visitor", randomName()),
-  key: key ? inBrowser.set("key", key) : (inBrowser.get("key") ?? ""),
+  key: ownersKey(),
   page: randomName(),
 };
 
@@ -96,7 +108,7 @@ export function download(file) {
   Object.assign(document.createElement("a"), { href, download: file.name }).click();
 }
 
-/** @param {"draw" | "train"} name */
+/** @param {string} name */
 export function openTab(name) {
   const tab = document.querySelector(`[role="tab"][data-tab-id="${name}"]`);
   if (tab instanceof HTMLElement) tab.click();
