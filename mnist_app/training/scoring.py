@@ -67,7 +67,7 @@ def score(saved: Snapshot, parent: Snapshot | None = None, device: str = "cpu") 
         temperature, threshold = calibrate(validation_logits, validation.labels, unseen)
         run = run.with_(calibrated=unseen, temperature=temperature, threshold=threshold)
     if test and run.can_be_tested:
-        run = run.with_(**_tested(run, test_logits, test, dataset.is_own("test")))
+        run = run.with_(**tested(run, test_logits, test, dataset.is_own("test")))
     if run.recipe:
         learnt, _ = batches.sample(dataset, run.recipe.train_size)
         learnt = learnt[:: math.ceil(len(learnt) / TRAINING_SAMPLE)]
@@ -111,7 +111,7 @@ def _validated(run: Run, logits: Tensor, validation: Split) -> dict[str, Any]:
     }
 
 
-def _tested(run: Run, logits: Tensor, test: Split, own: Tensor) -> dict[str, Any]:
+def tested(run: Run, logits: Tensor, test: Split, own: Tensor) -> dict[str, Any]:
     """`own` marks the images that are the person's, and so private."""
     confidence, guesses = (logits / run.temperature).softmax(dim=1).max(dim=1)
     count = len(run.classes)
