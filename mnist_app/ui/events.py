@@ -21,7 +21,7 @@ EVENTS = {
     "ready": "the page has loaded",
     "runs": "a run has come, gone or changed",
     "draw": "Draw is to open with the run `detail`",
-    "mistake": "Draw is to open with the run `detail.run`, and `detail.pixels` on its pad",
+    "image": "Draw is to open with the run `detail.run`, and `detail.pixels` on its pad",
     "show": "Train is to open with the run whose id is `detail`",
     "setup": "Train is to open with `detail.setup`, and to train if `detail.start`",
     "edited": "the Train tab's form or source has changed",
