@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from torch import nn
@@ -16,7 +16,7 @@ SHARE = re.compile(r"drop|prob|rate|^p$")
 STAND_INS = (23, 29, 31, 37, 41, 43, 47, 53)  # for unknown sizes; no real layer has them
 
 # Where a module differs from the one that is wanted: its own number, and the right one.
-Differences = Callable[[nn.Module], list[tuple[float, float]]]
+Differences = Callable[[nn.Module], Sequence[tuple[float, float]]]
 
 _given = WeakIdKeyDictionary()
 
@@ -57,7 +57,7 @@ def fitted(blueprint: Blueprint, differences: Differences, fixed: Mapping[str, s
     return blueprint
 
 
-def _changes(text: str, wrong: list[tuple[float, float]]) -> Iterator[str]:
+def _changes(text: str, wrong: Sequence[tuple[float, float]]) -> Iterator[str]:
     """If a layer should be half as wide, try each number that divides its width at half."""
     for ours, right in dict.fromkeys(wrong):
         for number in NUMBER.finditer(text):

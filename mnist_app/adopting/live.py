@@ -1,52 +1,91 @@
-"""Check and read with a model that is alive in the learner's own Python.
+"""Check, read with and save a model that is alive in the learner's own Python.
 
 All work is done on a copy, so the model keeps its mode, weights, statistics and gradients, even
 if it is being trained at that moment.
 """
 
-import copy
-import inspect
-import random
-import re
-import sys
 import warnings
-from argparse import Namespace
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from types import MethodType, ModuleType, SimpleNamespace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
-from torch.utils.hooks import RemovableHandle
+from torch.utils.weak import WeakIdKeyDictionary
 
-from mnist_app.adopting import scaling
-from mnist_app.checkup import connect
+from mnist_app.adopting import arguments, rebuilding, scaling
+from mnist_app.adopting.copies import copy_of, on_cpu, same_random_state, unwrapped
+from mnist_app.adopting.scaling import Scaling
+from mnist_app.checkup import pitfalls
+from mnist_app.checkup.diagram import diagram as traced
 from mnist_app.checkup.examine import Checkup, examine, examine_in_use
-from mnist_app.checkup.findings import Mistake
-from mnist_app.checkup.lines import Lines, LiveSource, is_library, is_pytorchs
-from mnist_app.checkup.trial import Subject
-from mnist_app.data.dataset import Dataset
+from mnist_app.checkup.lines import Lines, LiveSource, path_of
+from mnist_app.checkup.trial import Subject, noise
+from mnist_app.data.classes import DIGITS, class_name
+from mnist_app.data.dataset import NO_IMAGES, Dataset
+from mnist_app.data.mnist import to_unit
 from mnist_app.errors import UserError
 from mnist_app.findings import Finding, Place
-from mnist_app.runs.classifier import Classifier, Predictor
-from mnist_app.training.calibration import calibrate
-from mnist_app.training.outputs import map_tensors
-from mnist_app.training.scoring import logits_of
+from mnist_app.runs.classifier import Classifier, Predictor, Wiring
+from mnist_app.runs.shelf import Shelf
+from mnist_app.training import session
+from mnist_app.training.calibration import MIN_TO_CALIBRATE, calibrate
+from mnist_app.training.scoring import logits_of, probe_images
 
 IMAGES = 500  # enough to tell scalings apart, and few enough to wait for
-BATCH = 16  # of their own inputs, for the check-up
-COPIED = (Tensor, nn.Module, np.ndarray, dict, list, tuple, set, MethodType, RemovableHandle)
-WRAPPERS = ("OptimizedModule", "DataParallel", "DistributedDataParallel")
-RANDOM = (torch.Generator, np.random.Generator, np.random.RandomState, random.Random)
+BATCH = 16  # inputs to try a model on
+UNKNOWN_SCALING = (
+    "Pixels are given as 0 for paper and 1 for ink. If it learnt from others, pass "
+    "`scaling=(mean, std)`, or train it inside `mnist_app.watch`, which sees them."
+)
+OTHER_CLASSES = (
+    "So it is not saved as a model of digits. Train it inside `with mnist_app.watch(model):`, "
+    "which sees its classes, and share that run."
+)
+BY_CHANCE = (
+    "Even in evaluation mode it gives other scores each time for the same image, so no saved model "
+    "could give the same ones. Use chance in `forward` only `if self.training:`."
+)
+PREPARED = (
+    "Your loop prepares its images in a way that a run cannot repeat, so a run would give other "
+    "answers. A run can pad or resize an image, and scale all its pixels alike. Move the rest, "
+    "such as subtracting a mean image, into `forward`, with its tensors in `register_buffer`."
+)
+
+
+@dataclass(frozen=True)
+class Past:
+    """What a watch saw of a model's training."""
+
+    dataset: Dataset | None = None
+    wiring: Wiring | None = None
+    ink: bool = True
+    learnt_test: bool = False
+    test_unknown: bool = False
+
+
+@dataclass(frozen=True)
+class Adopted:
+    predictor: Predictor
+    dataset: Dataset | None  # None if it has classes of its own, and no images of them are known
+    past: Past
+
+    @property
+    def no_score(self) -> str | None:
+        """Why it may not be scored on `dataset.test`, if so."""
+        if self.past.learnt_test:
+            return "it has learnt from the test images"
+        if self.past.test_unknown or not (self.dataset and self.dataset.size("test")):
+            return "it has no test images that it is known not to have learnt from"
+        return None
+
+
+_pasts = WeakIdKeyDictionary()
 
 
 def check(model: nn.Module, classes: int) -> Checkup:
-    module = on_cpu(model)
-    with same_random_state(model), torch.enable_grad():
-        subject = subject_of(module, classes)
+    with _trying(model, classes) as subject, torch.enable_grad():
         if not any(weight.requires_grad for weight in model.parameters()):
             subject.module.requires_grad_(True)  # it was frozen after training
         return examine(subject)
@@ -59,32 +98,105 @@ def findings(model: nn.Module, inputs: Tensor, classes: int | None) -> list[Find
     """
     # A layer that `forward` leaves out may be used by another method, or by the loss.
     learning = {name for name, weight in model.named_parameters() if weight.grad is not None}
-    with same_random_state(model), torch.enable_grad(), warnings.catch_warnings(action="ignore"):
-        subject = subject_of(copy_of(model, with_hooks=False), classes or 0)
+    module = copy_of(model, with_hooks=False)
+    with _trying(model, classes or 0, module) as subject, torch.enable_grad():
         return examine_in_use(subject, inputs.detach()[:BATCH], bool(classes), learning)
 
 
-def predictor(model: nn.Module, given: scaling.Scaling | None = None) -> Predictor:
+def diagram(model: nn.Module, classes: int = 10) -> dict[str, Any]:
+    wiring = check(model, classes).wiring
+    with _trying(model, classes) as subject:
+        return traced(subject.module, wiring, classes)
+
+
+def remember(model: nn.Module, past: Past) -> None:
+    _pasts[unwrapped(model)] = past
+
+
+def past_of(model: nn.Module) -> Past:
+    return _pasts.get(unwrapped(model), Past())
+
+
+def adopted(
+    model: nn.Module,
+    given: Scaling | None = None,
+    classes: Sequence[object] | None = None,
+    dataset: Dataset | None = None,
+) -> Adopted:
     """The model as it is now, with the input that suits it and honest probabilities."""
-    dataset = Dataset()
-    data = dataset.validation[:IMAGES]
-    module = on_cpu(model).eval()
-    with same_random_state(model), torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        subject = subject_of(module, len(dataset.classes))
-        try:
-            wiring = connect.for_drawing(subject, connect.first_success(subject))
-        except Mistake as mistake:
-            raise UserError(str(mistake)) from None
-        wiring = scaling.best_wiring(module, wiring, data, given)
-        logits = logits_of(Classifier(module, wiring), data.images)
+    past = _still_true(model)
+    data = dataset or past.dataset
+    names = _names(classes) if classes is not None else data.classes if data else DIGITS
+    data = data or (Dataset() if names == DIGITS else None)
+    if data:
+        data.fetch()
+    sample = (data.validation or data.train)[:IMAGES] if data else NO_IMAGES
+    with _trying(model, len(names)) as subject:
+        module = subject.module.eval()
+        is_known = past.dataset and len(past.dataset.classes) == len(names) and not given
+        wiring = past.wiring if is_known and past.wiring else scaling.connected(subject)
+        if sample and not is_known:
+            wiring = scaling.best_wiring(module, wiring, sample, given)
+        elif not is_known:
+            wiring = replace(wiring, **(given or Scaling(0, 1))._asdict())
+        classifier = Classifier(module, wiring)
+        logits = logits_of(classifier, sample.images if sample else probe_images())
     if not logits.isfinite().all():
         raise UserError("The model gives NaN. Make it anew, and try a lower learning rate.")
-    accuracy, warning = (logits.argmax(dim=1) == data.labels).float().mean().item(), None
-    if scaling.is_like_guessing(accuracy, len(dataset.classes)):
-        warning = f"This model looks untrained: it reads {accuracy:.0%} of MNIST's digits."
-    temperature, threshold = calibrate(logits, data.labels, unseen=False)
-    classifier = Classifier(module, wiring)
-    return Predictor(classifier, temperature, threshold, dataset.classes, warning=warning).eval()
+
+    reader = Predictor(classifier, 1, 0.5, names, past.ink and (not data or data.ink)).eval()
+    if len(sample) >= MIN_TO_CALIBRATE:
+        reader.temperature, reader.threshold = calibrate(logits, sample.labels, unseen=False)
+    if not sample:
+        reader.warning = None if given else UNKNOWN_SCALING
+    elif scaling.is_like_guessing(right := scaling.share_right(logits, sample), len(names)):
+        images = "MNIST's digits" if names == DIGITS else "its images"
+        reader.warning = f"This model looks untrained: it reads {right:.0%} of {images}."
+    return Adopted(reader, data, past)
+
+
+def predictor(
+    model: nn.Module, given: Scaling | None = None, classes: Sequence[object] | None = None
+) -> Predictor:
+    return adopted(model, given, classes).predictor
+
+
+def as_run(model: nn.Module, script: str) -> str:
+    """Save a model outside any watch. Returns the run's name."""
+    found = adopted(model)
+    if found.predictor.warning or not found.dataset:
+        raise UserError(f"{found.predictor.warning} {OTHER_CLASSES}")
+    wiring, images = found.predictor.classifier.wiring, to_unit(found.dataset.train.images[:BATCH])
+    past = replace(found.past, dataset=found.dataset, wiring=wiring)
+    inputs = replace(wiring, spare=False).inputs(images)
+    return save(model, script, None, past, (images, inputs), {"imported": "a live model"})
+
+
+def save(
+    model: nn.Module,
+    script: str,
+    name: str | None,
+    past: Past,
+    trial: tuple[Tensor, Tensor],
+    record: Mapping[str, object],
+) -> str:
+    """Make a run, and return its name. `trial` is some images in 0..1, and the same as the model
+    was given them: from the first, the run must give what the model gives for the second."""
+    assert past.dataset and past.wiring
+    (images, inputs), model, wiring, shelf = trial, unwrapped(model), past.wiring, Shelf()
+    theirs = on_cpu(model, with_hooks=False).eval()
+    with _trying(model, len(past.dataset.classes), theirs) as subject, torch.no_grad():
+        if not rebuilding.are_alike(*(rebuilding.answer(theirs, inputs) for _ in range(2))):
+            causes = pitfalls.evaluation_slips(subject, subject.run(inputs.clone(), wiring))
+            raise UserError(str(next(causes, BY_CHANCE)))
+        blueprint, module = rebuilding.rebuilt(theirs, arguments.of_live(model), inputs, script)
+        wanted = replace(wiring, spare=False).logits(theirs(inputs.clone()))
+        if not rebuilding.are_alike(Classifier(module, wiring)(images), wanted):
+            raise UserError(PREPARED)
+        name = name or shelf.free_name(type(model).__name__)
+        known = {key: getattr(past, key) for key in ("learnt_test", "test_unknown")}
+        record = {**record, **known, "ink": past.ink and past.dataset.ink}
+        return session.adopt(blueprint, module, wiring, past.dataset, shelf, name, **record)
 
 
 def fingerprint(model: nn.Module) -> str:
@@ -105,100 +217,32 @@ def literals(values: Mapping[str, object]) -> dict[str, str]:
 
 
 @contextmanager
-def same_random_state(model: nn.Module | None = None) -> Iterator[None]:
-    """Looking at a model must not change how its training goes on."""
-    gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-    with torch.random.fork_rng(gpus, device_type="cuda"), ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, np.random.get_state())
-        if torch.backends.mps.is_available():
-            restore.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
-        for one in _within_reach(model) if model is not None else ():
-            if isinstance(one, np.random.Generator):
-                restore.callback(setattr, one.bit_generator, "state", one.bit_generator.state)
-            elif isinstance(one, np.random.RandomState | torch.Generator):
-                restore.callback(one.set_state, one.get_state())  # type: ignore[arg-type]
-            elif type(one) is random.Random:
-                restore.callback(one.setstate, one.getstate())
-        yield
-
-
-def _within_reach(model: nn.Module) -> list[Any]:
-    """What the model's own methods can name, and the attributes of that, such as `config.rng`."""
-    found: list[Any] = []
-    kinds = {kind for layer in model.modules() for kind in type(layer).__mro__}
-    for member in (member for kind in kinds if _is_theirs(kind) for member in vars(kind).values()):
-        found.append(member)
-        if inspect.isfunction(member) and member.__name__ == "forward":
-            found += [*member.__globals__.values(), *inspect.getclosurevars(member)[0].values()]
-    found += [value for layer in model.modules() for value in vars(layer).values()]
-    holders = [one for one in found if _is_theirs(one) and not isinstance(one, nn.Module)]
-    return found + [value for one in holders for value in getattr(one, "__dict__", {}).values()]
-
-
-def _is_theirs(thing: object) -> bool:
-    kind = thing if isinstance(thing, type | ModuleType) else type(thing)
-    if kind in (Namespace, SimpleNamespace):
-        return True
-    home = kind if isinstance(kind, ModuleType) else sys.modules.get(kind.__module__)
-    if home is None or home.__name__ == "__main__":
-        return True
-    return not is_library(vars(home).get("__file__") or "<frozen>")
-
-
-def unwrapped(model: nn.Module) -> nn.Module:
-    """The learner's own model, from inside `torch.compile` or `nn.DataParallel`."""
-    if not isinstance(model, nn.Module):
-        kind = "a class" if isinstance(model, type) else f"a {type(model).__name__}"
-        raise UserError(f"Give the model itself, an nn.Module such as `Net()`, not {kind}.")
-    is_wrapper = is_pytorchs(model) and type(model).__name__ in WRAPPERS
-    return unwrapped(next(model.children())) if is_wrapper else model
-
-
-def subject_of(module: nn.Module, classes: int) -> Subject:
-    """`module` is a copy. Its layers are known by their names, as no line was seen to make them."""
+def _trying(model: nn.Module, classes: int, copy: nn.Module | None = None) -> Iterator[Subject]:
+    """A copy to try. Its layers are known by their names, as no line was seen to make them."""
+    module = on_cpu(model) if copy is None else copy
     lines = Lines(LiveSource(module))
-    for name, layer in module.named_modules(prefix="model"):
-        place = Place(re.sub(r"\.(\d+)\b", r"[\1]", name), 0)
+    for name, layer in module.named_modules():
         for part in (layer, *layer.parameters(recurse=False)):
-            lines.made[part] = place
-    return Subject(module, classes, lines)
+            lines.made[part] = Place(path_of(name), 0)
+    with same_random_state(model), warnings.catch_warnings(action="ignore"):
+        yield Subject(module, classes, lines)
 
 
-def copy_of(model: nn.Module, with_hooks: bool = True) -> nn.Module:
-    # Loggers, open files and the like may not be copyable, and are shared instead.
-    values = (value for layer in model.modules() for value in vars(layer).values())
-    shared = {id(value): value for value in values if not isinstance(value, COPIED + RANDOM)}
-    with _CopyingResults():
-        module = copy.deepcopy(model, shared)
-    for layer in () if with_hooks else module.modules():  # a hook may keep what it sees
-        layer._forward_hooks.clear()
-        for key, hook in list(layer._forward_pre_hooks.items()):
-            if not type(hook).__module__.startswith("torch"):  # pruning needs its own
-                del layer._forward_pre_hooks[key]
-    return module
+def _still_true(model: nn.Module) -> Past:
+    """It may have been given a new last layer since it was watched."""
+    past = past_of(model)
+    if past.dataset and past.wiring:
+        with _trying(model, len(past.dataset.classes)) as subject, torch.no_grad():
+            subject.module.eval()
+            if not subject.attempt(past.wiring, noise(2)).worked:
+                return replace(past, dataset=None, wiring=None, ink=True)
+    return past
 
 
-def on_cpu(model: nn.Module, with_hooks: bool = True) -> nn.Module:
-    """A copy that takes and gives ordinary tensors on the CPU, wherever its weights are."""
-    module = copy_of(unwrapped(model), with_hooks)
-    weight = next((w for w in module.parameters() if w.is_floating_point()), torch.empty(0))
-    if not weight.is_cpu or weight.dtype != torch.float32:
-        module.register_forward_pre_hook(
-            lambda _, inputs: inputs[0].to(weight.device, weight.dtype), prepend=True
-        )
-        module.register_forward_hook(
-            lambda _, inputs, output: map_tensors(lambda t: t.float().cpu(), output)
-        )
-    return module
-
-
-class _CopyingResults(TorchFunctionMode):
-    """`deepcopy` refuses a computed tensor, such as an activation that `forward` keeps."""
-
-    def __torch_function__(
-        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        if function is Tensor.__deepcopy__ and not args[0].is_leaf:
-            return args[0].detach().clone()
-        return function(*args, **(kwargs or {}))
+def _names(classes: Sequence[object]) -> tuple[str, ...]:
+    if isinstance(classes, int):
+        raise UserError('Give the names of the classes, such as `classes=["star", "moon"]`.')
+    names = tuple(map(class_name, classes))
+    if len(set(names)) < max(2, len(names)):
+        raise UserError("Give two or more classes, each with a name of its own.")
+    return names

@@ -8,6 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mnist_app.checkup import connect
+from mnist_app.checkup.findings import Mistake
+from mnist_app.checkup.trial import Subject
 from mnist_app.data.dataset import Split
 from mnist_app.errors import UserError
 from mnist_app.runs.classifier import SIDE, Classifier, Wiring
@@ -44,11 +47,23 @@ class Scaling(NamedTuple):
         return cls(mean, std)
 
     def __str__(self) -> str:
+        if self.std < 0:
+            paper, ink = -self.mean / self.std, (1 - self.mean) / self.std
+            return f"{paper:.3g} for paper and {ink + 0:.3g} for ink"
         return RANGES.get(self, f"mean {self.mean:g} and std {self.std:g}")
 
 
 RANGES = {Scaling(0.0, 1.0): "0..1", Scaling(0.5, 0.5): "-1..1", Scaling(0.0, 1 / 255): "0..255"}
 USUAL = [*RANGES, Scaling(0.1307, 0.3081)]
+
+
+def connected(subject: Subject) -> Wiring:
+    """The input that a trained module takes, and where its scores are."""
+    subject.module.eval()
+    try:
+        return connect.for_drawing(subject, connect.first_success(subject))
+    except Mistake as mistake:
+        raise UserError(str(mistake)) from None
 
 
 def best_wiring(module: nn.Module, wiring: Wiring, data: Split, given: Scaling | None) -> Wiring:
@@ -64,6 +79,10 @@ def best_wiring(module: nn.Module, wiring: Wiring, data: Split, given: Scaling |
         return _loss(logits_of(Classifier(module, choice), data.images), data.labels)
 
     return min(choices, key=loss)
+
+
+def share_right(logits: Tensor, data: Split) -> float:
+    return (logits.argmax(dim=1) == data.labels).float().mean().item()
 
 
 def is_like_guessing(accuracy: float, classes: int) -> bool:

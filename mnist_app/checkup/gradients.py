@@ -78,7 +78,7 @@ def _own_functions(logits: Tensor) -> set[Any]:
     }
 
 
-def _subclasses(kind: type) -> list[type]:
+def _subclasses(kind: Any) -> list[Any]:
     return [one for child in kind.__subclasses__() for one in (child, *_subclasses(child))]
 
 

@@ -167,5 +167,10 @@ def on_new_layer(see: Callable[[nn.Module], object]) -> Iterator[None]:
         nn.Module.__init__ = original  # type: ignore[method-assign]
 
 
+def path_of(name: str) -> str:
+    """A layer as Python reaches it: `model.features[3]` for "features.3"."""
+    return re.sub(r"\.(\d+)\b", r"[\1]", f"model.{name}".rstrip("."))
+
+
 def is_pytorchs(layer: nn.Module) -> bool:
     return type(layer).__module__.startswith("torch.")

@@ -58,10 +58,10 @@ class Cell:
 def read_cells(path: Path, name: str) -> list[Cell]:
     """`name` is what messages call the file."""
     cells = []
-    for number, text in _texts(path, name):
+    for number, text in texts_of(path, name):
         writes = match[1] if (match := WRITES_FILE.match(text)) else None
         try:
-            cells.append(Cell(name, number, *_python(text), writes))
+            cells.append(Cell(name, number, *as_python(text), writes))
         except SyntaxError as error:
             # Jupyter would not have run such a cell either, so it only matters if it is the model.
             if number is None or HOLDS_A_MODEL.search(text):
@@ -70,7 +70,7 @@ def read_cells(path: Path, name: str) -> list[Cell]:
     return cells
 
 
-def _texts(path: Path, name: str) -> list[tuple[int | None, str]]:
+def texts_of(path: Path, name: str) -> list[tuple[int | None, str]]:
     is_notebook = path.suffix.lower() == ".ipynb"
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -89,7 +89,7 @@ def _texts(path: Path, name: str) -> list[tuple[int | None, str]]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _python(text: str) -> tuple[str, ast.Module]:
+def as_python(text: str) -> tuple[str, ast.Module]:
     """The text without what only Jupyter understands, on the same lines, and its tree."""
     try:
         return text, parse(text)

@@ -1,12 +1,13 @@
 """Make a run of a watched model, or say why there is none."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from mnist_app.adopting import live
 from mnist_app.adopting.scaling import Scaling, best_wiring
 from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
@@ -15,10 +16,9 @@ from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import SIDE, Classifier, Wiring
 from mnist_app.runs.record import Run
 from mnist_app.runs.shelf import Shelf
-from mnist_app.training import scoring, session
+from mnist_app.training import scoring
 from mnist_app.training.diagnosis import diagnose
 from mnist_app.training.loop import HOPELESS_LOSS
-from mnist_app.watching import source
 from mnist_app.watching.loop import Loop
 from mnist_app.watching.mistakes import Finding
 from mnist_app.watching.passes import first_tensor
@@ -44,20 +44,22 @@ class Result:
     notes: list[str] = field(default_factory=list)
 
 
-def keep(
-    loop: Loop, name: str | None, script: str, arguments: Mapping[str, str], ending: str | None
-) -> Result:
+def keep(loop: Loop, name: str | None, script: str, *rest: Any) -> Result:
+    ending = rest[-1]  # until ui/watching.py stops passing the arguments
     findings, shelf = list(loop.mistakes.found.values()), Shelf()
     record = loop.record()
     record.update(ending=ending, diverged=record["curves"].training[-1].loss >= HOPELESS_LOSS)
     try:
         shape = _shape(loop)
-        blueprint, module = source.rebuilt(loop.model, loop.twin.inputs, script, arguments)
-        wiring = _wiring(loop, module.eval(), shape)
+        module = live.on_cpu(loop.model).eval()
+        with live.same_random_state(loop.model):
+            wiring = _wiring(loop, module, shape)
         notes = [] if loop.examples.known() else [CHANGED_IMAGES]
-        name = name or shelf.free_name(blueprint.class_name)
         record["notes"] = [*map(str, findings), *notes]
-        name = session.adopt(blueprint, module, wiring, Dataset(), shelf, name, **record)
+        past = live.Past(Dataset(), wiring, learnt_test=record["learnt_test"])
+        images = Dataset().train.images[:16] / 255
+        trial = images, replace(wiring, spare=False).inputs(images)
+        name = live.save(loop.model, script, name, past, trial, record)
     except UserError as error:
         assert loop.last
         classes = ("",) * max(2, loop.last.logits[0].numel())
