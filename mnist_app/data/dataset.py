@@ -178,11 +178,16 @@ def _fair_order(parts: Sequence[Split]) -> Tensor:
     return torch.cat(places).argsort(stable=True)
 
 
-def combine(parts: Mapping[str, Examples], parent: Dataset | None = None) -> Dataset:
+def combine(
+    parts: Mapping[str, Examples],
+    parent: Dataset | None = None,
+    corrections: Mapping[str, Examples] | None = None,
+) -> Dataset:
     """One data set from named sources. A built-in one is known by its name, and needs no examples.
 
     The data of a `parent` run is mixed in, so that its classes are not forgotten, unless the
-    sources have none of those classes.
+    sources have none of those classes. `corrections` are what some of its sources hold now, and
+    what it had from those is mixed in only if they still hold it.
     """
     if sum(len(examples.labels) for examples in parts.values()) > MAX_EXAMPLES:
         raise UserError(f"Together those are more than {MAX_EXAMPLES:,} examples.")
@@ -198,7 +203,7 @@ def combine(parts: Mapping[str, Examples], parent: Dataset | None = None) -> Dat
             "is new, and the model no longer knows those classes."
         )
     elif parent:
-        base = _still_wanted(parent, parts, images)
+        base = _still_wanted(parent, parts, images, corrections or {})
         notes += base.notes
 
     sizes, new = dict(base.sources), []
@@ -224,10 +229,16 @@ def combine(parts: Mapping[str, Examples], parent: Dataset | None = None) -> Dat
     return dataset
 
 
-def _still_wanted(parent: Dataset, parts: Mapping[str, Examples], images: Tensor) -> Dataset:
+def _still_wanted(
+    parent: Dataset,
+    parts: Mapping[str, Examples],
+    images: Tensor,
+    corrections: Mapping[str, Examples],
+) -> Dataset:
     """A parent's data, less what has been deleted from the collections among `parts`."""
     renewed = {name for name in parts if name.startswith(COLLECTION) and name in parent.sources}
     from_others = torch.tensor([s not in renewed for s in parent.own.origins()], dtype=torch.bool)
+    from_others &= ~_withdrawn(parent.own, corrections)
     again = among(parent.own.images, images)  # these keep their split, and take their new label
     own, untouched = parent.own.where(from_others | again), parent.own.where(from_others & ~again)
     present = [label for examples in (untouched, *parts.values()) for label in examples.labels]
@@ -245,8 +256,20 @@ def _still_wanted(parent: Dataset, parts: Mapping[str, Examples], images: Tensor
     if left_out := [name for name in missing if name not in parts]:
         notes.append(f"It may forget {_listed(left_out)}, which its parent came without.")
     classes = tuple(name for name in parent.classes if name not in gone)
-    sources = {name: size for name, size in parent.sources.items() if name not in missing}
+    dropped = {*missing, *(set(parent.own.origins()) - set(own.origins()) - renewed)}
+    sources = {name: size for name, size in parent.sources.items() if name not in dropped}
     return Dataset(classes, sources, own, tuple(notes))
+
+
+def _withdrawn(examples: Examples, now: Mapping[str, Examples]) -> Tensor:
+    """For each example, whether its source is among `now`, and has lost it or changed its label."""
+
+    def pairs(of: Examples) -> list[tuple[bytes, str]]:
+        return list(zip((image.tobytes() for image in of.images.numpy()), of.labels, strict=True))
+
+    held = {source: set(pairs(its)) for source, its in now.items()}
+    rows = zip(pairs(examples), examples.origins(), strict=True)
+    return torch.tensor([s in held and pair not in held[s] for pair, s in rows], dtype=torch.bool)
 
 
 def _missing(parent: Dataset) -> list[str]:

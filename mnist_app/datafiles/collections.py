@@ -3,9 +3,12 @@
 import errno
 import hashlib
 import re
+import sys
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from pydantic_core import from_json, to_json
@@ -19,6 +22,7 @@ NAME = re.compile(r"\w([\w .-]{0,78}\w)?")
 SUFFIX = ".jsonl"
 MAX_DRAWINGS = 10_000  # in one collection; each change rewrites its file
 MAX_BYTES = 30_000_000
+ABSENT = ""  # in place of the label of a drawing that is not in the collection
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,8 @@ class Entry:
     """One line of a collection."""
 
     line: bytes
-    label: str | None = None  # None if someone has edited the line into nonsense
+    label: str | None  # None if someone has edited the line into nonsense
+    place: int  # in the file, from 0
 
     @property
     def strokes(self) -> Strokes:
@@ -40,6 +45,10 @@ class Change:
     key: str
     label: str | None
     strokes: Strokes | None = None
+    # The rest is for a change that takes another back.
+    was: str | None = None  # the label that the other left; if that has changed since, it stays
+    place: int | None = None  # of a drawing that comes back, ...
+    extras: dict[str, Any] = field(default_factory=dict)  # ... with its line's other fields
 
 
 def key_of(strokes: Strokes) -> str:
@@ -68,15 +77,16 @@ class Collections:
             lines = self._file(name).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines()
         except FileNotFoundError:
             return {}
-        entries = {}
-        for number, line in enumerate(filter(bytes.strip, lines)):
+        keyed = []
+        for place, line in enumerate(filter(bytes.strip, lines)):
             try:
                 drawing = from_json(line)
-                key, entry = key_of(drawing["strokes"]), Entry(line, class_name(drawing["label"]))
+                key, label = key_of(drawing["strokes"]), class_name(drawing["label"])
             except (ValueError, TypeError, KeyError, UserError):
-                key, entry = f"line-{number}", Entry(line)  # kept, for its owner to mend
-            entries[f"{key}-{number}" if key in entries else key] = entry
-        return entries
+                key, label = f"line-{place}", None  # kept, for its owner to mend
+            keyed.append((key, Entry(line, label, place)))
+        copies = Counter(key for key, _ in keyed)  # files that were joined can repeat a drawing
+        return {key if copies[key] == 1 else f"{key}-{entry.place}": entry for key, entry in keyed}
 
     def change(self, name: object, changes: Iterable[Change]) -> list[Change]:
         """Make all the changes or none, and return those that would undo them."""
@@ -84,14 +94,17 @@ class Collections:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / ".lock"):  # against another tab, or another server
-                entries = self.entries(name)
-                undo = [back for change in changes if (back := _apply(change, entries))]
-                if undo:
-                    self._write(file, list(entries.values()))
+                before = self.entries(name)
+                after = dict(before)
+                for change in changes:
+                    _apply(change, after)
+                if after != before:
+                    self._write(file, _lines_in_order(before, after))
         except OSError as error:
             cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
             raise UserError(f"That was not saved: {cause}. The collection is unharmed.") from None
-        return undo[::-1]
+        changed = [key for key in before | after if before.get(key) != after.get(key)]
+        return [_opposite(key, before.get(key), after.get(key)) for key in changed]
 
     def check_room(self, size: int) -> None:
         if self.room is not None and size > self.room:
@@ -126,20 +139,34 @@ class Collections:
         self.check_room(growth + sum(self._file(name).stat().st_size for name in self.names()))
 
 
-def _apply(change: Change, entries: dict[str, Entry]) -> Change | None:
-    """Returns the opposite change, or None if this one changes nothing."""
-    old = entries.get(change.key)
+def _apply(change: Change, entries: dict[str, Entry]) -> None:
+    key, old = change.key, entries.get(change.key)
+    label = None if change.label is None else class_name(change.label)
     if old is None:
-        if change.label is None or change.strokes is None:  # another tab has removed it
-            return None
-        line = to_json({"label": change.label, "strokes": change.strokes})
-        entries[change.key] = Entry(line, change.label)
-        return Change(change.key, None)
-    if old.label in (None, change.label):
-        return None
-    if change.label is None:
-        del entries[change.key]
-        return Change(change.key, old.label, old.strokes)
-    line = to_json(from_json(old.line) | {"label": change.label})
-    entries[change.key] = Entry(line, change.label)
-    return Change(change.key, old.label)
+        if label is not None and change.strokes is not None:  # else another tab has removed it
+            line = to_json({"label": label, "strokes": change.strokes} | change.extras)
+            entries[key] = Entry(line, label, sys.maxsize if change.place is None else change.place)
+    elif old.label in (None, label) or change.was not in (None, old.label):
+        return
+    elif label is None:
+        del entries[key]
+    else:
+        entries[key] = Entry(to_json(from_json(old.line) | {"label": label}), label, old.place)
+
+
+def _opposite(key: str, old: Entry | None, new: Entry | None) -> Change:
+    if old is None or new is not None:
+        return Change(key, old.label if old else None, was=new.label if new else ABSENT)
+    extras = from_json(old.line)
+    strokes, _ = extras.pop("strokes"), extras.pop("label")
+    # One of several copies must come back whichever of the others has its key by then.
+    key = key if key == key_of(strokes) else f"copy-{key}"
+    return Change(key, old.label, strokes, ABSENT, old.place, extras)
+
+
+def _lines_in_order(before: dict[str, Entry], after: dict[str, Entry]) -> list[Entry]:
+    lines = [after[key] for key in after if key in before]
+    new = [after[key] for key in after if key not in before]
+    for entry in sorted(new, key=lambda entry: entry.place):
+        lines.insert(entry.place, entry)
+    return lines

@@ -1,6 +1,7 @@
 """From what a person names, such as `mnist`, `collection:shapes` or a path, to examples."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import torch
@@ -10,6 +11,7 @@ from mnist_app.data.dataset import BUILT_IN, COLLECTION, Dataset, combine
 from mnist_app.data.examples import MAX_EXAMPLES, NONE, Examples, to_bytes
 from mnist_app.datafiles import csv_file, picture_folder
 from mnist_app.datafiles.collections import Collections
+from mnist_app.datafiles.corrections import holds_corrections
 from mnist_app.errors import UserError
 from mnist_app.ink import drawing_files, pen
 from mnist_app.paths import home
@@ -19,7 +21,29 @@ def load(names: Sequence[str], parent: Dataset | None = None) -> Dataset:
     """With the data of a `parent` run and no names, that data as it is."""
     paths = titled([path_of(name) for name in names if name not in BUILT_IN])
     parts = {name: NONE for name in names if name in BUILT_IN}
-    return combine(parts | {title: read(path) for title, path in paths.items()}, parent)
+    parts |= {title: read(path) for title, path in paths.items()}
+    collections = Collections(home() / "collections")
+    return combine(parts, parent, corrections_among(parent.sources if parent else (), collections))
+
+
+def corrections_among(names: Iterable[str], collections: Collections) -> dict[str, Examples]:
+    """What a run's sources of corrections hold now, so that no deleted one is learnt again."""
+    existing = {COLLECTION + name for name in collections.names()}
+    return {
+        name: collection(name, collections) if name in existing else NONE
+        for name in filter(holds_corrections, names)
+    }
+
+
+def collection(name: str, collections: Collections) -> Examples:
+    """The very same object until the file changes: the page asks often, and drawing is slow."""
+    path = collections.path(name.removeprefix(COLLECTION))
+    return _read_once(path, path.stat().st_mtime_ns, path.stat().st_size)
+
+
+@functools.lru_cache(maxsize=64)
+def _read_once(path: Path, written: int, size: int) -> Examples:
+    return read(path)
 
 
 def path_of(name: str) -> Path:

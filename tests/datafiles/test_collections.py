@@ -1,5 +1,6 @@
 import errno
 import os
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -24,7 +25,6 @@ def labels(folder):
 changes = st.lists(st.builds(drawn, st.integers(0, 4), st.sampled_from(["a", "\u2028é", None])))
 
 
-@pytest.mark.slow
 @given(changes, changes)
 def test_any_changes_can_be_undone(tmp_path_factory, first, second):
     mine = Collections(tmp_path_factory.mktemp("collections"))
@@ -32,6 +32,54 @@ def test_any_changes_can_be_undone(tmp_path_factory, first, second):
     before = labels(mine.folder)
     mine.change("mine", mine.change("mine", second))
     assert labels(mine.folder) == before
+
+
+def any_change(chance, entries):
+    """As the page makes them: save, upload, move, delete, or delete a class."""
+    label, keys = chance.choice("abc"), list(entries)
+    some = chance.sample(keys, chance.randint(0, len(keys)))
+    return chance.choice(
+        [
+            [drawn(chance.randrange(9), label)],
+            [drawn(chance.randrange(9), chance.choice("abc")) for _ in range(4)],
+            [Change(key, label) for key in some],
+            [Change(key, None) for key in some],
+            [Change(key, None) for key in keys if entries[key].label == label],
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_taking_back_restores_the_file_byte_for_byte(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    chance, mine, file = random.Random(seed), Collections(tmp_path), tmp_path / "mine.jsonl"
+    by_hand = b'{"label":"a","strokes":[[[1,2]]],"by":"Ada"}\n'
+    file.write_bytes(by_hand * 3 + b"{broken\n" + b'{"label":"b","strokes":[[[3,4]]],"age":9}\n')
+    history = []
+    for _ in range(60):
+        if history and chance.random() < 0.45:
+            before, undo = history.pop()
+            mine.change("mine", undo)
+            assert file.read_bytes() == before
+        else:
+            changes = any_change(chance, mine.entries("mine"))
+            history.append((file.read_bytes(), mine.change("mine", changes)))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_taking_back_leaves_what_another_tab_has_changed_since(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    chance, mine = random.Random(seed), Collections(tmp_path)
+    mine.change("mine", [drawn(number, chance.choice("abc")) for number in range(5)])
+    states, undos = [labels(tmp_path)], []
+    for _ in range(2):
+        undos.append(mine.change("mine", any_change(chance, mine.entries("mine"))))
+        states.append(labels(tmp_path))
+    mine.change("mine", undos[0])
+    first, ours, theirs = states
+    for key in first | ours | theirs:
+        wanted = first if theirs.get(key) == ours.get(key) else theirs
+        assert labels(tmp_path).get(key) == wanted.get(key)
 
 
 def test_a_collection_is_an_ordinary_stroke_file_and_holds_a_drawing_once(tmp_path):

@@ -15,7 +15,7 @@ from mnist_app.reading.for_pad import for_pad
 from mnist_app.runs.classifier import Predictor
 from mnist_app.ui.draw.images import data_url
 from mnist_app.ui.draw.models import Models
-from mnist_app.ui.routes import Call
+from mnist_app.ui.routes import PageRequest
 
 ORDINARY_STROKES = 24  # a drawing with more strokes or more JSON waits in the lane for large ones
 ORDINARY_BYTES = 30_000
@@ -27,31 +27,31 @@ class Answers:
     models: Models
     pictures: dict[str, Traced] = field(default_factory=dict)
 
-    async def strokes(self, call: Call) -> dict[str, Any]:
-        work = partial(for_pad, partial(answer.read_strokes, call.data), _distortion(call))
-        return await self.models.use(call, call.detail("run"), lane_for(call.body), work)
+    async def strokes(self, request: PageRequest) -> dict[str, Any]:
+        work = partial(for_pad, partial(answer.read_strokes, request.data), _distortion(request))
+        return await self.models.use(request, request.detail("run"), lane_for(request.body), work)
 
-    async def picture(self, call: Call) -> dict[str, Any]:
+    async def picture(self, request: PageRequest) -> dict[str, Any]:
         traced, url = await self.models.use(
-            call, call.detail("run"), "large", partial(_trace, bytes(call.body))
+            request, request.detail("run"), "large", partial(_trace, bytes(request.body))
         )
         key = secrets.token_urlsafe()
         self.pictures[key] = traced
         for old in list(self.pictures)[:-PICTURES_KEPT]:
             del self.pictures[old]
-        reading = await self._read_traced(call, traced)
+        reading = await self._read_traced(request, traced)
         return reading | {"picture": url, "key": key}
 
-    async def traced(self, call: Call) -> dict[str, Any] | None:
+    async def traced(self, request: PageRequest) -> dict[str, Any] | None:
         """Read a picture again, or answer None if it has to be sent again."""
-        traced = self.pictures.get(str(call.json.get("key")))
+        traced = self.pictures.get(str(request.json.get("key")))
         if traced is None:
             return None
-        return await self._read_traced(call, traced)
+        return await self._read_traced(request, traced)
 
-    async def _read_traced(self, call: Call, traced: Traced) -> dict[str, Any]:
-        work = partial(for_pad, partial(answer.read_traced, traced), _distortion(call))
-        return await self.models.use(call, call.detail("run"), "large", work)
+    async def _read_traced(self, request: PageRequest, traced: Traced) -> dict[str, Any]:
+        work = partial(for_pad, partial(answer.read_traced, traced), _distortion(request))
+        return await self.models.use(request, request.detail("run"), "large", work)
 
 
 def _trace(data: bytes, model: Predictor) -> tuple[Traced, str]:
@@ -68,8 +68,10 @@ def lane_for(strokes_json: bytes) -> Lane:
     return "large" if stroke_ends > ORDINARY_STROKES else "quick"
 
 
-def _distortion(call: Call) -> Distortion | None:
-    amounts = {name: text for name in ("shift", "rotate", "noise") if (text := call.detail(name))}
+def _distortion(request: PageRequest) -> Distortion | None:
+    amounts = {
+        name: text for name in ("shift", "rotate", "noise") if (text := request.detail(name))
+    }
     try:
         return Distortion(**{k: float(text) for k, text in amounts.items()}) if amounts else None
     except ValueError:

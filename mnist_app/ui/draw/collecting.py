@@ -6,51 +6,54 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 
 from mnist_app.data.classes import class_name
-from mnist_app.datafiles.collections import MAX_DRAWINGS, Change, key_of
+from mnist_app.datafiles.collections import ABSENT, MAX_BYTES, MAX_DRAWINGS, Change, key_of
 from mnist_app.errors import UserError
 from mnist_app.hosting.workers import Result
 from mnist_app.ink.drawing_files import drawings_in
 from mnist_app.ink.strokes import to_pieces
-from mnist_app.ui.routes import Call
+from mnist_app.ui.routes import PageRequest
 
 LARGE_BYTES = 100_000
 SLACK = 2  # how much larger than its drawings, as we store them, a request may be
 MAX_PROBLEMS = 3  # named, of an upload's bad lines
 
 
-async def change(call: Call) -> dict[str, Any]:
+async def change(request: PageRequest) -> dict[str, Any]:
     """Make a list of `changes`, or `empty` the collection or its class `label`."""
-    return await _in_turn(call, _change)
+    return await _in_turn(request, _change)
 
 
-async def upload(call: Call) -> dict[str, Any]:
+async def upload(request: PageRequest) -> dict[str, Any]:
     """Add a file's drawings. A bad line is reported, and costs only itself."""
-    return await _in_turn(call, _upload)
+    return await _in_turn(request, _upload)
 
 
-async def _in_turn(call: Call, work: Callable[[Call], Result]) -> Result:
+async def _in_turn(request: PageRequest, work: Callable[[PageRequest], Result]) -> Result:
     """Parsed JSON takes many times its size in memory, so large requests go one at a time."""
-    call.collections.check_room(len(call.body) // SLACK)
-    if len(call.body) > LARGE_BYTES:
-        async with call.site.workers.turn("dataset"):
-            return await run_in_threadpool(work, call)
-    return await run_in_threadpool(work, call)
+    request.collections.check_room(len(request.body) // SLACK)
+    if len(request.body) > LARGE_BYTES:
+        async with request.site.workers.turn("dataset"):
+            return await run_in_threadpool(work, request)
+    return await run_in_threadpool(work, request)
 
 
-def _change(call: Call) -> dict[str, Any]:
-    if call.json.get("empty"):
-        entries, label = call.collections.entries(call.detail("collection")), call.json.get("label")
+def _change(request: PageRequest) -> dict[str, Any]:
+    if request.json.get("empty"):
+        entries, label = (
+            request.collections.entries(request.detail("collection")),
+            request.json.get("label"),
+        )
         keys = [key for key, entry in entries.items() if label in (None, entry.label)]
-        return _save(call, [Change(key, None) for key in keys])
-    changes = call.json.get("changes")
+        return _save(request, [Change(key, None) for key in keys])
+    changes = request.json.get("changes")
     if not isinstance(changes, list) or len(changes) > MAX_DRAWINGS:
         raise UserError(f"Send a list of up to {MAX_DRAWINGS:,} changes.")
-    return _save(call, [_checked(fields) for fields in changes])
+    return _save(request, [_checked(fields) for fields in changes])
 
 
-def _upload(call: Call) -> dict[str, Any]:
+def _upload(request: PageRequest) -> dict[str, Any]:
     changes, problems = [], []
-    for count, drawing in enumerate(drawings_in(call.body), 1):
+    for count, drawing in enumerate(drawings_in(request.body), 1):
         if count > MAX_DRAWINGS:
             raise UserError(f"A collection holds up to {MAX_DRAWINGS:,} drawings.")
         try:
@@ -60,23 +63,30 @@ def _upload(call: Call) -> dict[str, Any]:
         except UserError as error:
             problems.append(f"Line {drawing.line}: {error}")
     found = {"read": len(changes), "bad": len(problems), "problems": problems[:MAX_PROBLEMS]}
-    return _save(call, changes) | found
+    return _save(request, changes) | found
 
 
-def _save(call: Call, changes: list[Change]) -> dict[str, Any]:
-    name = call.detail("collection")
-    if call.site.public and any(change.strokes for change in changes):
-        call.site.visitors.check_room_for_drawings(call.shelf, name)
-    undo = call.collections.change(name, changes)
-    return {"undo": undo, "count": len(call.collections.entries(name))}
+def _save(request: PageRequest, changes: list[Change]) -> dict[str, Any]:
+    name = request.detail("collection")
+    if request.site.public and any(change.strokes for change in changes):
+        request.site.visitors.check_room_for_drawings(request.shelf, name)
+    undo = request.collections.change(name, changes)
+    return {"undo": undo, "count": len(request.collections.entries(name))}
 
 
 def _checked(fields: object) -> Change:
     if not isinstance(fields, dict) or "label" not in fields:
         raise UserError('A change needs a "label", and "strokes" or a "key".')
     label = None if fields["label"] is None else class_name(fields["label"])
+    key, was = str(fields.get("key")), fields.get("was")
     if fields.get("strokes") is None:
-        return Change(str(fields.get("key")), label)
+        return Change(key, label, was=None if was is None else str(was))
+    if fields.get("place") is not None:  # it comes back as it was, sound or not
+        place, extras = fields["place"], fields.get("extras")
+        if type(place) is not int or not 0 <= place <= MAX_BYTES or not isinstance(extras, dict):
+            raise UserError('A drawing comes back with its "place" and its "extras".')
+        others = {name: extras[name] for name in extras if name not in ("label", "strokes")}
+        return Change(key, label, fields["strokes"], ABSENT, place, others)
     to_pieces(fields["strokes"])
     return _drawing(fields["strokes"], label)
 

@@ -19,7 +19,7 @@ from mnist_app.runs import store
 from mnist_app.runs.classifier import SIDE, Predictor
 from mnist_app.ui.draw import images, inside_view
 from mnist_app.ui.draw.models import Models
-from mnist_app.ui.routes import Call
+from mnist_app.ui.routes import PageRequest
 from mnist_app.ui.views import render
 
 if TYPE_CHECKING:  # workers import this module, and should not wait for Gradio
@@ -64,12 +64,12 @@ class Lab:
         except UserError as error:
             return _note(caller.site.wording(error))
 
-    async def sample(self, call: Call) -> dict[str, str]:
-        run, number = call.detail("run"), call.json.get("number")
+    async def sample(self, request: PageRequest) -> dict[str, str]:
+        run, number = request.detail("run"), request.json.get("number")
         if type(number) is not int:
             raise UserError("A sample’s number must be a whole number.")
-        work = partial(_sample, self.models.folder(call, run), number)
-        return await self.models.use(call, run, "dataset", work)
+        work = partial(_sample, self.models.folder(request, run), number)
+        return await self.models.use(request, run, "dataset", work)
 
     async def robustness(self, caller: "Caller", model: dict[str, Any]) -> dict[str, Any]:
         """`model` is one of `Models.listing`."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mnist_app.errors import UserError
 from mnist_app.hosting.workers import Lane, Result
 from mnist_app.runs.classifier import Predictor
-from mnist_app.ui.routes import Call
+from mnist_app.ui.routes import PageRequest
 
 if TYPE_CHECKING:  # workers import this module, and should not wait for Gradio
     from mnist_app.ui.events import Caller
@@ -21,13 +21,17 @@ LIVE = "Your model"
 class Models:
     live: Predictor | None = None
 
-    def folder(self, caller: "Call | Caller", run: object) -> Path | None:
+    def folder(self, caller: "PageRequest | Caller", run: object) -> Path | None:
         """The live model has none."""
         name = run or (LIVE if self.live else caller.site.first_run)
         return None if self.live and name == LIVE else caller.access.shelf.find(name)
 
     async def use(
-        self, caller: "Call | Caller", run: object, lane: Lane, work: Callable[[Predictor], Result]
+        self,
+        caller: "PageRequest | Caller",
+        run: object,
+        lane: Lane,
+        work: Callable[[Predictor], Result],
     ) -> Result:
         model = self.folder(caller, run) or self.live
         assert model is not None

@@ -1,5 +1,7 @@
 """Runs that are written by hand rather than trained, and a few shapes to draw."""
 
+import uuid
+
 from mnist_app.data.classes import DIGITS
 from mnist_app.data.examples import NONE
 from mnist_app.runs import saving, store
@@ -36,7 +38,7 @@ def make_run(home, name, fault="pass", classes=DIGITS, own=NONE, **fields):
         classes=tuple(classes),
         mistakes=[],
         probes=[],
-        **fields,
+        **{"id": uuid.uuid4().hex} | fields,
     )
     folder = home / "runs" / name
     saving.write(folder, saving.files_of(run, blueprint, blueprint.build(), own))
