@@ -3,7 +3,13 @@ import functools
 import pytest
 
 from mnist_app.runs.shelf import shipped
-from tests.sharing import runs
+from tests.sharing import mock_hub, runs
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with mock_hub.logged_in(tmp_path) as hub:
+        yield hub
 
 
 @pytest.fixture(scope="package")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from huggingface_hub import ModelCard, constants
+from huggingface_hub import ModelCard
 from torch import nn
 
 import mnist_app
@@ -17,27 +17,12 @@ from mnist_app.runs import store
 from mnist_app.runs.shelf import shipped
 from mnist_app.sharing import hub as publishing
 from mnist_app.sharing.exports import MANIFEST
-from tests.sharing import mock_hub
 from tests.sharing.mock_hub import NAME, SPACE, TOKEN
 
 KINDS = {None: None, True: "static", False: "space"}
 COMMIT = f"{SPACE}/commit/main"
 BAD_README = json.dumps({"errors": [{"message": f"no such SDK for {TOKEN}"}]})
 LOGIN_PAGE = "<html>Log in to the Wi-Fi</html>"
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    with mock_hub.running() as hub:
-        monkeypatch.setattr(constants, "ENDPOINT", hub.url)
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", False)
-        settings = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path / "hf")}
-        for name, value in settings.items():
-            monkeypatch.setenv(name, value)
-        for name in ("HF_HUB_DISABLE_XET", "HF_HUB_OFFLINE"):
-            monkeypatch.delenv(name, raising=False)
-        yield hub
 
 
 @pytest.fixture
@@ -90,6 +75,30 @@ def test_a_change_of_visibility_never_shows_files_that_were_meant_to_be_private(
     assert "every earlier version" in plan.describe([])
 
 
+@pytest.mark.parametrize(
+    ("private", "changes", "words"),
+    [
+        (True, ["private", "commit"], "will be private"),
+        (False, ["commit", "public"], "every earlier version"),
+        (None, ["commit"], "anyone can open its page"),
+    ],
+)
+def test_a_protected_space_becomes_what_was_asked_for(hub, share, private, changes, words):
+    share(static=True)
+    hub.visibility, hub.changes = "protected", []
+    assert words in share(private=private).describe([])
+    assert hub.changes == changes
+
+
+def test_nothing_goes_to_a_space_that_was_made_public_after_the_question(hub, share, tmp_path):
+    share(static=True, private=True)
+    plan = publishing.plan(NAME, None, None, False)
+    hub.visibility, hub.changes = "public", []
+    with pytest.raises(UserError, match="has become public"):
+        publishing.publish(plan, tmp_path, ["README.md"])
+    assert hub.changes == []
+
+
 @pytest.mark.parametrize("files", [["theirs.py"], ["README.md", "index.html"]])
 def test_a_space_made_elsewhere_needs_overwrite(hub, share, files):
     hub.files = dict.fromkeys(files, b"theirs")
@@ -124,6 +133,14 @@ def test_a_dropped_connection_can_simply_be_retried(hub, share, path, failure):
         (SPACE, (200, "[]"), "proxy"),
         (COMMIT, (200, LOGIN_PAGE), "proxy"),
         (COMMIT, (500, f"you sent {TOKEN}"), "error 500"),
+        (COMMIT, (403, '{"error": "Storage limit reached"}'), r'says: "Storage limit reached" A'),
+        ("/api/repos/create", (403, "", {"X-Error-Message": "Confirm your email"}), "Confirm your"),
+        ("/api/repos/create", (400, '{"error": "No such SDK"}'), 'rejected ada/digits. It.*SDK"$'),
+        ("/api/repos/create", (400, "{}"), "Check the name"),
+        ("/api/repos/create", (429, "{}", {"Retry-After": "90"}), "again in 90 seconds"),
+        ("/api/repos/create", (429, "{}", {"RateLimit": '"api";r=0;t=55'}), "again in 55 seconds"),
+        ("/api/whoami-v2", (429, "{}", {"Retry-After": "7"}), "again in 7 seconds"),
+        (SPACE, (429, "{}"), "too many requests from you. Try again later"),
     ],
 )
 def test_refusals_and_odd_replies_are_explained(hub, share, path, failure, cause):
@@ -155,11 +172,23 @@ def test_an_upload_that_stalls_in_native_code_is_given_up(hub, tmp_path):
     assert result.returncode == 1 and b"did not answer" in result.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("step", ["preupload", "xet-write-token"])
+def test_the_reason_for_refusing_a_binary_file_is_kept(hub, tmp_path, step):
+    (tmp_path / "weights").write_bytes(bytes(range(256)))
+    hub.failures = {f"{SPACE}/{step}/main": (403, '{"error": "Storage limit reached"}')}
+    with pytest.raises(UserError, match="Storage limit reached"):
+        publishing.publish(publishing.plan(NAME, None, None, False), tmp_path, ["weights"])
+
+
 def test_a_bad_name_or_no_login_stops_before_any_upload(hub, share, monkeypatch):
     with pytest.raises(UserError, match="USER/NAME"):
         share(name="my digits")
     monkeypatch.setattr(publishing, "get_token", lambda: None)
-    with pytest.raises(UserError, match="not logged in"):
+    with pytest.raises(UserError, match=r"not logged in.*hf auth login"):
+        share()
+    monkeypatch.setattr(publishing, "is_notebook", lambda: True)
+    with pytest.raises(UserError, match=r"not logged in.*huggingface_hub.login\(.*new cell"):
         share()
     assert hub.files is None
 
