@@ -12,15 +12,23 @@ from mnist_app import paths
 from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.sharing.formats import FORMATS
+from mnist_app.sharing.plan import Plan
 
 MANIFEST = "mnist-app-export.json"  # what we wrote, so that we know what we may replace
 DRAFT = ".mnist-app-export-draft"
 
 
 def export(
-    run_folder: Path, destination: Path, kind: str, with_drawings: bool = False
+    run_folder: Path,
+    destination: Path,
+    kind: str,
+    with_drawings: bool = False,
+    plan: Plan | None = None,
 ) -> list[str]:
-    """Return the export's paths, relative to `destination`."""
+    """Return the export's paths, relative to `destination`.
+
+    With a `plan`, it is made for that place on the Hub, and its links lead there.
+    """
     store.load(run_folder)  # a damaged run stops here
     module = "model_repository" if kind == "model" else FORMATS[kind].module  # only for `share`
     writer = importlib.import_module(f"mnist_app.sharing.{module}")
@@ -29,7 +37,7 @@ def export(
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(scratch, run_folder.name)
             _write(store.contents(run_folder, with_drawings), copy)
-            files = writer.files(copy)
+            files = writer.files(copy, plan) if plan else writer.files(copy)
         _replace(files, destination)
     except OSError as error:
         raise UserError(f"The export could not be written: {error.strerror}.") from None

@@ -1,4 +1,4 @@
-"""The files of a model repository on the Hub: weights, source, ONNX and a card."""
+"""The files of a model repository on the Hub: weights, source, ONNX, a notebook and a card."""
 
 import json
 from pathlib import Path
@@ -7,13 +7,14 @@ from typing import Any
 from mnist_app.errors import UserError
 from mnist_app.runs import store, wording
 from mnist_app.runs.record import Run
-from mnist_app.sharing import onnx_model, pytorch, source
+from mnist_app.sharing import notebook, onnx_model, pytorch, source
+from mnist_app.sharing.plan import Plan
 from mnist_app.sharing.texts import render
 
 ON_THE_HUB = {"mnist": "ylecun/mnist", "fashion": "zalando-datasets/fashion_mnist"}
 
 
-def files(run_folder: Path) -> dict[str, bytes]:
+def files(run_folder: Path, plan: Plan | None = None) -> dict[str, bytes]:
     project = pytorch.files(run_folder)
     kept = {path: data for path, data in project.items() if not path.startswith("data/MNIST/")}
     del kept["train.py"]
@@ -30,8 +31,10 @@ def files(run_folder: Path) -> dict[str, bytes]:
         front_matter={key: json.dumps(value) for key, value in front.items()},  # JSON is YAML too
         packages=sorted({"safetensors", *packages}),
         about_onnx=about_onnx,
+        ways=notebook.ways(plan),
+        plan=plan,
     )
-    return kept | {"README.md": card}
+    return kept | notebook.files(run_folder, plan) | {"README.md": card}
 
 
 def _front_matter(name: str, run: Run) -> dict[str, Any]:

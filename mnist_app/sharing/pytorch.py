@@ -16,6 +16,7 @@ from mnist_app.runs.importer import parse
 from mnist_app.runs.recipe import Recipe
 from mnist_app.sharing import source
 from mnist_app.sharing.texts import TEMPLATES, render
+from mnist_app.training import loop
 from mnist_app.training.request import TrainRequest
 
 OUR_MODULES = ("predict", "train", "wiring")
@@ -28,7 +29,7 @@ def files(run_folder: Path) -> dict[str, bytes]:
     main = _make_importable(sources, run.main)
     with_own = (run_folder / store.EXAMPLES).exists()
     dataset = Dataset(run.classes, run.data)
-    values = _training(blueprint, dataset, run.recipe or Recipe(), run.wiring, with_own) | {
+    values = training(blueprint, dataset, run.recipe or Recipe(), run.wiring, with_own) | {
         "main": main,
         "packages": sorted({"safetensors", "torchvision", *source.packages(sources)}),
         "lacks_own": store.has_own_data(run) and not with_own,
@@ -47,7 +48,7 @@ def files(run_folder: Path) -> dict[str, bytes]:
 def script(request: TrainRequest, wiring: Wiring) -> str:
     """The export's `train.py`, with the module's source in it. This executes none of that."""
     blueprint, dataset, recipe = request.blueprint, request.dataset, request.recipe
-    path = _main_path(blueprint)
+    path = main_path(blueprint)
     their_imports, text = _split_imports(source.for_cpu(blueprint.files[path]))
     if "." in blueprint.main:  # its relative imports work only from its own package
         their_imports, text = "", f"from {blueprint.main} import *"
@@ -62,8 +63,9 @@ def script(request: TrainRequest, wiring: Wiring) -> str:
     settings = {
         "train_size": min(recipe.train_size, len(dataset.built_in) * BUILT_IN_SIZES["train"]),
         "freeze_norm": recipe.freeze_norm and not request.parent,  # it would have learnt no means
+        "freeze": () if request.parent else recipe.freeze,  # those layers would stay random
     }
-    values = _training(blueprint, dataset, recipe.model_copy(update=settings), wiring) | {
+    values = training(blueprint, dataset, recipe.model_copy(update=settings), wiring) | {
         "their_imports": their_imports,
         "source": text or "\n",
         "notes": [note for note, applies in differences.items() if applies],
@@ -71,13 +73,13 @@ def script(request: TrainRequest, wiring: Wiring) -> str:
     return TEMPLATES.get_template("pytorch/train.py.jinja").render(values)
 
 
-def _training(
+def training(
     blueprint: Blueprint, dataset: Dataset, recipe: Recipe, wiring: Wiring, with_own: bool = False
 ) -> dict[str, Any]:
-    """What the template of `train.py` needs."""
+    """What the templates of `train.py` and the notebook need."""
     imports = [blueprint.class_name]
     arguments = [f"{name}={value}" for name, value in blueprint.arguments.items()]
-    if f"\n{OBJECT_ARGUMENTS} = " in blueprint.files[_main_path(blueprint)]:
+    if f"\n{OBJECT_ARGUMENTS} = " in blueprint.files[main_path(blueprint)]:
         imports.append(OBJECT_ARGUMENTS)
         arguments.append(f"**{OBJECT_ARGUMENTS}")
     built_in = {TORCHVISION_NAMES[name]: BUILT_IN[name].CLASSES for name in dataset.built_in}
@@ -88,6 +90,8 @@ def _training(
         "constructor": f"{blueprint.class_name}({', '.join(arguments)})",
         "on_cpu": any(source.for_cpu(text) != text for text in blueprint.files.values()),
         "recipe": recipe,
+        "betas": loop.BETAS,
+        "momentum": loop.MOMENTUM,
         "wiring": wiring,
         "classes": dataset.classes,
         "built_in": built_in,
@@ -101,7 +105,7 @@ def _training(
     }
 
 
-def _main_path(blueprint: Blueprint) -> str:
+def main_path(blueprint: Blueprint) -> str:
     return blueprint.main.replace(".", "/") + ".py"
 
 

@@ -3,37 +3,37 @@
 import json
 import re
 import sys
-import tomllib
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
 from mnist_app.data.classes import DIGITS
-from mnist_app.paths import PACKAGE, bundled
 from mnist_app.runs import store
-from mnist_app.runs.shelf import shipped
-from mnist_app.sharing import source
-from mnist_app.sharing.pytorch import mnist_files
+from mnist_app.sharing import notebook, package, source
+from mnist_app.sharing.package import PROJECT
+from mnist_app.sharing.plan import Plan
 from mnist_app.sharing.texts import render
 
-PROJECT = tomllib.loads(bundled("pyproject.toml").read_text("utf-8"))["project"]
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
 
 
-def files(run_folder: Path) -> dict[str, bytes]:
+def files(run_folder: Path, plan: Plan | None = None) -> dict[str, bytes]:
     """The app itself, its data, the shipped runs and the chosen one. Nothing else."""
     name = run_folder.name
-    runs = {f"checkpoints/{name}": store.contents(folder) for name, folder in shipped().items()}
+    app = package.files()
     chosen = store.contents(run_folder, with_drawings=True)  # this copy has them only if asked
     options = ["--public", "--publish", name]
-    if chosen != runs.get(f"checkpoints/{name}"):
-        runs[f"home/runs/{name}"] = chosen
+    shipped = app.get(f"checkpoints/{name}/{store.RECORD}")
+    own = {}
+    if not shipped or chosen != store.contents(shipped.parent):
+        own = {f"home/runs/{name}/{path}": data for path, data in chosen.items()}
         options += ["--trainable", name]
     if store.EXAMPLES in chosen:
         options.append("--with-drawings")
     return {
         "README.md": readme(
             run_folder,
+            plan,
             short_description="Draw for a neural network, and train your own",
             sdk="gradio",
             sdk_version=metadata.version("gradio"),
@@ -43,12 +43,14 @@ def files(run_folder: Path) -> dict[str, bytes]:
         ),
         "app.py": render("spaces/app.py", run_folder, options=options),
         "requirements.txt": _requirements(run_folder).encode(),
-        **{path: file.read_bytes() for path, file in _app().items()},
-        **{f"{place}/{path}": data for place in runs for path, data in runs[place].items()},
+        **{path: file.read_bytes() for path, file in app.items()},
+        **own,
     }
 
 
-def readme(run_folder: Path, remarks: Sequence[str] = (), **settings: str) -> bytes:
+def readme(
+    run_folder: Path, plan: Plan | None, remarks: Sequence[str] = (), **settings: str
+) -> bytes:
     """`settings` go into the front matter, from which the Hub learns how to run the Space."""
     what = "a digit " if store.read(run_folder).classes == DIGITS else ""
     front = {
@@ -58,27 +60,15 @@ def readme(run_folder: Path, remarks: Sequence[str] = (), **settings: str) -> by
         **settings,
     }
     quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in front.items()}
-    return render("spaces/README.md", run_folder, front_matter=quoted, remarks=remarks, **settings)
-
-
-def _app() -> dict[str, Path]:
-    """Laid out as in a checkout. A wheel has some of these inside the package."""
-    beside = ("LICENSE", "pyproject.toml", "assets", "checkpoints")
-    paths = {name: bundled(name) for name in ("LICENSE", "pyproject.toml")}
-    paths |= {f"assets/mnist/{path.name}": path for path in mnist_files()}
-    for path in sorted(PACKAGE.rglob("*")):
-        parts = path.relative_to(PACKAGE).parts
-        is_litter = any(part.startswith(".") or part == "__pycache__" for part in parts)
-        if path.is_file() and parts[0] not in beside and not is_litter:
-            paths["/".join(["mnist_app", *parts])] = path
-    return paths
+    values = {"front_matter": quoted, "remarks": remarks, "ways": notebook.ways(plan), "plan": plan}
+    return render("spaces/README.md", run_folder, **values, **settings)
 
 
 def _requirements(run_folder: Path) -> str:
     """The app's, and whatever else the module imports."""
     needs = {re.split("[<>=]", need)[0]: need for need in PROJECT["dependencies"]}
-    for package in sorted(source.packages(store.blueprint_of(run_folder).files)):
-        needs.setdefault(package.lower().replace("_", "-"), package)
+    for other in sorted(source.packages(store.blueprint_of(run_folder).files)):
+        needs.setdefault(other.lower().replace("_", "-"), other)
     del needs["gradio"]  # the builder installs it, at `sdk_version`
     needs.pop(PROJECT["name"], None)  # the Space has its own copy
     return "\n".join([f"--extra-index-url {CPU_WHEELS}", *needs.values(), ""])

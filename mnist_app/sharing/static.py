@@ -18,7 +18,8 @@ from mnist_app.reading import choice, doubt, number, text
 from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Predictor
 from mnist_app.runs.recipe import SETTINGS
-from mnist_app.sharing import onnx_model, static_training
+from mnist_app.sharing import notebook, onnx_model, static_training
+from mnist_app.sharing.plan import Plan
 from mnist_app.sharing.spaces import readme
 from mnist_app.training import calibration, curves, figures, following, loop, scoring
 
@@ -58,7 +59,7 @@ class StrokeReader(nn.Module):
         return self.predictor(image)[0], image
 
 
-def files(run_folder: Path) -> dict[str, bytes]:
+def files(run_folder: Path, plan: Plan | None = None) -> dict[str, bytes]:
     predictor = store.load(run_folder)
     with ThreadPoolExecutor(1) as meanwhile:
         packing = meanwhile.submit(static_training.mnist)
@@ -68,19 +69,20 @@ def files(run_folder: Path) -> dict[str, bytes]:
     return {
         "README.md": readme(
             run_folder,
+            plan,
             remarks=[*models[0].settings["notes"], models[0].settings["problem"]],
             short_description="Draw for a neural network, and train it in your browser",
             sdk="static",
             app_file="index.html",
         ),
-        "index.html": _page(run_folder, predictor, training).encode(),
+        "index.html": _page(run_folder, predictor, training, plan).encode(),
         "model.onnx": reader,
-        "favicon.svg": web.read("pad/favicon.svg").encode(),
+        **notebook.files(run_folder, plan),
         **{path: data for part in (*models, mnist) for path, data in part.files.items()},
     }
 
 
-def _page(run_folder: Path, model: Predictor, training: dict[str, Any]) -> str:
+def _page(run_folder: Path, model: Predictor, training: dict[str, Any], plan: Plan | None) -> str:
     runtime = {
         kind: {"url": RUNTIME_URL + name, "integrity": integrity}
         for kind, (name, integrity) in RUNTIME_FILES.items()
@@ -105,6 +107,8 @@ def _page(run_folder: Path, model: Predictor, training: dict[str, Any]) -> str:
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(web.WEB), autoescape=True)
     return pages.get_template("static/index.html").render(
         name=run_folder.name,
+        favicon=web.read("pad/favicon.svg"),
+        ways=notebook.ways(plan),
         optimizers=SETTINGS["optimizer"].choices,
         module=web.module("static/static.js"),
         settings=settings,

@@ -55,7 +55,7 @@ def test_every_readme_says_how_to_use_it_and_keeps_names_as_text(run_of, kind, t
     export(run_of("symbols"), tmp_path, kind)
     readme = (tmp_path / "README.md").read_text("utf-8")
     assert "## Use it" in readme and "no test score" in readme and "星/../" in readme
-    assert "&#60;b&#62;{{ 7&#42;7 }}" in readme and "[a](b)" not in readme
+    assert "`<b>{{ 7*7 }}</b>`" in readme and "&#" not in readme
     assert "digit" not in readme.partition("## Use it")[0]
 
 
