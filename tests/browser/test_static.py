@@ -1,8 +1,10 @@
 """The static page, used as a visitor would. It must read strokes and score runs as the app does."""
 
+import json
 import mimetypes
 import random
 import shlex
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,10 +15,11 @@ from mnist_app.data.generated.forms import FORMS
 from mnist_app.ink.strokes import from_segments
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs.shelf import shipped
+from mnist_app.sharing import package
 from mnist_app.sharing.exports import export
 from tests.reading.writing import SIGNS, arc, write
-from tests.sharing import runs
-from tests.support import RUNTIME, draw, file_server, open_tab, serve_runtime_locally
+from tests.sharing import mock_hub, runs
+from tests.support import draw, file_server, open_tab, serve_runtime_locally
 
 pytestmark = pytest.mark.slow
 
@@ -31,8 +34,6 @@ READ_ALL = """async (drawings) => {
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    if not RUNTIME.exists():
-        pytest.skip("onnxruntime-web is not installed; see docs/development.md")
     folder = tmp_path_factory.mktemp("static")
     export(shipped()["DigitNet"], folder, "static")
     return folder
@@ -144,6 +145,7 @@ def test_a_visitor_trains_reloads_draws_and_imports(visit, url, cli, tmp_path, m
     score = accuracy(page, "QuickNet-1")
     assert score > 0.93
     expect(page.locator("#report h3")).to_have_count(3)
+    expect(page.locator("#framed")).to_be_hidden()
     expect(page.locator("#draw-run option:checked")).to_have_text("QuickNet-1")
 
     page.reload()
@@ -173,7 +175,9 @@ def test_a_visitor_trains_reloads_draws_and_imports(visit, url, cli, tmp_path, m
 
 def test_in_a_narrow_frame_stop_keeps_the_model(visit, url):
     page = visit(url, serve_runtime_locally, viewport={"width": 390, "height": 800})
-    page.set_content(f'<iframe src="{url}" style="width: 374px; height: 780px; border: 0">')
+    html = f'<iframe src="{url}" style="width: 374px; height: 780px; border: 0">'
+    page.route("**/host", lambda route: route.fulfill(body=html, content_type="text/html"))
+    page.goto(f"{url}/host")
     frame = page.locator("iframe").element_handle().content_frame()
     train(frame, epochs="1000", train_size="")
     frame.press("#seed", "Enter")  # starts no second one
@@ -182,6 +186,10 @@ def test_in_a_narrow_frame_stop_keeps_the_model(visit, url):
     accuracy(frame, "MyModule-1")
     expect(frame.locator("#recipe")).to_contain_text("stopped early")
     expect(frame.locator("#run option")).to_have_count(1)
+    expect(frame.locator("#framed")).to_contain_text("Safari forgets")
+    with page.expect_popup() as own_tab:
+        frame.click("#own-tab")
+    assert own_tab.value.url == f"{url}/"
     assert frame.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
@@ -233,6 +241,120 @@ def test_a_run_in_a_newer_format_is_left_alone(visit, url):
     page.reload()
     expect(page.locator("#storage")).to_contain_text("newer version")
     expect(page.locator("#run option")).to_have_count(0)
+
+
+KEEP_AS_IN_FORMAT_1 = """async ({ record, weights, reader }) => {
+  const opening = indexedDB.open("mnist-app /");
+  await new Promise((opened) => (opening.onsuccess = opened));
+  const transaction = opening.result.transaction("runs", "readwrite");
+  const blob = (bytes) => new Blob([Uint8Array.from(bytes)]);
+  const run = { ...record, weights: blob(weights), reader: blob(reader) };
+  transaction.objectStore("runs").put(run);
+  // Its twin from a second tab, of a module that the page no longer has.
+  const download = { ...run.download, url: "data:,class Gone" };
+  transaction.objectStore("runs").put({ ...run, id: `${run.id}1`, download });
+  await new Promise((kept) => (transaction.oncomplete = kept));
+}"""
+
+
+def test_runs_that_the_last_release_kept_open_whole(visit, url):
+    kept = Path(__file__).with_name("kept-format-1")  # as its page stored it, with two Blobs
+    weights, reader = (
+        (kept / name).read_bytes() for name in ("weights.safetensors", "reader.onnx")
+    )
+    record = json.loads((kept / "run.json").read_bytes())
+    page = visit(url, serve_runtime_locally)
+    expect(page.locator("#train-button")).to_be_enabled()
+    page.evaluate(
+        KEEP_AS_IN_FORMAT_1, {"record": record, "weights": [*weights], "reader": [*reader]}
+    )
+    page.reload()
+    page.select_option("#draw-run", label="MyModule-1")
+    draw(page, write("20"))
+    expect(page.locator("#answer")).to_have_text("20")
+
+    open_tab(page, "Train")
+    expect(page.locator("#run option")).to_have_text(["MyModule-2", "MyModule-1"])
+    expect(page.locator("#module-source")).to_have_text("class Gone")
+    expect(page.locator("#network")).to_be_hidden()
+    page.select_option("#run", label="MyModule-1")
+    assert accuracy(page, "MyModule-1") == pytest.approx(record["scores"]["accuracy"])
+    expect(page.locator("#network")).to_contain_text("MyModule has 15,910 parameters")
+    with page.expect_download() as download:
+        page.click("#weights-link")
+    assert download.value.path().read_bytes() == weights
+
+
+def test_runs_are_compared_and_each_shows_its_own_module(visit, url):
+    page = visit(url, serve_runtime_locally)
+    for model in ("MyModule", "NeuralNetwork"):
+        train(page, model)
+        accuracy(page, f"{model}-1")
+    legend = page.locator("#watch .legend text")
+    expect(legend).to_have_text(["MyModule-1", "NeuralNetwork-1"])
+    page.select_option("#run", label="MyModule-1")
+    expect(page.locator("#module-source")).to_contain_text("class MyModule")
+    expect(page.locator("#network")).to_contain_text("MyModule has")
+    page.get_by_label("NeuralNetwork-1:").uncheck()
+    expect(legend).to_have_text(["training", "validation"])
+
+    page.select_option("#model", label="DigitNet")
+    expect(page.locator("#module-source")).to_contain_text("class DigitNet")
+    expect(page.locator("#test-accuracy")).to_be_hidden()  # no score beside another's diagram
+
+
+def test_two_tabs_give_their_runs_two_names(visit, url):
+    first, held = visit(url, serve_runtime_locally), []
+    second = first.context.new_page()
+    serve_runtime_locally(second)
+    second.goto(url)
+    first.context.route("**/sgd.onnx", lambda route: held.append(route), times=1)
+    with first.context.expect_event("request", lambda request: "sgd.onnx" in request.url):
+        train(first)
+    train(second)
+    accuracy(second, "MyModule-1")
+    held[0].continue_()
+    accuracy(first, "MyModule-2")
+    expect(second.locator("#run option")).to_have_text(["MyModule-2", "MyModule-1"])
+    second.on("dialog", lambda dialog: dialog.accept())
+    second.click("#delete-button")
+    expect(first.locator("#run option")).to_have_text(["MyModule-2"])
+
+    # The store decides, even before the news from the other tab has arrived.
+    names = first.evaluate("""async () => {
+      const { keep, runs } = await import(mnistModules["static/runs.js"]);
+      const run = { ...runs.pop(), id: "z" };
+      await keep(run);
+      return [run.name, run.weights.constructor.name, run.reader.constructor.name];
+    }""")
+    assert names == ["MyModule-1", "Uint8Array", "Uint8Array"]
+
+
+def test_a_private_space_gets_its_signature_and_offers_downloads(visit, folder):
+    with mock_hub.running() as hub:
+        files = (path for path in folder.rglob("*") if path.is_file())
+        hub.files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+        hub.private, fetched = True, []
+
+        def prepare(page):
+            serve_runtime_locally(page)
+            page.context.on("request", lambda request: fetched.append(request.url))
+
+        page = visit(hub.page(), prepare, query=f"?__sign={mock_hub.SIGN}")
+        draw(page, write("7"))
+        expect(page.locator("#answer")).to_have_text("7")
+        own = [address.removeprefix(hub.page()) for address in fetched if hub.page() in address]
+        assert own == ["?__sign=a.b-c", "model.onnx?__sign=a.b-c"]  # nothing else until asked
+        train(page)
+        accuracy(page, "MyModule-1")
+        expect(page.locator("#edit")).to_contain_text("cannot be edited here")
+        expect(page.locator("#colab-link")).to_have_count(0)
+        for link, name in (("#notebook-link", "notebook.ipynb"), ("#package-link", package.WHEEL)):
+            with page.expect_download() as download:
+                page.click(link)
+            assert download.value.path().read_bytes() == hub.files[name]
+    assert hub.refused == []
+    assert not any("__sign" in address for address in fetched if hub.url not in address)
 
 
 def test_a_module_that_cannot_train_still_reads_and_says_why(visit, folder, tmp_path):

@@ -13,7 +13,7 @@ from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.sharing.graphs import trainable
 from mnist_app.training.loop import fit, learning_rate
 from tests.sharing.graphs.specimens import chain
-from tests.support import RUNTIME, file_server
+from tests.support import file_server, runtime
 
 pytestmark = pytest.mark.slow
 
@@ -36,13 +36,11 @@ TRAIN = """async ({manifest, choices, rates, images, labels}) => {
 
 @pytest.fixture(scope="module")
 def train(browser, tmp_path_factory):
-    if not RUNTIME.exists():
-        pytest.skip("onnxruntime-web is not installed; see docs/development.md")
     folder, exported = tmp_path_factory.mktemp("graphs"), trainable(BLUEPRINT, Wiring(), RECIPE, 10)
     for file, data in exported.files.items():
         (folder / file).write_bytes(data)
     for file in ("ort.wasm.min.js", "ort-wasm-simd-threaded.mjs", "ort-wasm-simd-threaded.wasm"):
-        shutil.copy(RUNTIME / file, folder)
+        shutil.copy(runtime() / file, folder)
     shutil.copytree(web.WEB / "static", folder / "static")
     (folder / "index.html").write_text('<script src="ort.wasm.min.js"></script>')
 

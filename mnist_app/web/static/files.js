@@ -3,9 +3,21 @@
 /** @typedef {typeof import("onnxruntime-web")} Ort */
 /** @typedef {{script: string, mjs: string, wasm: string}} Runtime the address of each file */
 
+/** The address of one of the page's own files. A private Space signs the page's address, and
+ * wants that with each request, since Safari gives a frame no cookies.
+ * @param {string} file @param {string} page */
+export function addressOf(file, page = location.href) {
+  const [url, sign] = [new URL(file, page), new URL(page).searchParams.get("__sign")];
+  if (sign) url.searchParams.set("__sign", sign);
+  return url.href;
+}
+
+/** @param {string} url */
+export const unsigned = (url) => url.split("?")[0];
+
 /** @param {string} url */
 export const notLoaded = (url) =>
-  new Error(`${url} could not be loaded. Check your connection, then try again.`);
+  new Error(`${unsigned(url)} could not be loaded. Check your connection, then try again.`);
 
 /** @param {string} url @param {RequestInit} options */
 export async function fetchBytes(url, options = {}) {

@@ -1,5 +1,5 @@
 // The Train tab's settings. An empty field has its default, which shows in grey.
-import { find, tag } from "../pad/dom.js";
+import { find } from "../pad/dom.js";
 import { settings } from "./rules.js";
 
 /** @import { Recipe } from "./loop.js" */
@@ -11,11 +11,9 @@ export const field = (id) => /** @type {HTMLInputElement} */ (find(`#${id}`));
 const NUMBERS = /** @type {const} */ (["epochs", "lr", "train_size", "seed"]);
 
 /** @param {Model} model */
-export function showModel({ source, recipe, notes, problem }) {
+export function showModel({ recipe, notes, problem }) {
   for (const name of NUMBERS) field(name).placeholder = `${recipe[name]}`;
   find("#optimizer option").textContent = `Default (${recipe.optimizer})`;
-  const lines = source.trimEnd().split("\n");
-  find("#module-source").replaceChildren(...lines.map((line) => tag("span", {}, `${line}\n`)));
   find("#notes").textContent = notes.join(" ");
   find("#problems").textContent = problem;
 }

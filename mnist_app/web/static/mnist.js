@@ -1,5 +1,5 @@
 // MNIST, from the files that sharing/static_training.py writes: each has images, then labels.
-import { fetchBytes, notLoaded } from "./files.js";
+import { fetchBytes, notLoaded, unsigned } from "./files.js";
 
 export const PIXELS = 28 * 28;
 
@@ -30,11 +30,11 @@ export const imageOf = ({ images }, row) => images.subarray(row * PIXELS, (row +
  * @param {string} url */
 async function unpacked(url) {
   const cache = await (async () => caches.open("mnist-app"))().catch(() => null);
-  const kept = await cache?.match(url);
+  const kept = await cache?.match(unsigned(url));
   const packed = kept ? await kept.blob() : new Blob([await fetchBytes(url)]);
   const stream = packed.stream().pipeThrough(new DecompressionStream("deflate"));
   const bytes = await new Response(stream).arrayBuffer().catch(() => null); // it has a checksum
   if (!bytes) throw notLoaded(url);
-  if (!kept) await cache?.put(url, new Response(packed)).catch(() => {});
+  if (!kept) await cache?.put(unsigned(url), new Response(packed)).catch(() => {});
   return new Uint8Array(bytes);
 }

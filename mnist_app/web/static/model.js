@@ -1,7 +1,7 @@
 // A model to draw for. Its graph holds the pen and the network: segments go in, and an image and
 // the model's answer come out.
 import { DIGITS } from "../pad/answer.js";
-import { fetchBytes, notLoaded } from "./files.js";
+import { addressOf, fetchBytes, notLoaded } from "./files.js";
 import rules, { settings } from "./rules.js";
 import { load } from "./safetensors.js";
 import { softmax } from "./scoring.js";
@@ -16,7 +16,7 @@ const REMEMBERED = 500; // looks; as a number grows, only its newest digit is ne
 
 /** The run that was exported. Its weights and temperature are in its graph. @param {Ort} ort */
 export async function exportedModel(ort) {
-  const graph = await fetchBytes("model.onnx");
+  const graph = await fetchBytes(addressOf("model.onnx"));
   const session = await ort.InferenceSession.create(graph).catch(() => {
     throw notLoaded("model.onnx");
   });
@@ -27,8 +27,8 @@ export async function exportedModel(ort) {
 /** A run that was trained in this browser. @param {Ort} ort @param {import("./runs.js").Run} run */
 export async function trainedModel(ort, { reader, weights, state, scores }) {
   const { temperature = 1, threshold = 0.5 } = scores ?? {};
-  const saved = await load(weights);
-  const session = await ort.InferenceSession.create(await reader.arrayBuffer());
+  const saved = load(weights);
+  const session = await ort.InferenceSession.create(reader);
   const wanted = state.filter(({ name }) => session.inputNames.includes(name));
   const inputs = wanted.map(({ name, key }) => {
     const { dtype, data, shape } = saved[[key].flat()[0]]; // tied weights have several

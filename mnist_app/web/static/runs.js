@@ -4,9 +4,10 @@ import { find } from "../pad/dom.js";
 import { settings } from "./rules.js";
 
 /** A change to Run, or to the inputs of its `reader` graph, needs a new format. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
-/** @typedef {import("./worker.js").Result & Pick<import("./rules.js").Model, "layer" | "download">
+/** @typedef {import("./worker.js").Result
+ *   & Pick<import("./rules.js").Model, "layer" | "download" | "source" | "diagram">
  *   & {format: number, id: string, name: string, recipe: import("./loop.js").Recipe,
  *   state: {name: string, key: string | string[]}[]}} Run */
 
@@ -22,16 +23,48 @@ const NEWER = "Some runs here were made by a newer version of this page, and are
 export const runs = [];
 /** @type {Set<Run>} */
 const unsaved = new Set();
+/** Every tab of this page has the same store, and tells the others when it has changed that. */
+const STORE = `mnist-app ${new URL(".", location.href).pathname}`;
+export const otherTabs = new BroadcastChannel(STORE);
 
+/** Make `runs` what the store has now. */
 export async function restore() {
-  /** @type {Run[]} */
-  const kept = (await transact("readonly", (store) => store.getAll())) ?? [];
-  runs.unshift(...kept.filter((run) => run.format === FORMAT));
-  if (kept.some((run) => run.format > FORMAT)) find("#storage").textContent = NEWER;
+  const saved = runs.filter((run) => !unsaved.has(run)).map(({ id }) => id);
+  /** @type {Run[] | undefined} */
+  const kept = await transact("readonly", (store) => store.getAll());
+  if (!kept) return;
+  const known = await Promise.all(kept.filter((run) => run.format <= FORMAT).map(upgraded));
+  const recent = runs.filter(({ id }) => !saved.includes(id)); // the store may not have had these
+  runs.length = 0;
+  runs.push(...new Map([...known, ...recent].map((run) => [run.id, run])).values());
+  for (const run of runs.toReversed()) run.name = ownName(run, runs); // format 1 let two share one
+  if (known.length < kept.length) find("#storage").textContent = NEWER;
 }
 
-/** @param {Run} run */
+/** Format 1 kept Blobs, which WebKit's private windows refuse, and its source only as a download.
+ * @param {any} run @returns {Promise<Run>} */
+async function upgraded(run) {
+  if (run.format === FORMAT) return run;
+  const [weights, reader] = await Promise.all(
+    [run.weights, run.reader].map(async (blob) => new Uint8Array(await blob.arrayBuffer())),
+  );
+  const { file, url } = run.download;
+  const model = settings.models.find(({ download }) => download?.url === url);
+  const text = file.endsWith(".py")
+    ? await (await fetch(url)).text()
+    : `# It is in ${file}, below.`;
+  return {
+    ...run,
+    weights,
+    reader,
+    source: model?.source ?? text,
+    diagram: model?.diagram ?? null,
+  };
+}
+
+/** If another tab has taken its name meanwhile, the run gets the next one. @param {Run} run */
 export function keep(run) {
+  run.name = ownName(run, runs);
   runs.push(run);
   unsaved.add(run);
   return saveAll();
@@ -39,25 +72,38 @@ export function keep(run) {
 
 /** @param {Run} run */
 export async function forget(run) {
-  runs.splice(runs.indexOf(run), 1);
+  runs.splice(0, runs.length, ...runs.filter((other) => other.id !== run.id));
   unsaved.delete(run);
   await transact("readwrite", (store) => store.delete(run.id));
+  otherTabs.postMessage("changed");
   await saveAll(); // there may be room now
 }
 
 async function saveAll() {
   for (const run of unsaved) {
-    if (!(await transact("readwrite", (store) => store.put(run)))) return;
+    // In one transaction, so that no other tab can take the name in between.
+    const isSaved = await transact("readwrite", async (store) => {
+      run.name = ownName(run, await outcome(store.getAll()));
+      return store.put(run);
+    });
+    if (!isSaved) return;
     unsaved.delete(run);
+    otherTabs.postMessage("changed");
   }
 }
 
-/** @param {string} stem */
-export function freeName(stem) {
-  const taken = [settings.run, ...runs].map(({ name }) => name);
+/** @param {string} stem @param {Run[]} others */
+export function freeName(stem, others = runs) {
+  const taken = [settings.run, ...others].map(({ name }) => name);
   let number = 1;
   while (taken.includes(`${stem}-${number}`)) number += 1;
   return `${stem}-${number}`;
+}
+
+/** @param {Run} run @param {Run[]} others */
+function ownName({ id, name }, others) {
+  const isTaken = others.some((other) => other.name === name && other.id !== id);
+  return isTaken ? freeName(name.replace(/-\d+$/, ""), [...others, ...runs]) : name;
 }
 
 /** @param {Run} run */
@@ -67,19 +113,17 @@ export const scoreOf = ({ scores }) =>
     : "no test score, as its answers are not numbers";
 
 /** If it fails, the page says so, and the runs live on in memory.
- * @param {IDBTransactionMode} mode @param {(store: IDBObjectStore) => IDBRequest} act */
+ * @param {IDBTransactionMode} mode
+ * @param {(store: IDBObjectStore) => IDBRequest | Promise<IDBRequest>} act */
 async function transact(mode, act) {
   /** @type {IDBDatabase | undefined} */
   let database;
   try {
-    const opening = indexedDB.open(`mnist-app ${new URL(".", location.href).pathname}`);
+    const opening = indexedDB.open(STORE);
     opening.onupgradeneeded = () => opening.result.createObjectStore("runs", { keyPath: "id" });
-    await new Promise((resolve, reject) => {
-      Object.assign(opening, { onsuccess: resolve, onerror: () => reject(opening.error) });
-    });
-    database = opening.result;
+    database = await outcome(opening);
     const transaction = database.transaction("runs", mode);
-    const request = act(transaction.objectStore("runs"));
+    const request = await act(transaction.objectStore("runs"));
     await new Promise((resolve, reject) => {
       Object.assign(transaction, { oncomplete: resolve, onabort: () => reject(transaction.error) });
     });
@@ -92,3 +136,10 @@ async function transact(mode, act) {
     database?.close();
   }
 }
+
+/** @template T @param {IDBRequest<T>} request @returns {Promise<T>} */
+const outcome = (request) =>
+  new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = () => reject(request.error);
+  });

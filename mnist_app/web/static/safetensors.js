@@ -13,7 +13,7 @@ const TYPES = [
 ];
 
 /** @param {Record<string, Weight>} weights */
-export function save(weights) {
+export async function save(weights) {
   let end = 0;
   const entries = Object.entries(weights).map(([key, { dtype, shape, data }]) => {
     const { code } = TYPES.filter((type) => type.dtype === dtype)[0];
@@ -23,12 +23,13 @@ export function save(weights) {
   const header = new TextEncoder().encode(JSON.stringify(Object.fromEntries(entries)));
   const padding = " ".repeat(-header.length & 7);
   const length = BigUint64Array.of(BigInt(header.length + padding.length));
-  return new Blob([length, header, padding, ...Object.values(weights).map((w) => w.data.slice())]);
+  const tensors = Object.values(weights).map(({ data }) => data.slice());
+  return new Uint8Array(await new Blob([length, header, padding, ...tensors]).arrayBuffer());
 }
 
-/** @param {Blob} file @returns {Promise<Record<string, Weight>>} */
-export async function load(file) {
-  const bytes = await file.arrayBuffer();
+/** @param {Uint8Array} file @returns {Record<string, Weight>} */
+export function load(file) {
+  const bytes = file.slice().buffer;
   const start = 8 + Number(new DataView(bytes).getBigUint64(0, true));
   const header = JSON.parse(new TextDecoder().decode(bytes.slice(8, start)));
   const entries = Object.entries(header).map(([key, { dtype: code, shape, data_offsets: at }]) => {

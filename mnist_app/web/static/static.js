@@ -3,7 +3,7 @@ import { Pad } from "../pad/canvas.js";
 import { find } from "../pad/dom.js";
 import { Reader } from "../pad/reader.js";
 import { sampleStrokes } from "../pad/samples.js";
-import { fetchRuntime, startRuntime } from "./files.js";
+import { addressOf, fetchRuntime, startRuntime } from "./files.js";
 import { field } from "./form.js";
 import { exportedModel, trainedModel } from "./model.js";
 import { readStrokes } from "./number.js";
@@ -66,6 +66,11 @@ for (const [pressed] of tabs) {
     }
   };
 }
+
+for (const link of document.querySelectorAll("#edit a[download]"))
+  link.setAttribute("href", addressOf(link.getAttribute("download") ?? ""));
+find("#own-tab").setAttribute("href", location.href);
+find("#framed").hidden = window.top === window;
 
 field("draw-run").onchange = () => drawFor(chosen());
 drawFor(undefined);

@@ -16,12 +16,12 @@ import * as safetensors from "./safetensors.js";
  *   that seed, as safetensors, and the names of those that another seed puts in another order.
  * @property {Record<string, string>} step For each optimiser, a graph from images, labels, hyper
  *   and the state to loss, correct and next_<name>.
+ * @property {{beta1: number, beta2: number, epsilon: number}} adam
  * @property {string} evaluate A graph from images and the state to logits.
  * @property {string} read A graph from segments and the state to logits and image.
  */
 
 const PIXELS = 28 * 28;
-const [BETA1, BETA2, EPSILON] = [0.9, 0.99, 1e-8];
 
 /** Wait for each call of a method before you make the next. */
 export class Stepper {
@@ -34,7 +34,7 @@ export class Stepper {
   /** @param {Ort} ort @param {Manifest} manifest @param {Load} load @param {Choices} choices */
   static async create(ort, manifest, load, choices) {
     const stepper = new Stepper(ort, manifest, load, choices);
-    const first = await safetensors.load(new Blob([(await load(manifest.init.file)).slice()]));
+    const first = safetensors.load(await load(manifest.init.file));
     const random = generator(choices.seed);
     const shuffled = choices.seed === manifest.init.seed ? [] : manifest.init.shuffle;
     for (const { name, shape, dtype, key } of manifest.state) {
@@ -59,10 +59,11 @@ export class Stepper {
    * @param {Uint8Array} images @param {ArrayLike<number>} labels @param {number} rate */
   async step(images, labels, rate) {
     const { ort, manifest, choices } = this;
+    const numbers = hyper(manifest.adam, rate, choices.weightDecay, ++this.#steps);
     const outputs = await this.#run(manifest.step[choices.optimizer], {
       images: new ort.Tensor("uint8", images, [manifest.batch_size, 1, 28, 28]),
       labels: new ort.Tensor("int32", Int32Array.from(labels)),
-      hyper: new ort.Tensor("float32", hyper(rate, choices.weightDecay, ++this.#steps)),
+      hyper: new ort.Tensor("float32", numbers),
     });
     for (const name in this.#state)
       this.#state[name] = outputs[`next_${name}`] ?? this.#state[name];
@@ -124,11 +125,11 @@ export class Stepper {
 }
 
 /** As `hyper` in sharing/graphs/step.py.
- * @param {number} rate @param {number} decay @param {number} step */
-function hyper(rate, decay, step) {
-  const scale = Math.sqrt((1 - BETA2 ** step) / (1 - BETA2));
-  const adamRate = (rate * scale * (1 - BETA1)) / (1 - BETA1 ** step);
-  return Float32Array.of(rate, decay, 1 - rate * decay, adamRate, EPSILON * scale);
+ * @param {Manifest["adam"]} adam @param {number} rate @param {number} decay @param {number} step */
+function hyper({ beta1, beta2, epsilon }, rate, decay, step) {
+  const scale = Math.sqrt((1 - beta2 ** step) / (1 - beta2));
+  const adamRate = (rate * scale * (1 - beta1)) / (1 - beta1 ** step);
+  return Float32Array.of(rate, decay, 1 - rate * decay, adamRate, epsilon * scale);
 }
 
 /** Numbers in 0..1: a counter, scrambled by MurmurHash3's finaliser. @param {number} seed */

@@ -1,26 +1,19 @@
 // The Train tab: starts a worker, shows its progress, and then its run.
-import { Curves } from "../figures/curves.js";
-import { Network } from "../figures/network.js";
-import { Report } from "../figures/report.js";
-import { DIGITS } from "../pad/answer.js";
-import { find, tag } from "../pad/dom.js";
+import { find } from "../pad/dom.js";
 import { blobUrl } from "./files.js";
-import { field, recipeOf, showModel, summary } from "./form.js";
+import { field, recipeOf, showModel } from "./form.js";
 import { settings } from "./rules.js";
-import { FORMAT, forget, freeName, keep, runs, scoreOf } from "./runs.js";
+import { FORMAT, forget, freeName, keep, otherTabs, restore, runs } from "./runs.js";
+import { showModule, shownRun, showProgress, showRun } from "./shown.js";
 
 /** @import { Runtime } from "./files.js" */
 /** @import { Run } from "./runs.js" */
-/** @import { Job, Progress, Result } from "./worker.js" */
+/** @import { Job, Result } from "./worker.js" */
 
 const WORKER = blobUrl(`const loaded = ${settings.worker};
   onmessage = ({ data }) => loaded.then((worker) => worker.receive(data), reportError);`);
 
-const curves = new Curves(find("#watch"));
-const network = new Network(find("#network"));
-const report = new Report(find("#report"));
 const chosenModel = () => settings.models[Number(field("model").value)];
-const shownRun = () => runs.find(({ id }) => id === field("run").value);
 
 /** Ends the training that is under way, if there is one. @type {(() => void) | null} */
 let stop = null;
@@ -29,13 +22,10 @@ let stop = null;
  * @param {(run?: Run) => void} onRuns hears that the runs changed, and which one to draw for */
 export function trainTab(runtime, onRuns) {
   field("model").onchange = () => {
-    showModel(chosenModel());
-    network.show(chosenModel().diagram);
     find("#refusal").textContent = "";
-    setStop(stop);
+    show(shownRun()?.source === chosenModel().source ? shownRun() : undefined);
   };
-  field("model").dispatchEvent(new Event("change"));
-  field("run").onchange = () => showRun(shownRun());
+  field("run").onchange = () => show(shownRun());
   find("#stop-button").onclick = () => stop?.();
   find("#draw-button").onclick = () => {
     onRuns(shownRun());
@@ -45,7 +35,7 @@ export function trainTab(runtime, onRuns) {
     const run = shownRun();
     if (!run || !confirm(`Delete ${run.name} for good?`)) return;
     await forget(run);
-    showRun(runs.at(-1));
+    show(runs.at(-1));
     onRuns();
   };
   find("#controls").onsubmit = async (event) => {
@@ -58,16 +48,32 @@ export function trainTab(runtime, onRuns) {
     });
     if (run) await keep(run);
     setStop(null);
-    showRun(run ?? before);
+    show(run ?? runs.find(({ id }) => id === before?.id));
     if (run) onRuns(run.scores ? run : undefined);
   };
-  showRun(runs.at(-1));
+  otherTabs.onmessage = async () => {
+    await restore();
+    if (!stop) show(shownRun());
+    onRuns();
+  };
+  show(runs.at(-1));
+}
+
+/** A run with its own module, or else the module that is chosen. @param {Run | undefined} run */
+function show(run) {
+  const its = settings.models.findIndex(({ source }) => source === run?.source);
+  if (its >= 0 && run?.source !== chosenModel().source) field("model").value = `${its}`;
+  showModel(chosenModel());
+  showModule(run ?? chosenModel());
+  showRun(run);
+  setStop(stop);
 }
 
 /** @param {(() => void) | null} newStop */
 function setStop(newStop) {
   stop = newStop;
   field("train-button").disabled = Boolean(stop || chosenModel().problem);
+  field("model").disabled = Boolean(stop);
   field("stop-button").disabled = !stop;
   window.onbeforeunload = stop && ((event) => event.preventDefault());
 }
@@ -77,15 +83,8 @@ function setStop(newStop) {
 async function train(runtime) {
   const [model, { mnist, rules }] = [chosenModel(), settings];
   const [recipe, name] = [recipeOf(model), freeName(model.name)];
-  /** @param {Progress} progress */
-  const show = ({ stage, fraction, curves: its, peek }) => {
-    const status = `${name}: ${stage}… ${fraction ? `${Math.floor(100 * fraction)}%` : ""}`;
-    const shown = its ? { [name]: its } : {};
-    curves.show({ status, fraction, epochs: recipe.epochs, runs: shown, peek: peek ?? null });
-  };
-  showRun(undefined);
-  find("#result").hidden = true;
-  show({ stage: "Preparing", fraction: 0 });
+  show(undefined);
+  showProgress(name, recipe, { stage: "Preparing", fraction: 0 });
 
   const worker = new Worker(WORKER);
   /** @type {Result | undefined} */
@@ -100,7 +99,7 @@ async function train(runtime) {
       if (!progress) return problem ? reject(new Error(problem)) : resolve(result);
       worker.postMessage({ stop: isStopping });
       hasLearnt = Boolean(progress.curves);
-      show(progress);
+      showProgress(name, recipe, progress);
     };
     runtime().then((runtime) => {
       /** @type {Job} */
@@ -109,40 +108,8 @@ async function train(runtime) {
     }, reject);
   }).finally(() => worker.terminate());
 
-  const { layer, download, manifest } = model;
+  const { layer, download, source, diagram, manifest } = model;
   const id = `${new Date().toISOString()} ${Math.random()}`; // the store sorts by it
-  const about = { format: FORMAT, id, name, recipe, layer, download, state: manifest.state };
-  return result && { ...result, ...about };
-}
-
-/** @param {Run | undefined} run */
-function showRun(run) {
-  const options = runs.map(({ id, name }) => new Option(name, id, false, id === run?.id));
-  field("run").replaceChildren(...options.reverse());
-  find("#result").hidden = find("#details").hidden = !run;
-  if (!run) {
-    const status = "Press Train, and watch the loss fall.";
-    return curves.show({ status, fraction: 0, epochs: 1, runs: {}, peek: null });
-  }
-
-  const { name, recipe, scores, download, fraction, peek, layer, filters } = run;
-  const status = `${name} trained for ${run.seconds.toFixed(1)} s. ${run.ending}`;
-  const epochs = fraction * recipe.epochs;
-  curves.show({ status, fraction, epochs, runs: { [name]: run.curves }, peek });
-  const { confusion = [], mistakes = [] } = scores ?? {};
-  if (scores) report.show({ name, classes: DIGITS, confusion, mistakes, layer, filters });
-  find("#report").hidden = field("draw-button").disabled = !scores;
-  const [figure, basis] = scores ? scoreOf(run).split(/(?= on)/) : ["", `It has ${scoreOf(run)}.`];
-  find("#test-accuracy").replaceChildren(tag("b", {}, figure), basis);
-  find("#recipe").textContent = `${summary(recipe)}. ${run.ending}`;
-
-  const [weights, file] = [find("#weights-link"), `${name}.safetensors`];
-  URL.revokeObjectURL(weights.getAttribute("href") ?? "");
-  Object.assign(weights, { href: URL.createObjectURL(run.weights), download: file });
-  const source = { href: download.url, download: download.file, textContent: download.file };
-  Object.assign(find("#source-link"), source);
-  weights.textContent = file;
-  const unzip = download.file.endsWith(".zip") ? `python -m zipfile -e ${download.file} .\n` : "";
-  const command = `mnist-app import ${download.model} ${file} --scaling=${download.scaling}`;
-  find("#import-command").textContent = unzip + command;
+  const about = { format: FORMAT, id, name, recipe, state: manifest.state };
+  return result && { ...result, ...about, layer, download, source, diagram };
 }

@@ -1,6 +1,6 @@
 // One run from start to finish, as in training/session.py and following.py. Each run has a worker
 // of its own, because WebAssembly gives its memory back only when its thread ends.
-import { fetchBytes, startRuntime } from "./files.js";
+import { addressOf, fetchBytes, startRuntime } from "./files.js";
 import { fit, stepsAnEpoch } from "./loop.js";
 import { imageOf, loadSplit, PIXELS } from "./mnist.js";
 import { dataUrl, filtersOf } from "./pictures.js";
@@ -48,8 +48,8 @@ async function train(job) {
   const [training, validation, test] = await loadMnist(job);
   await tell({ stage: "Preparing", fraction: 0 });
   const load = (/** @type {string} */ file) =>
-    fetchBytes(new URL(model.folder + file, job.address).href, { integrity: model.hashes[file] });
-  const reader = new Blob([await load(model.manifest.read)]);
+    fetchBytes(addressOf(model.folder + file, job.address), { integrity: model.hashes[file] });
+  const reader = await load(model.manifest.read);
   const { optimizer, seed, weight_decay: weightDecay } = recipe;
   const ort = await startRuntime(job.runtime);
   const stepper = await Stepper.create(ort, model.manifest, load, { optimizer, seed, weightDecay });
@@ -113,7 +113,7 @@ async function train(job) {
     peek: last.peek,
     filters: filters(rules.figures.MAX_FILTERS),
     scores: hasScore ? score(last.logits, validation, testLogits, test, rules) : null,
-    weights: save(stepper.weights()),
+    weights: await save(stepper.weights()),
     reader,
   };
 }
@@ -126,7 +126,7 @@ function loadMnist({ mnist, recipe, address }) {
   );
   let loaded = 0;
   const onFile = () => tell({ stage: "Loading MNIST", fraction: ++loaded / wanted.flat().length });
-  const urls = wanted.map((files) => files.map((file) => new URL(file, address).href));
+  const urls = wanted.map((files) => files.map((file) => addressOf(file, address)));
   return Promise.all(urls.map((its, n) => loadSplit(its, counts[n], onFile)));
 }
 
