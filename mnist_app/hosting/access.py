@@ -23,6 +23,7 @@ from mnist_app.source.catalog import Model, models_in
 from mnist_app.source.setup import Library, Source
 
 RUN = "run:"  # as a model, the module that a run holds; as data, the examples that it holds
+Parts = tuple[tuple[str, Examples], ...]
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,12 @@ class Access(Library):
                 raise UserError(f"{folder.name} came without its examples. Choose other data.")
             return dataset
         parts = tuple((name, self._examples(name)) for name in names)
-        return _combined(parts, parent, parent and store.read(parent).id)
+        run = store.read(parent) if parent else None
+        is_own = parent and parent.parent == self.shelf.home  # others corrected a shared run
+        corrections = sources.corrections_among(
+            run.data if run and is_own else (), self.collections
+        )
+        return _combined(parts, parent, run and run.id, tuple(corrections.items()))
 
     def _examples(self, name: str) -> Examples:
         if name in BUILT_IN:
@@ -115,16 +121,10 @@ class Access(Library):
             return self.offered.data[name]
         if not name.startswith(sources.COLLECTION):
             raise UserError(f"There is no data named {name[:60]!r} here. Choose other data.")
-        path = self.collections.path(name.removeprefix(sources.COLLECTION))
-        return _collection(path, path.stat().st_mtime_ns, path.stat().st_size)
+        return sources.collection(name, self.collections)
 
 
-# The page asks at every change of its form, and drawing or splitting examples is slow.
+# The page asks at every change of its form, and splitting examples is slow.
 @functools.lru_cache(maxsize=64)
-def _collection(path: Path, written: int, size: int) -> Examples:
-    return sources.read(path)
-
-
-@functools.lru_cache(maxsize=64)
-def _combined(parts: tuple[tuple[str, Examples], ...], parent: Path | None, id: object) -> Dataset:
-    return combine(dict(parts), store.dataset_of(parent) if parent else None)
+def _combined(parts: Parts, parent: Path | None, id: object, corrections: Parts) -> Dataset:
+    return combine(dict(parts), store.dataset_of(parent) if parent else None, dict(corrections))

@@ -84,10 +84,14 @@ class Site:
     def may_edit(self, key: str) -> bool:
         return not self.public and self.is_owner(key)
 
-    def describe(self, page: Hashable, blueprint: Blueprint, classes: int) -> Future:
+    def describe(
+        self, page: Hashable, blueprint: Blueprint, classes: int, frozen: tuple[str, ...] = ()
+    ) -> Future:
         """A model's check-up and layers, unless that page asks about another model first."""
-        key = repr((blueprint, classes))
-        job = Job(tasks.describe, blueprint, classes, self.limits.parameters, limits=self.limits)
+        key = repr((blueprint, classes, frozen))
+        job = Job(
+            tasks.describe, blueprint, classes, self.limits.parameters, frozen, limits=self.limits
+        )
 
         def examine() -> tasks.Description:
             found = self.descriptions[key] = self.descriptions.get(key) or job.run()
@@ -112,10 +116,15 @@ class Site:
             return result
 
     async def description(
-        self, page: Hashable, blueprint: Blueprint, classes: int, seconds: float
+        self,
+        page: Hashable,
+        blueprint: Blueprint,
+        classes: int,
+        seconds: float,
+        frozen: tuple[str, ...] = (),
     ) -> tasks.Description | None:
         """What `describe` finds, or None if it has not finished after `seconds`."""
-        job = self.describe(page, blueprint, classes)
+        job = self.describe(page, blueprint, classes, frozen)
         with contextlib.suppress(TimeoutError):
             # This cancels the wrapper. One that is left behind would print the job's error.
             await asyncio.wait_for(asyncio.wrap_future(job), seconds)

@@ -3,6 +3,7 @@
 Each imports its heavy libraries itself, since the server imports this file too.
 """
 
+import contextlib
 import gc
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from mnist_app.errors import UserError
 from mnist_app.hosting.child import Link
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Classifier
+from mnist_app.training import freezing
 
 if TYPE_CHECKING:
     from mnist_app.adopting.adopting import Import
@@ -35,6 +37,7 @@ class Description:
     diagram: dict[str, Any] | None = None  # None if the module cannot be built
     printed: str = ""  # by `print(model)`
     summary: str = ""  # torchinfo's table
+    layers: tuple[str, ...] = ()  # those that can be frozen
 
 
 def check(link: Link, blueprint: Blueprint, classes: int, max_parameters: int) -> examine.Checkup:
@@ -42,17 +45,26 @@ def check(link: Link, blueprint: Blueprint, classes: int, max_parameters: int) -
     return examine.check(blueprint, classes, max_parameters)
 
 
-def describe(link: Link, blueprint: Blueprint, classes: int, max_parameters: int) -> Description:
+def describe(
+    link: Link,
+    blueprint: Blueprint,
+    classes: int,
+    max_parameters: int,
+    frozen: tuple[str, ...] = (),
+) -> Description:
     checkup = check(link, blueprint, classes, max_parameters)
     try:
         module = examine.build(blueprint, classes, max_parameters).module
     except Mistake:
         return Description(checkup)
+    layers = tuple(freezing.layer_names(module))
+    with contextlib.suppress(UserError):  # a training says so, and the form needs the right names
+        freezing.freeze(module, frozen)
     drawn = diagram(module, checkup.wiring, classes)
     if checkup.errors:
-        return Description(checkup, diagram=drawn, printed=str(module))
+        return Description(checkup, diagram=drawn, printed=str(module), layers=layers)
     operations = _operations(module, checkup)
-    return Description(checkup, operations, drawn, str(module), _summary(module, checkup))
+    return Description(checkup, operations, drawn, str(module), _summary(module, checkup), layers)
 
 
 def train(
