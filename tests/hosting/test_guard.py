@@ -106,3 +106,10 @@ def test_a_request_one_byte_over_the_limit_is_refused(client):
     for size, status in ((guard.MAX_JSON_BYTES, 200), (guard.MAX_JSON_BYTES + 1, 413)):
         reply = asyncio.run(client.post("/gradio_api/mnist/strokes", content=bytes(size)))
         assert reply.status_code == status
+
+
+def test_a_body_of_unstated_length_cannot_pass_the_limit(client):
+    async def body():
+        yield bytes(guard.MAX_JSON_BYTES + 1)
+
+    assert asyncio.run(client.post("/gradio_api/mnist/strokes", content=body())).status_code == 411

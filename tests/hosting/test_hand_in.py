@@ -8,6 +8,7 @@ from mnist_app.hosting.site import Site
 from mnist_app.runs import saving, store
 from mnist_app.runs.shelf import shipped
 from tests.support import ROOT
+from tests.ui.draw.handmade import make_run
 
 ADA, BOB = "a" * 32, "b" * 32
 
@@ -93,3 +94,9 @@ def test_each_browser_knows_only_what_it_has_sent_itself(site):
 
 def test_what_the_teacher_trains_is_not_shown_to_that_browser_without_the_key(site):
     assert site.access(ADA, site.key).shelf.home != site.access(ADA).shelf.home
+
+
+def test_a_run_that_is_still_training_cannot_be_handed_in(site):
+    shelf = site.access(ADA).shelf
+    with pytest.raises(UserError, match="finished run"):
+        site.hand_ins.add(shelf, make_run(shelf.home.parent, "mine", scored=False), "Ada", "")

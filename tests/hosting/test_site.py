@@ -118,3 +118,8 @@ def test_a_check_up_that_fails_after_its_page_stopped_waiting_prints_nothing(
     asyncio.run(scenario())
     gc.collect()
     assert caplog.text == ""
+
+
+def test_only_the_owner_of_a_server_that_is_not_public_may_edit(site, tmp_path):
+    local = Site(tmp_path)
+    assert local.may_edit(local.key) and not local.may_edit("") and not site.may_edit(site.key)
