@@ -1,24 +1,29 @@
 """Export to ONNX, and prove that the result answers as PyTorch does."""
 
 import contextlib
+import functools
 import io
 import json
 import logging
+import random
 import re
-import traceback
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mnist_app.checkup.lines import BlueprintSource, Lines
 from mnist_app.data import mnist
 from mnist_app.errors import UserError
+from mnist_app.findings import Place
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import Blueprint
-from mnist_app.runs.importer import TRACEBACK_PREFIX
 from mnist_app.sharing.texts import render
+from mnist_app.training.steadiness import CHANCE, unsteady
 
 if TYPE_CHECKING:
     import onnx
@@ -28,24 +33,29 @@ TOLERANCE = 1e-4
 
 
 def files(run_folder: Path) -> dict[str, bytes]:
-    images = mnist.to_unit(mnist.load("test")[0][:16])
-    model = convert(run_folder, store.load(run_folder), "images", images, ["probabilities"])
-    return {"model.onnx": model, "README.md": render("onnx/README.md", run_folder)}
+    model, images = store.load(run_folder), mnist.to_unit(mnist.load("test")[0][:16])
+    if (found := unsteady(store.rebuild(run_folder), images[:2])) and found.reason == CHANCE:
+        blueprint = store.blueprint_of(run_folder)
+        place = BlueprintSource(blueprint).at((found.filename, found.line))
+        raise UserError(f"ONNX cannot express this module: {CHANCE}{where(blueprint, place)}.")
+    translated = functools.partial(translate, model, images[:3], "images", "probabilities")
+    data = convert(run_folder, translated, model, images)
+    return {"model.onnx": data, "README.md": render("onnx/README.md", run_folder)}
 
 
 def convert(
-    run_folder: Path, model: nn.Module, input_name: str, example: Tensor, output_names: list[str]
+    run_folder: Path, translated: Callable[[], "onnx.ModelProto"], model: nn.Module, example: Tensor
 ) -> bytes:
+    """The graph that `translated` makes, if its first output is the model's."""
     import onnxruntime
 
     try:
-        proto = translate(model, input_name, example[:3], output_names)
+        _same_chance()
+        proto = translated()
         proto.metadata_props.add(key="classes", value=json.dumps(store.read(run_folder).classes))
-        data = proto.SerializeToString()
+        data, name = proto.SerializeToString(), proto.graph.input[0].name
         session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
-        answers = [
-            (x, session.run(None, {input_name: x.numpy()})[0]) for x in (example, example[:1])
-        ]
+        answers = [(x, session.run(None, {name: x.numpy()})[0]) for x in (example, example[:1])]
     except Exception as error:
         raise UserError(
             f"ONNX cannot express {_culprit(error, run_folder)}. The pytorch and space formats "
@@ -53,9 +63,8 @@ def convert(
         ) from None
 
     for x, answer in answers:
-        expected = model(x)
-        expected = expected[0] if isinstance(expected, tuple) else expected
-        if not torch.allclose(torch.from_numpy(answer), expected, atol=TOLERANCE, rtol=0):
+        _same_chance()
+        if not torch.allclose(torch.from_numpy(answer), model(x), atol=TOLERANCE, rtol=0):
             raise UserError(
                 "The ONNX model answers differently from the module, so it was not written. "
                 "Does `forward` use random numbers, such as dropout that stays on?"
@@ -63,10 +72,16 @@ def convert(
     return data
 
 
+def _same_chance() -> None:
+    """A module that throws Python's dice can still be drawn for: its graph keeps one throw."""
+    random.seed(0)
+    np.random.seed(0)
+
+
 def translate(
-    model: nn.Module, input_name: str, example: Tensor, output_names: list[str]
+    model: nn.Module, example: Tensor, input_name: str, output_name: str, any_length: bool = True
 ) -> "onnx.ModelProto":
-    """The model as a graph whose input may have any length."""
+    """The model as a graph. It is quicker to make one for inputs of just the example's length."""
     logging.disable(logging.CRITICAL)  # the exporter narrates at length; this process is ours
     torch.backends.mha.set_fastpath_enabled(False)  # ONNX lacks the fused transformer layer
     try:
@@ -75,8 +90,8 @@ def translate(
                 model,
                 (example,),
                 input_names=[input_name],
-                output_names=output_names,
-                dynamic_shapes=[{0: "N"}],
+                output_names=[output_name],
+                dynamic_shapes=[{0: "N"}] if any_length else None,
                 opset_version=OPSET,
                 verbose=False,
             )
@@ -89,10 +104,9 @@ def translate(
     return proto
 
 
-def quote(blueprint: Blueprint, filename: str, line: int) -> str:
-    """The learner's code at a stack frame's place."""
-    source = blueprint.files[filename.removeprefix(TRACEBACK_PREFIX)]
-    return f"`{source.splitlines()[line - 1].strip()}`"
+def where(blueprint: Blueprint, place: Place | None) -> str:
+    """The end of a sentence, which quotes the learner's line if there is one."""
+    return f", in `{BlueprintSource(blueprint).code_at(place)}` ({place})" if place else ""
 
 
 def _culprit(error: BaseException, run_folder: Path) -> str:
@@ -100,10 +114,10 @@ def _culprit(error: BaseException, run_folder: Path) -> str:
     causes: list[BaseException] = [error]
     while cause := causes[-1].__cause__ or causes[-1].__context__:
         causes.append(cause)
-    frames = [frame for cause in causes for frame in traceback.extract_tb(cause.__traceback__)]
-    for frame in reversed(frames):
-        if frame.filename.startswith(TRACEBACK_PREFIX):
-            return quote(store.blueprint_of(run_folder), frame.filename, frame.lineno or 1)
+    source = BlueprintSource(store.blueprint_of(run_folder))
+    for cause in reversed(causes):
+        if place := Lines(source).innermost(cause):
+            return f"`{source.code_at(place)}` ({place})"
     text = "\n".join(str(cause) for cause in reversed(causes))
     if operation := re.search(r"(?:aten|prims)(?:\.|::)(\w+)|implementation for (\w+)", text):
         return f"the operation `{operation[1] or operation[2]}`"

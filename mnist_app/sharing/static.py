@@ -5,20 +5,17 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import torch.nn.functional as F
-from torch import Tensor, nn
 
 from mnist_app import web
 from mnist_app.data.classes import DIGITS
-from mnist_app.data.generated import templates
-from mnist_app.data.generated.forms import SEVEN
 from mnist_app.handwriting import grouping, layout, marks, piece, symbol, tall_marks
 from mnist_app.ink import pen, strokes
 from mnist_app.reading import choice, doubt, number, text
 from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Predictor
 from mnist_app.runs.recipe import SETTINGS
-from mnist_app.sharing import notebook, onnx_model, static_training
+from mnist_app.sharing import notebook, static_training
+from mnist_app.sharing.graphs.strokes import stroke_reader
 from mnist_app.sharing.plan import Plan
 from mnist_app.sharing.spaces import readme
 from mnist_app.training import calibration, curves, figures, following, loop, scoring
@@ -46,24 +43,11 @@ READING = (choice, doubt, grouping, layout, marks, number, pen, piece, strokes, 
 COPIED = (*READING, text, calibration, curves, figures, following, loop, scoring)
 
 
-class StrokeReader(nn.Module):
-    """The pen and a model in one graph, so that the page needs no pen of its own."""
-
-    def __init__(self, predictor: Predictor):
-        super().__init__()
-        self.predictor = predictor
-
-    def forward(self, segments: Tensor) -> tuple[Tensor, Tensor]:
-        """Each of the (S, 5) rows is a segment's x0, y0, x1 and y1, and the pen's width."""
-        image = pen.draw(segments[:, :4].reshape(1, -1, 2, 2), segments[:1, 4:])  # (1, 1, 28, 28)
-        return self.predictor(image)[0], image
-
-
 def files(run_folder: Path, plan: Plan | None = None) -> dict[str, bytes]:
     predictor = store.load(run_folder)
     with ThreadPoolExecutor(1) as meanwhile:
         packing = meanwhile.submit(static_training.mnist)
-        reader = _stroke_reader(run_folder, predictor)  # first, as there is no page without it
+        reader = stroke_reader(run_folder)  # first, as there is no page without it
         models, mnist = static_training.models(run_folder), packing.result()
     training = {"models": [model.settings for model in models], "mnist": mnist.settings}
     return {
@@ -124,9 +108,3 @@ def _rules() -> dict[str, dict[str, int | float | str]]:
         }
         for module in COPIED
     }
-
-
-def _stroke_reader(run_folder: Path, model: Predictor) -> bytes:
-    segments = F.pad(templates.sample(SEVEN, 1)[0].flatten(1), (0, 1), value=pen.PEN_WIDTH)
-    reader = StrokeReader(model).eval()
-    return onnx_model.convert(run_folder, reader, "segments", segments, ["probabilities", "image"])

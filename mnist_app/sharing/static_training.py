@@ -22,7 +22,7 @@ from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.runs.record import Run
 from mnist_app.runs.shelf import shipped
 from mnist_app.sharing import graphs
-from mnist_app.training import figures
+from mnist_app.training import figures, freezing
 from mnist_app.training.defaults import default_recipe
 
 SMALL_MODELS = ("QuickNet", "MyModule", "NeuralNetwork", "Convolutional")
@@ -56,7 +56,7 @@ def mnist() -> Part:
             rows = split[start : start + IMAGES_PER_FILE]
             data = rows.images.numpy().tobytes() + rows.labels.byte().numpy().tobytes()
             # Not `.gz`, which some hosts would unpack on the way.
-            packed[f"mnist/{name}-{start:05}-{_fingerprint(data)}.bin"] = zlib.compress(data)
+            packed[f"mnist/{name}-{start:05}-{_fingerprint(data)}.bin"] = _compress(data)
         files |= packed
         names[name] = list(packed)
     return Part({"files": names, "sizes": BUILT_IN_SIZES, "imagesPerFile": IMAGES_PER_FILE}, files)
@@ -138,6 +138,7 @@ def _model(run_folder: Path) -> Part:
         if len(run.classes) != len(DIGITS) and (errors := examine.check(blueprint).errors):
             raise UserError(f"This module cannot learn MNIST's ten classes: {errors[0]}")
         module = blueprint.build()
+        freezing.freeze(module, recipe.freeze)
         settings["diagram"] = diagram(module, run.wiring, len(DIGITS))
         trainable = graphs.trainable(blueprint, run.wiring, recipe, len(DIGITS))
     except UserError as error:
@@ -155,6 +156,12 @@ def _model(run_folder: Path) -> Part:
         "download": download(blueprint, run.wiring),
     }
     return Part(settings, {folder + name: data for name, data in trainable.files.items()})
+
+
+def _compress(data: bytes) -> bytes:
+    """Images are mostly runs of black. Looking only for runs is as good, and thrice as quick."""
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)
+    return packer.compress(data) + packer.flush()
 
 
 def _integrity(data: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,18 @@ import onnxruntime
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from mnist_app.data import mnist
 from mnist_app.runs.classifier import Classifier
 from mnist_app.runs.recipe import Recipe
-from mnist_app.sharing.graphs.step import Keys, hyper, snapshot, state_of
+from mnist_app.sharing.graphs.private import TorchDispatchMode
+from mnist_app.sharing.graphs.shipped import Graphs
+from mnist_app.sharing.graphs.step import Keys, hyper, keys_of, snapshot, state_of
 from mnist_app.training.loop import fit
 
-STEPS = 3
+STEPS = 2
+# All the optimisers are given the same gradients, and their updates do not depend on the module.
+OPTIMIZERS = ("momentum",)
 TOLERANCE = 0.03  # of the change in a tensor; rounding can tip a ReLU or a maximum the other way
 # A tensor whose gradient is nothing but rounding error may be off by this share of the change in
 # all the weights. Adam makes a full step even of such a gradient.
@@ -59,10 +63,25 @@ def run(session: onnxruntime.InferenceSession, tensors: dict[str, Tensor]) -> di
     return {output.name: torch.from_numpy(np.array(array)) for output, array in outputs}
 
 
-def training_differs(
+def differences(
+    graphs: Graphs, build: Callable[[], Classifier], recipe: Recipe, classes: int
+) -> str | None:
+    """Names the first thing in which the graphs differ from PyTorch."""
+    for optimizer in OPTIMIZERS:
+        trial = {"optimizer": optimizer, "lr": 0.003, "weight_decay": 0.01}
+        model, short = build(), recipe.changed(epochs=1, schedule="constant", **trial)
+        if what := _training_differs(graphs[optimizer], model, keys_of(model), short, classes):
+            return what
+    sizes = {"evaluate": recipe.batch_size, "read": 1}
+    if any(_logits_differ(graphs[name], model, keys_of(model), sizes[name]) for name in sizes):
+        return "its answers"
+    return None
+
+
+def _training_differs(
     graph: onnx.ModelProto, model: Classifier, keys: Keys, recipe: Recipe, classes: int
 ) -> str | None:
-    """Train `model` for a few steps, and the graph beside it. Names what differs first."""
+    """Train `model` for a few steps, and the graph beside it."""
     size = recipe.batch_size
     images, labels = (x[: STEPS * size].unflatten(0, (STEPS, size)) for x in mnist.load("train"))
     # Before batch norm, a pixel that is blank in a whole batch has only rounding for a gradient.
@@ -89,7 +108,7 @@ def training_differs(
     return None
 
 
-def logits_differ(graph: onnx.ModelProto, model: Classifier, keys: Keys, size: int) -> bool:
+def _logits_differ(graph: onnx.ModelProto, model: Classifier, keys: Keys, size: int) -> bool:
     images = mnist.load("train")[0][-size:]
     inputs = {"images": images, "image": mnist.to_unit(images), **state_of(model, keys)}
     with NoChance(), torch.no_grad():

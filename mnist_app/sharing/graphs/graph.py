@@ -13,8 +13,8 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from torch import Tensor
-from torch.multiprocessing.reductions import StorageWeakRef
 
+from mnist_app.sharing.graphs.private import StorageWeakRef
 from mnist_app.sharing.onnx_model import OPSET
 
 TYPES = {  # onnxruntime-web has no float64

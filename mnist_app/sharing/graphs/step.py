@@ -1,6 +1,7 @@
 """One step of `training/loop.py` as graphs: forward, gradients, and each optimiser's update."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import onnx
 import torch
@@ -9,9 +10,12 @@ from torch import Tensor
 from mnist_app.data.mnist import to_unit
 from mnist_app.runs.classifier import Classifier
 from mnist_app.runs.recipe import SETTINGS, Recipe
-from mnist_app.sharing.graphs.tracing import Tracer
 from mnist_app.training.freezing import keep_statistics
 from mnist_app.training.loop import BETAS, MOMENTUM
+from mnist_app.training.recorder import Recorder
+
+if TYPE_CHECKING:
+    from mnist_app.sharing.graphs.tracing import Tracer
 
 BETA1, BETA2 = BETAS
 EPSILON = 1e-8  # PyTorch's default
@@ -46,6 +50,14 @@ def update(
     return weight - adam_rate * m / (v.sqrt() + epsilon), m, v
 
 
+def keys_of(model: Classifier) -> Keys:
+    """A name for each tensor of the `state_dict`, and its keys: tied weights have several."""
+    keys: dict[int, list[str]] = {}
+    for key, tensor in model.module.state_dict(keep_vars=True).items():
+        keys.setdefault(id(tensor), []).append(key)
+    return {f"w{number}": each for number, each in enumerate(keys.values())}
+
+
 def state_of(model: Classifier, keys: Keys) -> dict[str, Tensor]:
     tensors = model.module.state_dict(keep_vars=True)
     return {name: tensors[each[0]] for name, each in keys.items()}
@@ -56,7 +68,7 @@ def snapshot(model: Classifier, keys: Keys) -> dict[str, Tensor]:
 
 
 def trace_steps(
-    tracer: Tracer, model: Classifier, keys: Keys, recipe: Recipe, classes: int
+    tracer: "Tracer", model: Classifier, keys: Keys, recipe: Recipe, classes: int
 ) -> dict[str, onnx.ModelProto]:
     graph, size = tracer.graph, recipe.batch_size
     images = torch.zeros(size, 1, 28, 28, dtype=torch.uint8)
@@ -77,7 +89,8 @@ def trace_steps(
     model.train()
     keep_statistics(model, recipe)
     with tracer:
-        logits = model(to_unit(images))
+        with Recorder(model, tracer.refuse_peeks):
+            logits = model(to_unit(images))
         with torch.no_grad():
             right, log_p = (labels[:, None] == torch.arange(classes)).float(), logits.log_softmax(1)
             outputs = {
@@ -106,7 +119,7 @@ def trace_steps(
 
 
 def trace_logits(
-    tracer: Tracer, model: Classifier, keys: Keys, name: str, images: Tensor
+    tracer: "Tracer", model: Classifier, keys: Keys, name: str, images: Tensor
 ) -> onnx.ModelProto:
     """The model in evaluation mode, for images of this shape: bytes, or numbers in 0..1."""
     for each, tensor in {name: images, **state_of(model, keys)}.items():

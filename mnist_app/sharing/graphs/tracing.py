@@ -1,19 +1,19 @@
 """Write each operation that PyTorch performs, forward or backward, into an ONNX graph."""
 
 import random
-import traceback
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch._decomp import decomposition_table
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
-from mnist_app.runs.importer import TRACEBACK_PREFIX
+from mnist_app.checkup.lines import Lines
+from mnist_app.findings import Place
 from mnist_app.sharing.graphs.graph import TYPES, Graph, Value, layout
+from mnist_app.sharing.graphs.private import TorchDispatchMode, decomposition_table
 from mnist_app.sharing.graphs.rewrites import REWRITES
+from mnist_app.training.outputs import tensors_in
+from mnist_app.training.recorder import Call
 
 SAME_NAME = "abs add ceil cos div erf exp floor log mul neg pow reciprocal round sigmoid sign sin"
 SAME_NAME += " sqrt sub tanh where"
@@ -37,32 +37,39 @@ RANDOM = {"rand": "RandomUniform", "randn": "RandomNormal"}
 OTHERS = {"mm", "bmm", "cat", "argmax", "index_select", "index_add", "gather", "scatter_add"}
 TRANSLATED = {*ELEMENTWISE, *REDUCTIONS, *SOFTMAXES, *RANDOM, *OTHERS}
 VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}  # PyTorch does not call them so
+PEEKS = ("numpy", "tolist", "__array__")  # these read a tensor without any operation
 
 
 class Tracer(TorchDispatchMode):
     """Operations on constants just run. Others are translated, or taken apart until they can be."""
 
-    def __init__(self, graph: Graph):
+    def __init__(self, graph: Graph, lines: Lines):
         super().__init__()
-        self.graph = graph
+        self.graph, self.lines = graph, lines
         self.operations: list[str] = []  # the one in hand, after those that it is a part of
-        self.lines: dict[str, tuple[str, int]] = {}  # where the learner's code last asked for each
+        self.places: dict[str, Place] = {}  # where the learner's code last asked for each
         self.seeds = random.Random(0)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = func.overloadpacket.__name__
-        if not self.operations:
-            for frame, line in traceback.walk_stack(None):
-                if frame.f_code.co_filename.startswith(TRACEBACK_PREFIX):
-                    self.lines[name] = (frame.f_code.co_filename, line)
-                    break
-        self.operations.append(name)
+        self.begin(name)
         result = self.perform(func, name, args, kwargs or {})
         self.operations.pop()  # after an error it stays, to be named
         return result
 
+    def begin(self, name: str) -> None:
+        if not self.operations and (place := self.lines.innermost()):
+            self.places[name] = place
+        self.operations.append(name)
+
+    def refuse_peeks(self, call: Call) -> None:
+        """The numbers that Python saw just now would stay in the graph as constants."""
+        if call.name in PEEKS and self.graph.holds(call.tensors[0]):
+            self.begin(call.name)
+            raise NotImplementedError(call.name)
+
     def perform(self, func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
-        tensors = [x for x in tree_leaves((args, kwargs)) if isinstance(x, Tensor)]
+        tensors = tensors_in((args, kwargs))
         if torch.Tag.nondeterministic_seeded not in func.tags:
             if "empty" in name:
                 return func(*args, **kwargs).zero_()  # or stray memory would be published

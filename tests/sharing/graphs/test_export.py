@@ -15,6 +15,7 @@ from mnist_app.runs.classifier import Classifier, Wiring
 from mnist_app.runs.recipe import Recipe
 from mnist_app.sharing.graphs import check, rewrites, step, trainable
 from tests.sharing.graphs.specimens import SPECIMENS, chain, convolved, dense, module
+from tests.training.modules import blueprint_with
 
 pytestmark = pytest.mark.slow
 
@@ -39,6 +40,7 @@ def step_once(exported, session=None):
 @pytest.mark.parametrize("name", SPECIMENS)
 def test_it_trains_as_pytorch_does(name, monkeypatch):
     monkeypatch.setattr(check, "TOLERANCE", 0.002)  # the export itself compares them
+    monkeypatch.setattr(check, "OPTIMIZERS", ("momentum", "adamw"))
     exported = export(SPECIMENS[name])
     json.dumps(exported.manifest)
     for file, data in exported.files.items():
@@ -82,6 +84,13 @@ def test_frozen_batch_norm_keeps_its_statistics():
         each["key"] for each in exported.manifest["state"] if f"next_{each['name']}" in outputs
     ]
     assert "f.1.weight" in changed and "f.1.running_mean" not in changed
+
+
+def test_a_frozen_layer_is_not_among_what_a_step_changes():
+    exported = export(SPECIMENS["batch norm"], RECIPE.changed(freeze="f"))
+    outputs, state = step_once(exported), exported.manifest["state"]
+    changed = [each["key"] for each in state if f"next_{each['name']}" in outputs]
+    assert changed == ["out.weight", "out.bias"]
 
 
 def test_dropout_drops_its_share_anew_in_each_step_and_layer():
@@ -136,10 +145,19 @@ def test_strokes_are_read_as_the_app_reads_them(count):
     [
         (dense("x = torch.special.i0(x)"), "`i0`, in `x = self.f(x.view(-1, 784)); x = torch.spe"),
         (dense("x = x * 2 if x.sum() > 0 else x"), "Python looks at a tensor's numbers"),
-        (dense("x = x * x.detach().numpy().max()"), "differently"),
+        (dense("x = x * x.detach().numpy().max()"), "looks at a tensor's numbers"),
+        (dense("x = x * (torch.rand(1).tolist()[0] < 2)"), "looks at a tensor's numbers"),
         (dense("x = x.double().float()"), "x.double()"),
         (convolved("x = F.conv_transpose2d(x, self.f.weight)"), "conv_transpose2d"),
-        (module("self.calls = 0", "self.calls += 1; x = x * min(self.calls, 3)"), "loss of step 2"),
+        (
+            blueprint_with("self.n += self.training\nx = x * (self.n > 20)", "self.n = 0"),
+            "from one call to the next, in `self.n += self.training` (net.py, line 22).",
+        ),
+        (
+            blueprint_with("if self.training and random.random() < 1e-9:\n    x = -x"),
+            "a random number or the time, in `if self.training and random.random() < 1e-9:`",
+        ),
+        (module("self.k = 2", "x = x * self.k; self.k = 1 if self.training else 2"), "step 2"),
     ],
 )
 def test_what_a_browser_cannot_train_is_named(blueprint, words):
