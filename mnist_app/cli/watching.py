@@ -1,4 +1,4 @@
-"""`mnist-app watch`: run a script as `python` would, and watch whatever it trains."""
+"""`mnist-app watch`: run a script or a notebook, and watch whatever it trains."""
 
 import builtins
 import os
@@ -10,16 +10,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from mnist_app.cli import notebooks
 from mnist_app.cli.output import Output
 from mnist_app.errors import UserError
 
 
 def watch(args: Namespace, arguments: list[str]) -> int:
     script, watches = Path(args.script).absolute(), []
-    if not script.is_file() or script.suffix == ".ipynb":
-        raise UserError(
-            f"There is no script {args.script}. In a notebook, use `with mnist_app.watch(model):`."
-        )
+    if not script.is_file():
+        raise UserError(f"There is no script or notebook {args.script}.")
+    run = notebooks.run if script.suffix.lower() == ".ipynb" else _run
     output = Output(sys.stdout, args.json)
     if args.json:  # whatever the script or its children print goes to standard error
         output = Output(os.fdopen(os.dup(1), "w"), as_json=True)
@@ -37,7 +37,9 @@ def watch(args: Namespace, arguments: list[str]) -> int:
     try:
         with ExitStack() as stack:
             _once_torch_is_imported(start)
-            _run(script, [args.script, *arguments])
+            main = sys.modules["__main__"] = ModuleType("__main__")
+            sys.argv, sys.path[0] = [args.script, *arguments], str(script.resolve().parent)
+            run(script, main)
     except UserError:
         raise
     except KeyboardInterrupt:
@@ -48,7 +50,7 @@ def watch(args: Namespace, arguments: list[str]) -> int:
         status = end.code if isinstance(end.code, int) else int(end.code is not None)
     except Exception as error:
         trace = error.__traceback__
-        while trace and trace.tb_frame.f_code.co_filename == __file__:
+        while trace and trace.tb_frame.f_code.co_filename in (__file__, notebooks.__file__):
             trace = trace.tb_next
         sys.excepthook(type(error), error.with_traceback(trace), trace)
         status = 1
@@ -82,7 +84,6 @@ def _once_torch_is_imported(start: Callable[[], None]) -> None:
     builtins.__import__ = importing
 
 
-def _run(script: Path, argv: list[str]) -> None:
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    main.__file__, sys.argv, sys.path[0] = str(script), argv, str(script.resolve().parent)
+def _run(script: Path, main: ModuleType) -> None:
+    main.__file__ = str(script)
     exec(compile(script.read_bytes(), str(script), "exec"), vars(main))
