@@ -1,8 +1,8 @@
 """`mnist_app.check(model)` and `mnist_app.draw(model)`, for a model in a notebook or a script."""
 
-import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import torch
 from torch import nn
@@ -10,7 +10,10 @@ from torch import nn
 from mnist_app.adopting import live
 from mnist_app.adopting.scaling import Scaling
 from mnist_app.checkup.examine import Checkup
+from mnist_app.errors import UserError
 from mnist_app.runs.classifier import Predictor
+from mnist_app.ui.cell import in_a_notebook, still
+from mnist_app.watching.pictures import Redrawer, redrawer
 
 
 @dataclass(frozen=True)
@@ -20,40 +23,61 @@ class Printed(Checkup):
 
 
 def check(model: nn.Module, classes: int = 10) -> Checkup:
-    """Print what is wrong with a model, and return those findings. The model is not changed."""
+    """Print what is wrong with a model, and return those findings. The model is not changed.
+
+    A notebook also gets its diagram.
+    """
     result = live.check(model, classes)
     print(result)
+    if in_a_notebook():
+        from IPython.display import display
+
+        from mnist_app.figures.model import diagram
+
+        display(still(diagram(live.diagram(model, classes))), raw=True)
     return Printed(result.findings, result.wiring)
 
 
-def draw(model: nn.Module, scaling: tuple[float, float] | None = None) -> None:
-    """Draw digits for a model: under the cell in a notebook, or else in the browser until Ctrl-C.
+def draw(
+    model: nn.Module,
+    scaling: tuple[float, float] | None = None,
+    classes: Sequence[str] | None = None,
+) -> None:
+    """Draw for a model: under the cell in a notebook, or else in the browser until Ctrl-C.
 
     The scaling of its input is found by trying, unless you give `(mean, std)` for pixels
-    in 0..1, as you did to `transforms.Normalize`. The model is not changed.
+    in 0..1, as you did to `transforms.Normalize`. `classes` names its outputs, if they are not the
+    digits. A model that returns an image shows that image. The model is not changed.
     """
     given = Scaling.checked(scaling) if scaling is not None else None
-    with live.same_random_state():
+    copy = partial(_copy, live.unwrapped(model), given, classes)
+    with live.same_random_state(model):
         if in_a_notebook():
-            from IPython.display import display
-
             from mnist_app.ui.widget import Pad
 
-            display(Pad(model, given))
+            Pad(model, copy).show()
         else:
-            _serve(live.predictor(model, given))
+            _serve(copy())
 
 
-def _serve(predictor: Predictor) -> None:
-    from mnist_app.ui.launch import serve
+def _copy(
+    model: nn.Module, given: Scaling | None, classes: Sequence[str] | None
+) -> Predictor | Redrawer:
+    try:
+        return live.predictor(model, given, classes)
+    except UserError:
+        if classes is None and (found := redrawer(model, given)):
+            return found
+        raise
 
+
+def _serve(model: Predictor | Redrawer) -> None:
+    from mnist_app.ui import launch, pad_page
+
+    if isinstance(model, Redrawer):
+        return pad_page.serve(model)
     threads = torch.get_num_threads()
     try:
-        serve(live=predictor)
+        launch.serve(live=model)
     finally:  # the server keeps to one, and the script may go on to train
         torch.set_num_threads(threads)
-
-
-def in_a_notebook() -> bool:
-    ipython: Any = sys.modules.get("IPython")
-    return bool(ipython) and hasattr(ipython.get_ipython(), "kernel")

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
+from torch import nn
 
 from mnist_app.adopting import their_data
 from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
-from mnist_app.figures.report import Part, Report, Subject, collect, make, of_data
+from mnist_app.figures.report import Part, Report, collect, make, of_data
+from mnist_app.figures.subjects import Subject, of_model, of_run
 from mnist_app.runs.shelf import Shelf
 from mnist_app.ui.cell import in_a_notebook, still
 from mnist_app.ui.watching import Watch
@@ -33,19 +35,30 @@ def report(
     `data` is a model's data, as `loaders` takes it. The filters are tried on test image `image`.
     The result has `.figures`, `.tables`, `.epochs` and `.save(folder)`.
     """
-    if not subjects:
-        made = collect("data", of_data(_dataset(data or "mnist"), all_may_train=True), _show)
+    dataset = None if data is None else _dataset(data)
+    each = [one for given in subjects for one in (given if type(given) is list else [given])]
+    if subjects and not each:
+        raise UserError("The list of things to report is empty.")
+    if each:
+        made = make([_subject(one, dataset, len(each) == 1) for one in each], image, _show)
     else:
-        made = make([_subject(one) for one in subjects], image, _show)
+        made = collect("data", of_data(dataset or Dataset(), all_may_train=True), _show)
     if not in_a_notebook():
         print(f"{made}\nIts `.save(folder)` writes the figures as files.")
     return Shown(**vars(made))
 
 
-def _subject(one: object) -> Subject:
+def _subject(one: object, dataset: Dataset | None, alone: bool) -> Subject:
+    if isinstance(one, nn.Module):
+        return of_model(one, dataset)
     if isinstance(one, Watch):
         one = one.run
-    return Subject.saved(Shelf().find(one))
+    if not isinstance(one, str):
+        raise UserError(f"Give a model, a watch or a run's name, not {one!r:.60}.")
+    subject = of_run(Shelf().find(one), alone)
+    if dataset and dataset.sources.keys() != subject.run.data.keys():
+        raise UserError(f"{one} is reported on the data that it learnt from. Leave `data` out.")
+    return subject
 
 
 def _dataset(data: object) -> Dataset:

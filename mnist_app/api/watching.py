@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from mnist_app.errors import UserError
+from mnist_app.adopting import live
 from mnist_app.ui.watching import Watch
 
 
@@ -14,7 +14,4 @@ def watch(model: nn.Module, name: str | None = None, show: bool = True) -> Watch
 
     Afterwards, `watched.run` is the run's name, and `watched.findings` lists the mistakes.
     """
-    if not isinstance(model, nn.Module):
-        kind = "a class" if isinstance(model, type) else f"a {type(model).__name__}"
-        raise UserError(f"Give the model itself, an nn.Module such as `Net()`, not {kind}.")
-    return Watch(model, name, show)
+    return Watch(live.unwrapped(model), name, show)

@@ -49,10 +49,9 @@ def counts(table: pd.DataFrame, title: str) -> Figure:
     figure = sheet(f"How many images of each class {title} has", 1.3 + 0.22 * len(table))
     axes, left = figure.subplots(), np.zeros(len(table))
     for split, colour, hatch in zip(table.columns[1:], COLOURS, HATCHES, strict=False):
-        looks = {"color": colour, "hatch": hatch, "edgecolor": "white"}
-        label = f"{split} ({table[split].sum():,})"
-        axes.barh(range(len(table)), table[split], left=left, label=label, **looks)
-        left += table[split].to_numpy()
+        label, sizes = f"{split} ({table[split].sum():,})", table[split]
+        axes.barh(table.index, sizes, left=left, label=label, fc=colour, ec="white", hatch=hatch)
+        left += sizes.to_numpy()
     axes.set_yticks(range(len(table)), map(plain, table["class"]))
     axes.set(xlabel="Images", ylabel="Class", ylim=(len(table) - 0.5, -0.5))
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]

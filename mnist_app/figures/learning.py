@@ -73,11 +73,11 @@ def _plot(title: str, lines: dict[str, np.ndarray]) -> Figure:
     """Each line's rows are an epoch, a loss and an accuracy."""
     figure, loss, accuracy = loss_and_accuracy(title)
     for number, (split, rows) in enumerate(lines.items()):
-        looks = style(number) | {"linestyle": SPLITS[split], "label": split, "markersize": 4}
         for axes, column in ((loss, 1), (accuracy, 2)):
             if len(known := rows[~np.isnan(rows[:, column])]):
-                marker = {} if len(known) <= MAX_MARKERS else {"marker": ""}
-                axes.plot(known[:, 0], known[:, column], **looks | marker)
+                size = 4 if len(known) <= MAX_MARKERS else 0
+                x, y = known[:, 0], known[:, column]
+                axes.plot(x, y, SPLITS[split], label=split, markersize=size, **style(number))
     scale_y(loss, np.concatenate([rows[:, 1] for rows in lines.values()]))
     loss.legend(loc="upper right")
     if not accuracy.lines:  # it has no classes, or its loop never showed their labels

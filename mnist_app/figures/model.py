@@ -22,8 +22,8 @@ def diagram(network: Mapping[str, Any]) -> Figure:
     """`network` is what `checkup.diagram` gives. Lines at the left are the paths that skip."""
     steps = network["steps"]
     if len(steps) > MAX_STEPS:
-        gap = {"name": "", "kind": f"… {len(steps) - MAX_STEPS + 1:,} more steps", "shape": ""}
-        gap |= {"parameters": 0, "problem": "", "inputs": [MAX_STEPS - 3]}
+        left_out = f"… {len(steps) - MAX_STEPS + 1:,} more steps"
+        gap = {**steps[0], "name": "", "kind": left_out, "shape": "", "inputs": [MAX_STEPS - 3]}
         steps = [*steps[: MAX_STEPS - 2], gap, {**steps[-1], "inputs": [MAX_STEPS - 2]}]
     title = f"{network['name']} has {network['parameters']:,} parameters"
     figure = sheet(title, 1 + 0.3 * len(steps))

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
+from PIL import Image
 from torch import Tensor
 
 WIDTH = 8  # inches: as wide as a page
@@ -39,9 +41,14 @@ def sheet(title: str, height: float, width: float = WIDTH) -> Figure:
     return figure
 
 
-def png(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", pil_kwargs={"compress_level": 3})
+def png(*figures: Figure) -> bytes:
+    """Several figures, which must be equally wide, are put one below another."""
+    canvases = [FigureCanvasAgg(figure) for figure in figures]
+    for canvas in canvases:
+        canvas.draw()  # once; `savefig` draws twice, to lay it out first
+    pixels = np.concatenate([np.asarray(canvas.buffer_rgba()) for canvas in canvases])
+    buffer, dpi = io.BytesIO(), figures[0].dpi
+    Image.fromarray(pixels).convert("RGB").save(buffer, "PNG", compress_level=3, dpi=(dpi, dpi))
     return buffer.getvalue()
 
 

@@ -8,40 +8,23 @@ from pathlib import Path
 import pandas as pd
 import torch
 from matplotlib.figure import Figure
-from torch import Tensor
 
 from mnist_app.adopting import live
-from mnist_app.checkup.diagram import diagram
 from mnist_app.data.dataset import Dataset, Split
 from mnist_app.data.mnist import to_unit
 from mnist_app.errors import UserError
 from mnist_app.figures import data, learning, model, result, series
 from mnist_app.figures.paper import as_csv, png
+from mnist_app.figures.subjects import Subject, of_run
 from mnist_app.reading.feature_map import MAX_POINTS, feature_map
 from mnist_app.reading.inside import look_inside
-from mnist_app.runs import store, wording
+from mnist_app.runs import wording
 from mnist_app.runs.classifier import Predictor
 from mnist_app.runs.record import Run
 from mnist_app.training.scoring import logits_of
 
 Part = tuple[str, Figure | pd.DataFrame | str]  # a name, and a figure, a table or a note
 FIRST = 10  # test images whose outputs are shown
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What a report is about: a run, or as much of one as is known."""
-
-    name: str
-    run: Run
-    dataset: Callable[[], Dataset] | None  # these two are None if it is no classifier of images,
-    predictor: Callable[[], Predictor] | None  # and are not called for a comparison
-    seen: dict[str, Figure] = field(default_factory=dict)  # while its loop was watched
-
-    @classmethod
-    def saved(cls, folder: Path) -> "Subject":
-        run = store.read(folder)
-        return cls(folder.name, run, lambda: store.dataset_of(folder), lambda: store.load(folder))
 
 
 @dataclass(repr=False)
@@ -78,7 +61,11 @@ class Report:
 
 def write(runs: Sequence[Path], folder: Path) -> list[str]:
     """The report of some saved runs, as files. For a single run, this executes its source."""
-    return make([Subject.saved(run) for run in dict.fromkeys(runs)]).save(folder)
+    return of_runs(runs).save(folder)
+
+
+def of_runs(runs: Sequence[Path]) -> Report:
+    return make([of_run(run, alone=len(set(runs)) == 1) for run in dict.fromkeys(runs)])
 
 
 def make(
@@ -121,43 +108,35 @@ def of_data(dataset: Dataset, all_may_train: bool) -> Iterator[Part]:
 
 
 def _alone(subject: Subject, image: int) -> Iterator[Part]:
-    name, run = subject.name, subject.run
-    dataset = subject.dataset() if subject.dataset else None
+    name, run, dataset, predictor = subject.name, subject.run, subject.dataset, subject.predictor
+    if predictor and predictor.warning:
+        yield "warning", predictor.warning
     if dataset:
         yield from of_data(dataset, all_may_train=not run.recipe)
         if dataset.size("train") and "batch" not in subject.seen:
             yield from _batch(run, dataset)
     yield from subject.seen.items()
     yield from _history(name, run)
-    if not (dataset and subject.predictor):
-        yield "result", "It did not become a run, so no figure shows its result or its layers."
+    if not (dataset and predictor and subject.network):
+        yield "result", f"{name} did not become a run, so no figure shows its result or its layers."
         return
 
-    if run.test_accuracy is None:
-        yield "result", f"{name} has {wording.score(run)}. So it has no confusion matrix either."
-    else:
-        yield "classes", result.class_table(run)
-        yield "confusion", result.confusion(name, run)
-        yield "confusion", result.confusion_table(run)
-        if run.mistakes:
-            yield "mistakes", result.mistakes(name, run)
-
-    predictor = subject.predictor()
-    if predictor.warning:
-        yield "warning", predictor.warning
+    yield from _result(name, run)
     split, kind = (dataset.test, "test") if dataset.test else (dataset.train, "training")
-    kind += " images (which it may have learnt)" if run.learnt_test else " images"
-    if split:
-        first = split[:FIRST]
+    kind += " images" if run.can_be_tested or kind != "test" else " images (perhaps learnt)"
+    if first := split[:FIRST]:
         logits = logits_of(predictor.classifier, first.images)
         title = f"What {name} returns for the first {kind}"
         yield "outputs", result.outputs(title, first, logits, run.classes)
         yield "outputs", result.output_table(first, logits, run.classes)
-    yield from _inside(name, run, predictor, split, image)
-    if split:
-        found = feature_map(predictor.classifier, to_unit(split.images[:MAX_POINTS]))
-        title = f"The last hidden layer of {name}, for {len(found.points):,} {kind}"
-        yield "map", model.feature_map(title, found.points, split.labels[:MAX_POINTS], run.classes)
+    yield "diagram", model.diagram(subject.network | {"name": name})
+    if run.diverged:
+        return
+    yield from _filters(name, predictor, split, image)
+    if split := split[:MAX_POINTS]:
+        found = feature_map(predictor.classifier, to_unit(split.images))
+        title = f"The last hidden layer of {name}, for {len(split):,} {kind}"
+        yield "map", model.feature_map(title, found.points, split.labels, run.classes)
 
 
 def _batch(run: Run, dataset: Dataset) -> Iterator[Part]:
@@ -183,18 +162,22 @@ def _history(name: str, run: Run) -> Iterator[Part]:
     yield "curves", learning.by_batch(name, run.curves)
 
 
-def _inside(name: str, run: Run, predictor: Predictor, split: Split, number: int) -> Iterator[Part]:
-    module, wiring = live.copy_of(predictor.classifier.module), run.wiring
-    network = diagram(module.requires_grad_(), wiring, len(run.classes))
-    recipe = run.watched.recipe if run.watched else run.recipe
-    for step in network["steps"]:
-        layers = recipe.freeze if recipe and step["parameters"] else ()
-        step["frozen"] = any(f"{step['name']}.".startswith(f"{layer}.") for layer in layers)
-    yield "diagram", model.diagram(network | {"name": name})
+def _result(name: str, run: Run) -> Iterator[Part]:
+    if run.test_accuracy is None:
+        yield "result", f"{name} has {wording.score(run)}. So it has no confusion matrix either."
+        return
+    yield "classes", result.class_table(run)
+    yield "confusion", result.confusion(name, run)
+    yield "confusion", result.confusion_table(run)
+    if run.mistakes:
+        yield "mistakes", result.mistakes(name, run)
 
-    if split and not 0 <= number < len(split):
-        raise UserError(f"There is no image {number}. Choose one from 0 to {len(split) - 1:,}.")
-    image: Tensor = to_unit(split.images[number]) if split else torch.zeros(1, 28, 28)
+
+def _filters(name: str, predictor: Predictor, split: Split, number: int) -> Iterator[Part]:
+    wiring = predictor.classifier.wiring
+    if split and number not in range(len(split)):
+        raise UserError(f"There is no image {number!r}. Choose one from 0 to {len(split) - 1:,}.")
+    image = to_unit(split.images[number]) if split else torch.zeros(1, 28, 28)
     inside = look_inside(predictor, image)
     if inside.filters is None:
         yield "filters", f"The first layer of {name} has no filters that form pictures."

@@ -96,7 +96,7 @@ def outputs(title: str, split: Split, logits: Tensor, classes: Sequence[str]) ->
             caption.set(color=WRONG, fontweight="bold")
     above.set(xlabel=" ", ylabel="Image")
 
-    chances = logits.softmax(dim=1).T  # (classes, N)
+    chances = logits.softmax(dim=1).T.numpy()  # (classes, N)
     below.imshow(chances, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     if len(classes) <= MAX_WRITTEN:
         below.set_yticks(range(len(classes)), [plain(name, 16) for name in classes])

@@ -94,10 +94,10 @@ def curves(runs: Mapping[str, Run]) -> Figure:
         held_out = [split for split in list(SPLITS)[1:] if getattr(run.curves, split)]
         for split in ["training", *held_out] if is_few or not held_out else held_out[:1]:
             epochs, losses, accuracies = as_array(getattr(run.curves, split)).T
-            looks = style(values.index(value)) | {"ls": SPLITS[split], "lw": 1.1, "markevery": [-1]}
+            looks = style(values.index(value))
             if len(epochs):
-                loss.plot(epochs, losses, markersize=4, **looks)
-                accuracy.plot(epochs, accuracies, markersize=4, **looks)
+                for axes, y in ((loss, losses), (accuracy, accuracies)):
+                    axes.plot(epochs, y, SPLITS[split], lw=1.1, ms=4, markevery=[-1], **looks)
                 drawn.add(split)
     scale_y(loss, np.concatenate([[], *(line.get_ydata() for line in loss.lines)]))
 
@@ -168,8 +168,8 @@ def _place_settings(axes: Axes, values: pd.Series) -> dict[object, float]:
         axes.set_xscale("symlog", linthresh=min(filter(None, distinct)))
     if len(distinct) <= 10 or not _is_number(values):
         labels = [plain(_text(value)) for value in distinct]
-        slanted = {"rotation": 40, "ha": "right"} if len("".join(labels)) > 28 else {}
-        axes.set_xticks(places, labels, **slanted)
+        angle, side = (40, "right") if len("".join(labels)) > 28 else (0, "center")
+        axes.set_xticks(places, labels, rotation=angle, ha=side)
         axes.set_xticks([], minor=True)
     return dict(zip(distinct, places, strict=True))
 

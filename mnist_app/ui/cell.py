@@ -13,9 +13,9 @@ def in_a_notebook() -> bool:
     return bool(ipython) and hasattr(ipython.get_ipython(), "kernel")
 
 
-def still(figure: "Figure") -> dict[str, str]:
-    """For `display(..., raw=True)`. Every viewer of notebooks can show a PNG."""
+def still(*figures: "Figure") -> dict[str, str]:
+    """For `display(..., raw=True)`: one PNG, which every viewer of notebooks can show."""
     from mnist_app.figures.paper import png
 
-    picture = base64.b64encode(png(figure)).decode()
-    return {"image/png": picture, "text/plain": figure.get_suptitle()}
+    picture = base64.b64encode(png(*figures)).decode()
+    return {"image/png": picture, "text/plain": "\n".join(one.get_suptitle() for one in figures)}
