@@ -24,6 +24,7 @@ from mnist_app.training import freezing
 if TYPE_CHECKING:
     from mnist_app.adopting.adopting import Import
     from mnist_app.runs.shelf import Shelf
+    from mnist_app.sharing.plan import Plan
     from mnist_app.training.request import TrainRequest
 
 SLOWEST_MACHINE = 1e9  # operations a processor second
@@ -105,12 +106,17 @@ def salvage(link: Link, shelf: "Shelf", run_id: str, ending: str) -> None:
 
 
 def export(
-    link: Link, run_folder: Path, destination: Path, kind: str, with_drawings: bool
+    link: Link,
+    run_folder: Path,
+    destination: Path,
+    kind: str,
+    with_drawings: bool,
+    plan: "Plan | None" = None,
 ) -> list[str]:
     from mnist_app.sharing import exports
 
     gc.set_threshold(100_000)  # tracing makes millions of objects, and little garbage
-    return exports.export(run_folder, destination, kind, with_drawings)
+    return exports.export(run_folder, destination, kind, with_drawings, plan)
 
 
 def report(link: Link, run_folders: list[Path], destination: Path) -> list[str]:
