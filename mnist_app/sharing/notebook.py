@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -11,7 +11,7 @@ from mnist_app.data.classes import DIGITS
 from mnist_app.data.dataset import BUILT_IN, BUILT_IN_SIZES, Dataset
 from mnist_app.datafiles import sources
 from mnist_app.runs import store
-from mnist_app.runs.blueprint import Blueprint
+from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Blueprint
 from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.record import Run
 from mnist_app.sharing import package, pytorch, source
@@ -52,8 +52,8 @@ def notebook(run_folder: Path, plan: Plan | None = None) -> bytes:
     run = store.read(run_folder)
     blueprint, dataset, notes = _task(run, store.blueprint_of(run_folder))
     recipe, differences = _recipe(run, dataset)
-    values = pytorch.training(_without_defaults(blueprint), dataset, recipe, run.wiring)
-    call = values["constructor"]
+    values = pytorch.training(blueprint, dataset, recipe, run.wiring)
+    call = _call(blueprint)
     has_arguments = not call.endswith("()")
     values |= {
         "call": call,
@@ -103,12 +103,14 @@ def _recipe(run: Run, dataset: Dataset) -> tuple[Recipe, list[str]]:
     return recipe.model_copy(update={"train_size": size}), notes
 
 
-def _without_defaults(blueprint: Blueprint) -> Blueprint:
-    """Given in the call too, a default that the reader changes in the class would not count."""
-    parameters = inspect.signature(blueprint.constructor().func).parameters
+def _call(blueprint: Blueprint) -> str:
+    """Without the class's own defaults: a change to one of those would not count otherwise."""
+    constructor = blueprint.constructor()
+    parameters = inspect.signature(constructor.func).parameters
     defaults = {(name, repr(parameter.default)) for name, parameter in parameters.items()}
-    given = [argument for argument in blueprint.arguments.items() if argument not in defaults]
-    return replace(blueprint, arguments=dict(given))
+    objects = {name: f"{OBJECT_ARGUMENTS}[{name!r}]" for name in constructor.keywords}
+    given = [pair for pair in (objects | blueprint.arguments).items() if pair not in defaults]
+    return f"{blueprint.class_name}({', '.join(f'{name}={text}' for name, text in given)})"
 
 
 def _module(blueprint: Blueprint) -> list[str]:

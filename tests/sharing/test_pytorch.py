@@ -1,5 +1,6 @@
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 
@@ -8,8 +9,12 @@ import torch
 
 from mnist_app.data import mnist
 from mnist_app.runs import store
+from mnist_app.runs.classifier import Wiring
+from mnist_app.runs.recipe import Recipe
+from mnist_app.runs.shelf import shipped
 from mnist_app.sharing.exports import export
 from mnist_app.training import loop
+from tests.sharing import runs
 
 pytestmark = pytest.mark.slow
 
@@ -77,6 +82,27 @@ def test_a_fine_tuned_run_trains_on_from_its_weights(run_of, tmp_path, script, c
     assert float(re.search(r"accuracy: (.+)%", capsys.readouterr().out)[1]) > 90
     readme = (tmp_path / "README.md").read_text("utf-8")
     assert "fine-tuned from MyModule" in readme and "trains without them" in readme
+
+
+def test_frozen_layers_stay_bit_for_bit(tmp_path, script):
+    parent = shipped()["QuickNet"]
+    recipe = Recipe(epochs=1, train_size=300, freeze=("conv2", "norm1"))
+    run = runs.trained(tmp_path, store.blueprint_of(parent), Wiring(), recipe, parent=parent)
+    export(run, tmp_path, "pytorch")
+    before, after = store.weights_of(run), script("train.py")["model"].state_dict()
+    same = {name.partition(".")[0] for name in before} - {
+        name.partition(".")[0] for name in before if not before[name].equal(after[name])
+    }
+    assert same == {"conv1", "conv2", "norm1"}  # its source freezes conv1
+
+
+def test_weights_that_learnt_the_test_images_get_no_score(run_of, tmp_path, script, capsys):
+    folder = shutil.copytree(run_of("fine_tuned"), tmp_path / "run")
+    record = store.read(folder).with_(learnt_test=True, test_accuracy=None)
+    (folder / store.RECORD).write_text(record.model_dump_json())
+    export(folder, tmp_path, "pytorch")
+    script("train.py")
+    assert capsys.readouterr().out.endswith("accuracy: it has learnt from the test images\n")
 
 
 def test_an_imported_run_claims_no_recipe(run_of, tmp_path):
