@@ -11,7 +11,7 @@ from mnist_app.data.classes import DIGITS
 from mnist_app.data.dataset import BUILT_IN, BUILT_IN_SIZES, Dataset
 from mnist_app.datafiles import sources
 from mnist_app.runs import store
-from mnist_app.runs.blueprint import OBJECT_ARGUMENTS, Blueprint
+from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.recipe import Recipe
 from mnist_app.runs.record import Run
 from mnist_app.sharing import package, pytorch, source
@@ -56,6 +56,7 @@ def notebook(run_folder: Path, plan: Plan | None = None) -> bytes:
     call = _call(blueprint)
     has_arguments = not call.endswith("()")
     values |= {
+        "net": "network" if blueprint.class_name == "model" else "model",
         "call": call,
         "arguments": has_arguments,
         "constructor": "new_model()" if has_arguments else call,
@@ -108,7 +109,7 @@ def _call(blueprint: Blueprint) -> str:
     constructor = blueprint.constructor()
     parameters = inspect.signature(constructor.func).parameters
     defaults = {(name, repr(parameter.default)) for name, parameter in parameters.items()}
-    objects = {name: f"{OBJECT_ARGUMENTS}[{name!r}]" for name in constructor.keywords}
+    objects = {name: f"objects[{name!r}]" for name in constructor.keywords}
     given = [pair for pair in (objects | blueprint.arguments).items() if pair not in defaults]
     return f"{blueprint.class_name}({', '.join(f'{name}={text}' for name, text in given)})"
 

@@ -19,12 +19,13 @@ RELEASE = f"mnist_app-{PROJECT['version']}"
 WHEEL = f"{RELEASE}-py3-none-any.whl"
 BUNDLED = ("LICENSE", "pyproject.toml", "assets/mnist", "checkpoints")  # see `paths.bundled`
 # The kinds of file that each folder has. Anything else there is somebody's own.
+CODE = ("*.py", "*.jinja", "*.js", "*.ts", "*.css", "*.html", "*.svg")
 KINDS = {
-    "mnist_app": ("*.py", "*.jinja", "*.js", "*.ts", "*.css", "*.html", "*.svg", "*.safetensors"),
+    "mnist_app": (*CODE, "judge.safetensors", "shipped.tar.xz"),
     "assets/mnist": ("*-ubyte.gz", "README.md"),
     "checkpoints": ("run.json", "weights.safetensors", "*.py"),
 }
-PACKED = (".gz", ".safetensors")  # compressing these takes time, and gains little
+PACKED = (".gz", ".xz", ".safetensors")  # compressing these takes time, and gains little
 
 
 def files() -> dict[str, Path]:

@@ -86,6 +86,7 @@ def training(
     is_plain = [*map(tuple, built_in.values())] == [dataset.classes] and not with_own
     return {
         "model": blueprint.class_name,
+        "net": "model",  # the variable
         "imports": ", ".join(imports),
         "constructor": f"{blueprint.class_name}({', '.join(arguments)})",
         "on_cpu": any(source.for_cpu(text) != text for text in blueprint.files.values()),
