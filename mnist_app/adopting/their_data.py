@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mnist_app.data.dataset import BUILT_IN, Dataset
 from mnist_app.datafiles import sources
-from mnist_app.handwriting.pictures.folders import label_folders
+from mnist_app.handwriting.pictures.folders import SPLITS, label_folders
 
 
 def load(names: Sequence[str]) -> Dataset:
@@ -21,6 +21,12 @@ def load(names: Sequence[str]) -> Dataset:
     own = dataset.own
     own = replace(own, splits=["train" if split == "test" else split for split in own.splits])
     return replace(dataset, own=own)
+
+
+def title_of(path: Path) -> str:
+    """What a run calls the source. `greek/train` is a part of `greek/`."""
+    whole = path.absolute().parent if SPLITS.get(path.name.lower()) == "train" else path
+    return next(iter(sources.titled([whole])))
 
 
 def _has_test_folder(path: Path) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal
 import torch
 
 from mnist_app.checkup import shapes, unsaved
+from mnist_app.checkup.budget import Budget
 from mnist_app.checkup.findings import Mistake
 from mnist_app.checkup.trial import Subject, Trial, noise
 from mnist_app.findings import Finding, Place
@@ -21,6 +22,8 @@ LARGER: dict[int, Literal["pad", "resize"]] = {
 }
 BATCH = 11  # a size that nobody hard-codes, and that divides no usual layer size
 MAX_BATCH_SIZE, MAX_GUESSES = 512, 24  # when looking for a hard-coded one
+# When a search runs out, the first error is reported. A job is thought to hang after 10 seconds.
+LARGER_SECONDS, GUESSING_SECONDS = 7, 3
 BATCH_FIRST = (
     "This layer takes the first axis for the steps, but the batch comes first. "
     "Give it `batch_first=True`."
@@ -89,13 +92,14 @@ def _closest(subject: Subject) -> Trial:
     closest = max(failures, key=_progress)
     convolved = (t.wiring for t in failures if any(call.name == "conv2d" for call in t.calls))
     if small := next(convolved, None):
-        for side, fit in LARGER.items():
-            wiring = replace(small, shape=(small.channels, side, side), side=side, fit=fit)
-            trial = subject.attempt(wiring, noise(3))
-            if trial.worked:
-                return trial
-            if trial.outputs and not closest.outputs:  # it fits, and only its end is wrong
-                closest = trial
+        with Budget(LARGER_SECONDS):
+            for side, fit in LARGER.items():
+                wiring = replace(small, shape=(small.channels, side, side), side=side, fit=fit)
+                trial = subject.attempt(wiring, noise(3))
+                if trial.worked:
+                    return trial
+                if trial.outputs and not closest.outputs:  # it fits, and only its end is wrong
+                    closest = trial
     return closest
 
 
@@ -126,4 +130,6 @@ def _fixed_batch_size(subject: Subject, wiring: Wiring) -> int | None:
         return None  # the size is not to blame; training mode is
     numbers = sorted({int(n) for n in re.findall(r"\b\d{1,3}\b", subject.lines.source.text)})
     sizes = [n for n in numbers if 0 < n <= MAX_BATCH_SIZE][:MAX_GUESSES]
-    return next((n for n in sizes if subject.attempt(wiring, noise(n)).worked), None)
+    with Budget(GUESSING_SECONDS):
+        return next((n for n in sizes if subject.attempt(wiring, noise(n)).worked), None)
+    return None

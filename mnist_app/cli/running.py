@@ -1,11 +1,18 @@
 """The commands that use saved runs: `predict`, `evaluate` and `runs`."""
 
+import contextlib
 from argparse import Namespace
+from pathlib import Path
 
+import torch
+
+from mnist_app.adopting import their_data
 from mnist_app.cli.output import Output, run_fields, warn
 from mnist_app.data.classes import DIGITS
 from mnist_app.data.dataset import BUILT_IN
+from mnist_app.data.examples import NONE, Examples
 from mnist_app.datafiles import sources
+from mnist_app.errors import UserError
 from mnist_app.reading import evaluation, files
 from mnist_app.reading.distortion import Distortion
 from mnist_app.runs import store, wording
@@ -28,7 +35,8 @@ def predict(args: Namespace, output: Output) -> int:
 
 def evaluate(args: Namespace, output: Output) -> int:
     distortion = Distortion(args.shift, args.rotate, args.noise)
-    score = _score(args.set, args.run, evaluation.distorted(_load(args.run), distortion))
+    model = evaluation.distorted(_load(args.run), distortion)
+    score = _score(args.set, Shelf().find(args.run), model)
     fields = score.as_json()
     parts = [
         f"{score.count:,} scored",
@@ -40,6 +48,8 @@ def evaluate(args: Namespace, output: Output) -> int:
         parts.append(f"calibration error {fields['calibration_error']:.2%}")
     if score.unreadable:
         parts.append(f"{score.unreadable:,} unreadable and left out")
+    if score.learnt:
+        parts.append(f"{score.learnt:,} left out as the run has learnt from them")
     output(", ".join(parts), **fields)
     return int(score.unreadable > 0)
 
@@ -65,13 +75,38 @@ def _load(name: str) -> Predictor:
     return model
 
 
-def _score(name: str | None, run: str, model: Predictor) -> evaluation.Score:
+def _score(name: str | None, folder: Path, model: Predictor) -> evaluation.Score:
+    """Never on images that the run is known to have learnt from."""
     if name is None or name in BUILT_IN:
-        dataset = sources.load([name]) if name else store.dataset_of(Shelf().find(run))
+        if not store.read(folder).can_be_tested:
+            raise UserError(f"{evaluation.no_test_set(folder)} Name a set of other examples.")
+        dataset = sources.load([name]) if name else store.dataset_of(folder)
         dataset.fetch()
-        return evaluation.score_split(dataset.test, dataset.classes, model)
-    path = sources.path_of(name)
-    if path.suffix.lower() != ".csv":
+        labels = [dataset.classes[label] for label in dataset.test.labels.tolist()]
+        examples = Examples(dataset.test.images, labels, ["test"] * len(labels))
+    elif (path := sources.path_of(name)).suffix.lower() == ".csv":
+        examples = sources.read(path)
+    elif not (examples := _if_partly_learnt(path, folder)).labels:
         return evaluation.score_set(path, model, warn)
-    examples = sources.read(path)
-    return evaluation.score_images(examples.images, examples.labels, model)
+    learnt = evaluation.learnt_among(examples.images, folder)
+    return evaluation.score_unlearnt(examples, learnt, model)
+
+
+def _if_partly_learnt(path: Path, folder: Path) -> Examples:
+    """Drawings or pictures as training reads them, which is how they can be recognised."""
+    run, examples = store.read(folder), NONE
+    if not store.has_own_data(run):
+        return NONE
+    with contextlib.suppress(UserError):  # it may hold what cannot be trained on, such as numbers
+        examples = sources.read(path)
+    is_recognised = evaluation.nearly_among(
+        examples.images, store.dataset_of(folder).own.images
+    ).any()
+    if their_data.title_of(path) in run.data and not is_recognised and examples.labels:
+        raise UserError(
+            f"{folder.name} has learnt from {path.name}, and it is not known from which examples. "
+            "Leave out the set to score those that were held back, or name another."
+        )
+    if "test" in examples.splits:
+        examples = examples.where(torch.tensor([split == "test" for split in examples.splits]))
+    return examples if evaluation.learnt_among(examples.images, folder).any() else NONE

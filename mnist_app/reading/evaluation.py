@@ -12,16 +12,18 @@ from torch import Tensor, nn
 
 from mnist_app.data.classes import DIGITS, class_name
 from mnist_app.data.dataset import Split
+from mnist_app.data.examples import Examples
 from mnist_app.data.mnist import to_unit
 from mnist_app.errors import UserError
 from mnist_app.handwriting.pictures import folders
 from mnist_app.reading import answer, doubt
 from mnist_app.reading.distortion import Distortion
 from mnist_app.reading.files import Item, read_file
-from mnist_app.runs import store
+from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Predictor
 
 BINS = 15
+ROUNDED = 4  # pixels of an image, each by one grey level
 NUMBER = re.compile(r"[\s.,/:-]*[0-9][0-9\s.,/:-]*")
 TRIED = {"shift": (2, 4, 6, 8), "rotate": (15, 30, 45, 60, 90), "noise": (0.2, 0.4, 0.6, 0.8)}
 TRIED_ON = 200  # test images, for each point of those curves
@@ -35,6 +37,7 @@ class Score:
     unsure: int = 0
     sure_and_wrong: int = 0
     unreadable: int = 0
+    learnt: int = 0  # left out, as the model may have learnt from them
     labelled: int = 0
     # For each band of confidence: the sum of the confidences, minus the answers that were right.
     overconfidence: list[float] = field(default_factory=lambda: [0.0] * BINS)
@@ -65,6 +68,7 @@ class Score:
             "sure_and_wrong": self.sure_and_wrong / self.count,
             "calibration_error": miscalibration / self.labelled if self.labelled else None,
             "unreadable": self.unreadable,
+            "learnt": self.learnt,
         }
 
 
@@ -79,6 +83,37 @@ def score_images(images: Tensor, labels: Sequence[str], model: Predictor) -> Sco
     for label, guess, sure in zip(labels, guesses.tolist(), confidences.tolist(), strict=True):
         score.add(label, model.classes[guess], sure, bool(doubt.is_unsure(sure, model.threshold)))
     return score
+
+
+def learnt_among(images: Tensor, folder: Path) -> Tensor:
+    """For each image, whether a run may have learnt from it."""
+    run, dataset = store.read(folder), store.dataset_of(folder)
+    dataset.fetch()
+    splits = [dataset.train]
+    splits += [dataset.validation] * run.trained_elsewhere + [dataset.test] * (
+        not run.can_be_tested
+    )
+    return nearly_among(images, torch.cat([split.images for split in splits]))
+
+
+def nearly_among(images: Tensor, others: Tensor) -> Tensor:
+    """The pen may round a pixel the other way on another machine, or with more threads."""
+    ours, theirs = (one.flatten(1).numpy() for one in (images, others))
+    ink, their_ink = ours.sum(axis=1, dtype=int), theirs.sum(axis=1, dtype=int)
+    order = their_ink.argsort()
+    starts, ends = their_ink[order].searchsorted([ink - ROUNDED, ink + ROUNDED + 1])
+    gaps = (
+        abs(theirs[order[start:end]].astype("int16") - image).sum(axis=1)
+        for image, start, end in zip(ours, starts, ends, strict=True)
+    )
+    return torch.tensor([bool((gap <= ROUNDED).any()) for gap in gaps], dtype=torch.bool)
+
+
+def score_unlearnt(examples: Examples, learnt: Tensor, model: Predictor) -> Score:
+    if len(learnt) and learnt.all():
+        raise UserError("The run has learnt from all of these examples. Score it on others.")
+    new = examples.where(~learnt)
+    return replace(score_images(new.images, new.labels, model), learnt=int(learnt.sum()))
 
 
 def score_split(split: Split, classes: Sequence[str], model: Predictor) -> Score:
@@ -115,6 +150,11 @@ def distorted(model: Predictor, distortion: Distortion) -> Predictor:
     return twin
 
 
+def no_test_set(folder: Path) -> str:
+    run = store.read(folder).with_(test_accuracy=None)
+    return f"{folder.name} has no test score, as {wording.score_basis(run)}."
+
+
 def robustness(folder: Path) -> dict[str, list[tuple[float, float]]]:
     """For each kind of distortion, a run's accuracy at several strengths."""
     return _robustness(folder, store.load(folder))
@@ -123,9 +163,11 @@ def robustness(folder: Path) -> dict[str, list[tuple[float, float]]]:
 @functools.lru_cache(maxsize=32)
 def _robustness(folder: Path, model: Predictor) -> dict[str, list[tuple[float, float]]]:
     dataset = store.dataset_of(folder)
-    sample = (dataset.test or dataset.train)[:TRIED_ON]
-    if not sample:
+    sample = dataset.test[:TRIED_ON]
+    if not (sample or dataset.train):
         raise UserError(f"{folder.name} came without its examples, so there is nothing to try.")
+    if not (sample and store.read(folder).can_be_tested):
+        raise UserError(no_test_set(folder))
 
     def accuracy(distortion: Distortion) -> float:
         guesses = answer.predict(model, distortion.apply(to_unit(sample.images))).argmax(dim=1)

@@ -7,6 +7,7 @@ import re
 import shlex
 import textwrap
 import tokenize
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,10 +56,10 @@ class Cell:
     writes: str | None = None  # the file that `%%writefile` puts it in
 
 
-def read_cells(path: Path, name: str) -> list[Cell]:
-    """`name` is what messages call the file."""
+def read_cells(path: Path, name: str, unsaved: Sequence[str] = ()) -> list[Cell]:
+    """`name` is what messages call the file. A running notebook has only `unsaved` cells."""
     cells = []
-    for number, text in texts_of(path, name):
+    for number, text in enumerate(unsaved, 1) if unsaved else texts_of(path, name):
         writes = match[1] if (match := WRITES_FILE.match(text)) else None
         try:
             cells.append(Cell(name, number, *as_python(text), writes))

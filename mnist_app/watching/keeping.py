@@ -1,6 +1,11 @@
 """Make a run of a watched model, or say why there is none."""
 
 import math
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -42,6 +47,28 @@ class Result:
     findings: list[Finding] = field(default_factory=list)
     diagnoses: list[Diagnosis] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold one Ctrl-C back until the block has ended. A second one is not held."""
+    usual, held = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+
+    def hold(*arguments: Any) -> None:
+        held.append(arguments)
+        signal.signal(signal.SIGINT, usual)
+        print("Saving the run first. Press Ctrl-C again to lose it.", file=sys.stderr)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if held:
+        usual(*held[0])
 
 
 def keep(loop: Loop, name: str | None, script: str, *rest: Any) -> Result:

@@ -532,3 +532,12 @@ class InDouble(Flat):
     def __init__(self):
         super().__init__()
         self.double()
+
+
+class LastLayerNeverCalled(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc1, self.fc2 = nn.Linear(784, 24), nn.Linear(24, 10)
+
+    def forward(self, x):
+        return F.log_softmax(self.fc1(x.flatten(1)).relu(), dim=1)  # error: `x = self.fc2(x)`

@@ -3,11 +3,13 @@ import json
 import pytest
 import torch
 import torchinfo
+from torch import nn
 
 from mnist_app.checkup.diagram import MAX_STEPS, diagram
 from mnist_app.hosting import tasks
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import Blueprint
+from mnist_app.runs.classifier import Wiring
 from mnist_app.runs.shelf import shipped
 
 SOURCE = """\
@@ -123,3 +125,10 @@ def test_torchinfos_failure_is_not_the_learners(monkeypatch):
     monkeypatch.setattr(torchinfo, "summary", lambda *args, **kwargs: 1 / 0)
     found = describe("self.a = nn.Linear(784, 10)", "return self.a(x)")
     assert not found.checkup.errors and found.diagram and "torchinfo cannot" in found.summary
+
+
+def test_frozen_layers_are_marked():
+    module = nn.Sequential(nn.Flatten(), nn.Linear(784, 8), nn.ReLU(), nn.Linear(8, 10))
+    module[1].requires_grad_(False)
+    steps = diagram(module, Wiring(), 10)["steps"]
+    assert [step["name"] for step in steps if step["frozen"]] == ["1"]
