@@ -2,10 +2,8 @@
 
 import contextlib
 import inspect
-import json
 import re
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -37,40 +35,37 @@ def rebuilt(
     `model` is a copy in evaluation mode, and `known` are arguments that it may have been given.
     """
     problems, wanted = [], answer(model, inputs)
-    with tempfile.TemporaryDirectory() as folder:
-        for candidate in _candidates(model, _as_file(script, Path(folder))):
-            try:
-                if isinstance(candidate, Model):
-                    candidate = _with_new_layers(_fitted(candidate, model, known), model)
-                module = candidate.build().eval()
-                module.load_state_dict(model.state_dict())
-                if not _differences(module, model) and are_alike(answer(module, inputs), wanted):
-                    return candidate, module
-            except UserError as error:
-                problems.append(WATCH_ADVICE.sub("", str(error)))
-            except Exception:  # it is some other model, or needs other arguments
-                continue
+    for candidate in _candidates(model, Path(script)):
+        try:
+            if isinstance(candidate, Model):
+                candidate = _with_new_layers(_fitted(candidate, model, known), model)
+            module = candidate.build().eval()
+            module.load_state_dict(model.state_dict())
+            if not _differences(module, model) and are_alike(answer(module, inputs), wanted):
+                return candidate, module
+        except UserError as error:
+            problems.append(WATCH_ADVICE.sub("", str(error)))
+        except Exception:  # it is some other model, or needs other arguments
+            continue
     raise UserError([*problems, NOT_THE_SAME][0])
 
 
-def _as_file(script: str, folder: Path) -> Path:
-    """A running notebook's source is the cells that have been run."""
+def _cells_run() -> tuple[str, ...]:
+    """In a running notebook, those that Python can read."""
     ipython: Any = sys.modules.get("IPython")
-    if not (ipython and (shell := ipython.get_ipython())) or script.endswith(".ipynb"):
-        return Path(script)
-    cells = []
-    for text in shell.user_ns["In"][1:]:
+    shell, cells = ipython and ipython.get_ipython(), []
+    for text in shell.user_ns["In"][1:] if shell else ():
         with contextlib.suppress(SyntaxError):
             compile(text, "cell", "exec")
-            cells.append({"cell_type": "code", "source": text})
-    (folder / "notebook.ipynb").write_text(json.dumps({"cells": cells}))
-    return folder / "notebook.ipynb"
+            cells.append(text)
+    return tuple(cells)
 
 
 def _candidates(model: nn.Module, script: Path) -> Iterator[Model | Blueprint]:
-    kind = type(model)
+    kind, cells = type(model), _cells_run()
+    script = Path.cwd() / "notebook.ipynb" if cells else script  # its neighbours are found there
     if kind.__module__ == "__main__":
-        yield Model(script, kind.__name__)
+        yield Model(script, kind.__name__, unsaved=cells)
     elif not kind.__module__.startswith("torch"):
         with contextlib.suppress(TypeError, OSError):
             yield Model(Path(inspect.getfile(kind)), kind.__name__)
@@ -79,7 +74,7 @@ def _candidates(model: nn.Module, script: Path) -> Iterator[Model | Blueprint]:
         yield Blueprint(kind.__name__, "model", {"model.py": text}, {})
     if not is_library(str(script)):
         with contextlib.suppress(UserError):
-            yield from reversed(models_in(script))
+            yield from reversed(models_in(script, unsaved=cells))
 
 
 def _fitted(found: Model, model: nn.Module, known: Mapping[str, str]) -> Blueprint:

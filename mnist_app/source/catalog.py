@@ -26,6 +26,7 @@ class Model:
     class_name: str
     built_in: bool = False
     typed_path: str = field(default="", compare=False)
+    unsaved: tuple[str, ...] = ()  # the cells of a running notebook, which `path` only places
 
     @property
     def script(self) -> str:
@@ -57,11 +58,11 @@ class Model:
 
     def defaults(self) -> dict[str, str]:
         """The arguments that a person can set, as Python literals; "" where there is no value."""
-        end = _script(self.path)
+        end = _script(self.path, self.unsaved)
         return calls.arguments_of(end, self.class_name).literals if self._is_callable(end) else {}
 
     def blueprint(self, typed: Mapping[str, object] | None = None) -> Blueprint:
-        end = _script(self.path)
+        end = _script(self.path, self.unsaved)
         try:
             if self._is_callable(end):
                 return replace(self._of_callable(end, typed or {}), script=self.script)
@@ -125,8 +126,8 @@ class Model:
         return writing.blueprint(function, extract, ending, {}, said)
 
 
-def models_in(path: Path, typed_path: str = "") -> list[Model]:
-    end = _script(path)
+def models_in(path: Path, typed_path: str = "", unsaved: tuple[str, ...] = ()) -> list[Model]:
+    end = _script(path, unsaved)
     names = chooser.model_names(end)
     if not names:
         end.project.check_files()
@@ -135,12 +136,13 @@ def models_in(path: Path, typed_path: str = "") -> list[Model]:
             "as `model = nn.Sequential(...)`, and no function that returns one. "
             + watch_advice(typed_path or path.name)
         )
-    return [Model(path, name, typed_path=typed_path) for name in names]
+    return [Model(path, name, typed_path=typed_path, unsaved=unsaved) for name in names]
 
 
-def _script(path: Path) -> Scope:
+def _script(path: Path, unsaved: tuple[str, ...] = ()) -> Scope:
     is_notebook = path.suffix.lower() == ".ipynb"
-    project = Project(path, "notebook" if is_notebook else re.sub(r"^(?=\d)|\W", "_", path.stem))
+    main = "notebook" if is_notebook else re.sub(r"^(?=\d)|\W", "_", path.stem)
+    project = Project(path, main, unsaved)
     return project.scope(project.main)
 
 

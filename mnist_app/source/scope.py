@@ -22,9 +22,9 @@ BLOCKS = (ast.FunctionDef, ast.With, ast.For, ast.While, ast.Try)
 class Project:
     """A script, and the learner's other files that it can import."""
 
-    def __init__(self, path: Path, main: str):
+    def __init__(self, path: Path, main: str, unsaved: Sequence[str] = ()):
         self.path, self.main = path, f"{main}.py"
-        self.cells = {self.main: read_cells(path, path.name)}
+        self.cells = {self.main: read_cells(path, path.name, unsaved)}
         for cell in self.cells[self.main]:
             if cell.writes:
                 self.cells.setdefault(cell.writes, []).append(cell)
