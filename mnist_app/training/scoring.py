@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mnist_app.data.dataset import Dataset, Split
-from mnist_app.data.examples import to_bytes
+from mnist_app.data.examples import among, to_bytes
 from mnist_app.data.mnist import to_unit
 from mnist_app.runs.record import Answer, Change, Epoch, Point, Run, pixels_of
 from mnist_app.runs.store import Snapshot
@@ -39,6 +39,14 @@ def unlearnt(dataset: Dataset, parent: Snapshot) -> Dataset:
     pairs = zip(own.images.numpy(), own.splits, strict=True)
     splits = ["train" if image.tobytes() in learnt else split for image, split in pairs]
     return replace(dataset, own=replace(own, splits=splits))
+
+
+def may_know_the_test(dataset: Dataset, parent: Snapshot) -> bool:
+    """Another loop may have made other pixels of a folder's pictures, so that none matches."""
+    if parent.run.test_unknown or not parent.run.trained_elsewhere:
+        return parent.run.test_unknown
+    new = dataset.own.where(~among(dataset.own.images, parent.dataset.own.images))
+    return any(name in parent.run.data and name.endswith("/") for name in new.origins())
 
 
 def score(saved: Snapshot, parent: Snapshot | None = None, device: str = "cpu") -> Run:

@@ -75,7 +75,7 @@ def train(
             parent_id=parent.run.id,
             trained_elsewhere=parent.run.trained_elsewhere,
             learnt_test=parent.run.learnt_test,
-            test_unknown=parent.run.test_unknown,
+            test_unknown=scoring.may_know_the_test(dataset, parent),
             ink=dataset.ink and (parent.run.ink or parent.run.classes != dataset.classes),
         )
 

@@ -47,7 +47,8 @@ def session_of(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
             zeros = onnx.numpy_helper.from_array(np.zeros(shape, np.float32))
             node.CopyFrom(onnx.helper.make_node("Constant", [], node.output, value=zeros))
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # PyTorch is next
     return onnxruntime.InferenceSession(
         model.SerializeToString(), options, ["CPUExecutionProvider"]
     )

@@ -18,6 +18,7 @@ from mnist_app.sharing.graphs.graph import Graph
 from mnist_app.sharing.graphs.shipped import Graphs
 from mnist_app.sharing.graphs.tracing import PEEKS, Tracer
 from mnist_app.training.steadiness import unsteady
+from mnist_app.training.tuning import keep_freed_memory
 
 HINT = "Does `forward` keep a count or a tensor between calls, outside `register_buffer`?"
 
@@ -26,6 +27,7 @@ def proven_graphs(
     build: Callable[[], Classifier], blueprint: Blueprint, recipe: Recipe, classes: int
 ) -> Graphs:
     """A step for each optimiser, `evaluate` for a batch of bytes, and `read` for one image."""
+    keep_freed_memory()
     lines, keys = Lines(BlueprintSource(blueprint)), step.keys_of(build())
     for training in (True, False):  # a graph repeats one pass for ever
         if found := unsteady(build().train(training), mnist.to_unit(mnist.load("train")[0][:2])):

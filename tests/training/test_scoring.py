@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from mnist_app.data.dataset import Dataset
+from mnist_app.data.examples import Examples
+from mnist_app.runs import store
+from mnist_app.runs.shelf import shipped
+from mnist_app.training import scoring
+
+
+def pictures(shade, source="greek/", splits=("train", "test")):
+    images = torch.tensor([shade, shade + 1], dtype=torch.uint8).view(2, 1, 1, 1)
+    own = Examples(images.repeat(1, 1, 28, 28), ["a", "b"], list(splits), (), [source] * 2)
+    return Dataset(("a", "b"), {source: 2}, own)
+
+
+def parent_of(dataset, **record):
+    parent = store.snapshot(shipped()["MyModule"])
+    return replace(parent, run=parent.run.with_(data=dataset.sources, **record), dataset=dataset)
+
+
+@pytest.mark.parametrize(
+    ("elsewhere", "data", "doubt"),
+    [
+        (True, pictures(50), True),
+        (True, pictures(10), False),
+        (True, pictures(50, "other/"), False),
+        (False, pictures(50), False),
+    ],
+)
+def test_a_folder_that_another_loop_read_in_its_own_way_gives_no_test(elsewhere, data, doubt):
+    parent = parent_of(pictures(10), trained_elsewhere=elsewhere)
+    assert scoring.may_know_the_test(data, parent) == doubt
+
+
+@pytest.mark.parametrize(("elsewhere", "second"), [(False, "test"), (True, "train")])
+def test_nothing_that_the_parent_may_have_learnt_is_held_back(elsewhere, second):
+    parent = parent_of(pictures(10, splits=("train", "validation")), trained_elsewhere=elsewhere)
+    child = scoring.unlearnt(pictures(10, splits=("test", "test")), parent)
+    assert child.own.splits == ["train", second]
