@@ -126,8 +126,7 @@ def prepare(folder, dataset):
 
 def in_pytorch(blueprint, wiring, recipe, dataset):
     """Seconds for an epoch of the app's loop, with its speed-ups, and with nothing watching."""
-    model = Classifier(blueprint.build(), wiring)
-    tuning.speed_up(model, torch.rand(2, 1, 28, 28))
+    model = tuning.sped_up(lambda device: Classifier(blueprint.build(device), wiring), "cpu")
     tuning.keep_freed_memory()
     batches = Batches(dataset, recipe)
     started = time.perf_counter()
