@@ -18,7 +18,7 @@ LOG_SPAN = 8  # values that differ by this factor, as 32 and 256 do, get a log a
 
 def epoch_table(epochs: Sequence[Epoch]) -> pd.DataFrame:
     """A column for each thing that was measured."""
-    table = pd.DataFrame([one.model_dump() for one in epochs], columns=list(Epoch.model_fields))
+    table = pd.DataFrame([vars(one) for one in epochs], columns=list(Epoch.model_fields))
     table = table.dropna(axis="columns", how="all") if epochs else table
     return table.astype({"epoch": int}) if (table["epoch"] % 1 == 0).all() else table
 

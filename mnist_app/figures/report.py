@@ -192,19 +192,19 @@ def _compared(subjects: Sequence[Subject]) -> Iterator[Part]:
     runs: dict[str, Run] = {}
     for one in subjects:  # two live models may be of one class
         runs[f"{one.name} ({len(runs) + 1})" if one.name in runs else one.name] = one.run
-    yield "runs", series.run_table(runs).dropna(axis="columns", how="all")
+    table = series.run_table(runs)
+    yield "runs", table.dropna(axis="columns", how="all")
     if any(run.curves.training for run in runs.values()):
         yield "curves", series.curves(runs)
     if figure := series.against_setting(runs):
         yield "setting", figure
-    if (table := series.setting_table(runs))["runs"].max() > 1:
-        yield "seeds", table
-    if epochs := {name: learning.epoch_table(r.epochs) for name, r in runs.items() if r.epochs}:
-        yield (
-            "epochs",
-            pd.concat(epochs, names=["run", None]).reset_index("run").reset_index(drop=True),
-        )
-    if missing := [name for name in runs if name not in epochs]:
+    if series.SEED in table:
+        yield "seeds", series.setting_table(table)
+    if names := [name for name, run in runs.items() for _ in run.epochs]:
+        epochs = learning.epoch_table([one for run in runs.values() for one in run.epochs])
+        epochs.insert(0, "run", names)
+        yield "epochs", epochs
+    if missing := [name for name, run in runs.items() if not run.epochs]:
         yield "epochs", f"Each epoch's scores were not recorded for {', '.join(missing)}."
     for name, run in runs.items():
         if run.test_accuracy is None:

@@ -1,7 +1,9 @@
 """Several runs: their curves together, and their error against the setting that differs."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,99 +15,116 @@ from mnist_app.figures.learning import SPLITS, as_array, loss_and_accuracy, scal
 from mnist_app.figures.paper import BESIDE, COLOURS, plain, sheet, style
 from mnist_app.runs import wording
 from mnist_app.runs.recipe import SETTINGS
-from mnist_app.runs.record import Run
+from mnist_app.runs.record import Point, Run
 from mnist_app.source import builder
 
 RUN, SEED, AMOUNT = "Run", SETTINGS["seed"].title, SETTINGS["train_size"].title
 ERRORS = ["training_error", "validation_error", "test_error"]
-MAX_LEGEND = 16  # entries
+LEGEND_ROWS, MAX_LEGEND = 13, 26  # entries
+GAP = Point(np.nan, np.nan, np.nan)
 
 
 def run_table(runs: Mapping[str, Run]) -> pd.DataFrame:
     """A row for each run: the settings in which they differ, and its errors."""
-    table = pd.DataFrame([{RUN: name, **_settings(run)} for name, run in runs.items()])
-    table = table.loc[:, (table.nunique(dropna=False) > 1) | (table.columns == RUN)].copy()
-    for title in table.columns[table.isna().any()]:
-        table[title] = ["unknown" if pd.isna(value) else _text(value) for value in table[title]]
-    table[ERRORS] = 1 - np.array([_accuracies(run) for run in runs.values()], dtype=float)
-    return table
+    each = [_settings(run) for run in runs.values()]
+    columns: dict[str, Any] = {RUN: list(runs)}
+    for title in dict.fromkeys(title for settings in each for title in settings):
+        values = [settings.get(title) for settings in each]
+        if len(set(values)) > 1:
+            are_numbers = all(type(value) in (int, float) for value in values)
+            columns[title] = values if are_numbers else list(map(_text, values))
+    errors = 1 - np.array([_accuracies(run) for run in runs.values()], dtype=float)
+    return pd.DataFrame(columns | dict(zip(ERRORS, errors.T, strict=True)))
 
 
-def setting_table(runs: Mapping[str, Run]) -> pd.DataFrame:
-    """A row for each setting: the mean error of its seeds, and their standard deviation."""
-    table = run_table(runs)
-    groups = table.groupby(_varied(table) or (lambda row: "all"), sort=False)
-    summary = groups.size().to_frame("runs")
-    for error in ERRORS:
-        summary[error], summary[f"{error}_std"] = groups[error].mean(), groups[error].std()
-    return summary.dropna(axis="columns", how="all").reset_index(drop=not _varied(table))
+def setting_table(table: pd.DataFrame) -> pd.DataFrame:
+    """From a `run_table`, a row for each setting: its seeds' mean error and standard deviation."""
+    varied = _varied(table)
+    groups = table.groupby(varied or (lambda row: "all"), sort=False)[ERRORS]
+    parts = [groups.size().rename("runs"), groups.mean(), groups.std().add_suffix("_std")]
+    return pd.concat(parts, axis=1).dropna(axis="columns", how="all").reset_index(drop=not varied)
 
 
 def against_setting(runs: Mapping[str, Run]) -> Figure | None:
     """None if fewer than two of the runs have a score. This executes none of their source."""
     table = run_table(runs)
-    # Choosing a setting by its test error would make that figure flattering.
+    # The test error only stands in for a missing one: choosing by it would make it flattering.
     held_out = max(ERRORS[1:], key=lambda error: table[error].count())
     if table[held_out].count() < 2:
         return None
-    varied, summary = _varied(table), setting_table(runs)
+    varied, summary = _varied(table), setting_table(table)
     x, others = varied[0] if varied else SEED, varied[1:]
     if not varied:
         summary[SEED] = f"{len(table)} seeds"
-    lines = list(summary.groupby(others, sort=False)) if others else [((), summary)]
     errors = [error for error in (ERRORS[0], held_out) if error in summary]
 
     title = f"Error against {x[0].lower()}{x[1:]}" if varied else "Error of different seeds"
     figure = sheet(title, 4.2, 10 if others else 8)
     panels = figure.subplots(1, len(errors) if others else 1, sharey=True, squeeze=False)[0]
-    for side, error in enumerate(errors):
-        axes, split = panels[side if others else 0], error.removesuffix("_error")
-        places = _place_settings(axes, summary[x])
-        for number, (values, rows) in enumerate(lines):
-            rows = rows.assign(place=rows[x].map(places)).sort_values("place")
-            label = plain(", ".join(map(_text, values)), 30) if others else split
-            looks = style(number if others else side) | {"label": label, "capsize": 4}
-            line = SPLITS[split] if _is_number(summary[x]) or others else "none"
-            axes.errorbar(rows["place"], rows[error], rows.get(f"{error}_std"), ls=line, **looks)
-        axes.set_title(split.title() if others else "", fontsize=10)
+    for axes in panels:
+        summary["place"] = summary[x].map(_place_settings(axes, summary[x]))
         axes.set_xlabel(plain(x + _moving_with(table, varied), 90 // len(panels)))
         axes.grid(alpha=0.3)
+    summary = summary.sort_values("place", kind="stable")
+    lines = list(summary.groupby(others, sort=False)) if others else [((), summary)]
+    for side, error in enumerate(errors):
+        axes, split = panels[side if others else 0], error.removesuffix("_error")
+        axes.set_title(split.title() if others else "", fontsize=10, y=1)
+        line = SPLITS[split] if _is_number(summary[x]) or others else "none"
+        for number, (values, rows) in enumerate(lines):
+            label = plain(", ".join(map(_text, values)), 30) if others else split
+            looks = style(number if others else side) | {"label": label, "capsize": 4}
+            axes.errorbar(rows["place"], rows[error], rows.get(f"{error}_std"), ls=line, **looks)
 
     spread = ": mean and standard deviation" if summary["runs"].max() > 1 else ""
     panels[0].set_ylabel(f"Error{spread}")
     scale_y(panels[0], summary[errors].to_numpy().ravel(), lambda share: f"{share * 100:.3g}%")
     if panels[0].get_yscale() == "linear":
         panels[0].set_ylim(bottom=0)
-    handles = panels[-1].containers[:MAX_LEGEND]
-    heading = plain(", ".join(others), 30)
-    panels[-1].legend(handles, [one.get_label() for one in handles], title=heading, **BESIDE)
+    _add_legend(figure, panels[-1].containers, ", ".join(others))
     return figure
 
 
 def curves(runs: Mapping[str, Run]) -> Figure:
-    """A colour for each run, or if they are many, for each value of the setting."""
+    """A colour for each run. If they are many, one for each value of the setting, and one split."""
     table = run_table(runs)
     is_few = len(runs) <= len(COLOURS)
     by = RUN if is_few else (_varied(table) or [RUN])[0]
-    values = list(dict.fromkeys(table[by]))
-    figure, loss, accuracy = loss_and_accuracy(f"{len(runs)} runs, as they learnt", width=10)
-    drawn = set()
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(table[by]))}
+    lines: dict[tuple[int, str], list[Point]] = defaultdict(list)  # alike ones are joined by gaps
     for run, value in zip(runs.values(), table[by], strict=True):
-        held_out = [split for split in list(SPLITS)[1:] if getattr(run.curves, split)]
-        for split in ["training", *held_out] if is_few or not held_out else held_out[:1]:
-            epochs, losses, accuracies = as_array(getattr(run.curves, split)).T
-            looks = style(values.index(value))
-            if len(epochs):
-                for axes, y in ((loss, losses), (accuracy, accuracies)):
-                    axes.plot(epochs, y, SPLITS[split], lw=1.1, ms=4, markevery=[-1], **looks)
-                drawn.add(split)
+        splits = [split for split in SPLITS if getattr(run.curves, split)]
+        for split in splits if is_few else splits[1:2] or splits:
+            lines[numbers[value], split] += [*getattr(run.curves, split), GAP]
+
+    figure, loss, accuracy = loss_and_accuracy(f"{len(runs)} runs, as they learnt", width=10)
+    for (number, split), points in lines.items():
+        epochs, losses, accuracies = as_array(points).T
+        ends = np.isnan(np.roll(epochs, -1))
+        for axes, y in ((loss, losses), (accuracy, accuracies)):
+            axes.plot(epochs, y, SPLITS[split], lw=1.1, ms=4, markevery=ends, **style(number))
     scale_y(loss, np.concatenate([[], *(line.get_ydata() for line in loss.lines)]))
 
-    keys = [(_text(value), style(n)) for n, value in enumerate(values[:MAX_LEGEND])]
-    keys += [(split, {"color": "gray", "ls": SPLITS[split]}) for split in SPLITS if split in drawn]
-    handles, labels = [Line2D([], [], **looks) for _, looks in keys], [plain(k) for k, _ in keys]
-    accuracy.legend(handles, labels, title=plain(by), fontsize=8, **BESIDE)
+    keys = [Line2D([], [], label=plain(_text(v)), **style(n)) for v, n in numbers.items()]
+    drawn = dict.fromkeys(split for _, split in lines)
+    dashes = [Line2D([], [], label=split, color="gray", ls=SPLITS[split]) for split in drawn]
+    _add_legend(figure, dashes + keys, by)
     return figure
+
+
+def _add_legend(figure: Figure, handles: Sequence[Any], title: str) -> None:
+    """With margins to suit. Matplotlib's own search for them would take as long as all the rest."""
+    axes, (width, height) = figure.axes[-1], figure.get_size_inches()
+    shown, title = handles[:MAX_LEGEND], plain(title, 30)
+    title += f" (and {len(handles) - len(shown)} more)" if handles[MAX_LEGEND:] else ""
+    labels, columns = [one.get_label() for one in shown], 1 + (len(shown) > LEGEND_ROWS)
+    legend = axes.legend(shown, labels, title=title, ncols=columns, fontsize=8, **BESIDE)
+    right = legend.get_window_extent().width / figure.dpi + 0.15  # inches
+    slanted = [len(one.get_text()) for one in axes.get_xticklabels() if one.get_rotation()]
+    bottom = 0.55 + 0.06 * max(slanted, default=0)
+    figure.set_layout_engine(None)
+    gap = 0.06 if axes.get_shared_y_axes().joined(axes, figure.axes[0]) else 0.25
+    figure.subplots_adjust(0.85 / width, bottom / height, 1 - right / width, 1 - 0.6 / height, gap)
 
 
 def _settings(run: Run) -> dict[str, object]:
@@ -119,7 +138,7 @@ def _settings(run: Run) -> dict[str, object]:
     start = run.parent or run.imported or "random weights"
     known |= {"Model": run.model, "Data": wording.data(run), "Started from": start}
     known["Parameters"] = run.parameters
-    return {k: _text(v) if isinstance(v, bool | tuple) else v for k, v in known.items()}
+    return known
 
 
 def _accuracies(run: Run) -> tuple[float | None, ...]:
@@ -179,6 +198,8 @@ def _is_number(values: pd.Series) -> bool:
 
 
 def _text(value: object) -> str:
+    if value is None:
+        return "unknown"
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, tuple):

@@ -28,7 +28,7 @@ class Subject:
 
 def of_run(folder: Path, alone: bool) -> Subject:
     """A comparison needs only the record, so only a run that is `alone` has its source executed."""
-    run = store.read(folder)
+    run = _without_doubtful_tests(store.read(folder))
     if not alone:
         return Subject(folder.name, run)
     predictor, recipe = store.load(folder), run.watched.recipe if run.watched else run.recipe
@@ -65,4 +65,14 @@ def of_model(model: nn.Module, dataset: Dataset | None) -> Subject:
 def unsaved(model: str, **known: Any) -> Run:
     """A record for a model that is no run."""
     blank: dict[str, Any] = {"arguments": {}, "data": {}, "parameters": 0, "scored": True}
-    return Run.model_construct(model=model, trained_elsewhere=True, **(blank | known))
+    run = Run.model_construct(model=model, trained_elsewhere=True, **(blank | known))
+    return _without_doubtful_tests(run)
+
+
+def _without_doubtful_tests(run: Run) -> Run:
+    """A learner's loop scores the test images whether or not it has learnt from them."""
+    if run.can_be_tested:
+        return run
+    blank = dict.fromkeys(["test_loss", "test_accuracy", "test_count"])
+    epochs = [epoch.model_copy(update=blank) for epoch in run.epochs]
+    return run.with_(epochs=epochs, curves=run.curves.model_copy(update={"test": []}))

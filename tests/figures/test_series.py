@@ -27,7 +27,7 @@ def test_error_against_the_amount_of_data_is_sorted_and_on_log_axes(run_with):
 
 def test_runs_that_differ_only_by_seed_give_a_mean_and_a_spread(run_with):
     runs = named(*(run_with(error, seed=seed) for seed, error in enumerate([0.1, 0.2, 0.3])))
-    [row] = series.setting_table(runs).itertuples()
+    [row] = series.setting_table(series.run_table(runs)).itertuples()
     assert (row.runs, row.validation_error, row.validation_error_std) == pytest.approx(
         (3, 0.2, 0.1)
     )
@@ -71,5 +71,5 @@ def test_unlike_runs_with_odd_names_are_all_in_the_legend(run_with):
     imported = run_with(0.2).with_(recipe=None, imported="a.pt", arguments={"size": r"'$\x$'"})
     runs = {"_first": run_with(0.1, freeze="fc1"), "second": imported}
     together = series.curves(runs)
-    assert [text.get_text() for text in together.axes[1].get_legend().texts][:2] == [*runs]
+    assert [text.get_text() for text in together.axes[1].get_legend().texts][-2:] == [*runs]
     assert paper.png(together) != paper.png(series.against_setting(runs))
