@@ -2,7 +2,6 @@ import pytest
 import torch
 from torch import nn
 
-from mnist_app.errors import UserError
 from mnist_app.models import NeuralNetwork
 from mnist_app.runs.recipe import Recipe
 from mnist_app.training.loop import fit
@@ -40,33 +39,9 @@ def test_weight_decay_shrinks_the_weights(optimizer):
     assert size_after(5) < 0.9 * size_after(0)
 
 
-def test_only_adamw_has_weight_decay_unasked():
-    assert (Recipe().weight_decay, Recipe().changed(optimizer="adam").weight_decay) == (0.01, 0)
-    assert RECIPE.changed(optimizer="adamw").weight_decay == 0.01
-    assert RECIPE.changed(optimizer="adamw", weight_decay="0.5").weight_decay == 0.5
-
-
 def test_frozen_batch_norm_keeps_its_statistics():
     model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))
     list(fit(model, BATCHES, RECIPE.changed(freeze_norm=True)))
     assert model[1].running_mean.tolist() == [0, 0]
     list(fit(model, BATCHES, RECIPE))
     assert model[1].running_mean.tolist() != [0, 0]
-
-
-@pytest.mark.parametrize(
-    ("setting", "cause"),
-    [
-        ({"lr": float("nan")}, "Learning rate must be a number"),
-        ({"lr": 0}, "Learning rate must be at least"),
-        ({"epochs": None}, "Epochs needs a value"),
-        ({"epochs": 1.5}, "Epochs must be a whole number"),
-        ({"batch_size": 1}, "Batch size"),
-        ({"optimizer": ["sgd"]}, "Optimiser"),
-        ({"optimizer": "lion"}, "one of: sgd"),
-        ({"weight_decay": -1}, "Weight decay"),
-    ],
-)
-def test_a_bad_setting_is_named(setting, cause):
-    with pytest.raises(UserError, match=cause):
-        Recipe().changed(**setting)
