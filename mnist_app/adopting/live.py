@@ -100,7 +100,7 @@ def findings(model: nn.Module, inputs: Tensor, classes: int | None) -> list[Find
     learning = {name for name, weight in model.named_parameters() if weight.grad is not None}
     module = copy_of(model, with_hooks=False)
     with _trying(model, classes or 0, module) as subject, torch.enable_grad():
-        return examine_in_use(subject, inputs.detach()[:BATCH], bool(classes), learning)
+        return examine_in_use(subject, inputs.detach()[:BATCH], learning)
 
 
 def diagram(model: nn.Module, classes: int = 10) -> dict[str, Any]:

@@ -120,13 +120,11 @@ def examine(subject: Subject) -> Checkup:
     return Checkup([*_distinct(found), *connect.notes(subject, wiring)], wiring)
 
 
-def examine_in_use(
-    subject: Subject, inputs: Tensor, is_classifier: bool, learning: Collection[str]
-) -> list[Finding]:
+def examine_in_use(subject: Subject, inputs: Tensor, learning: Collection[str]) -> list[Finding]:
     """The warnings for a module that works on these inputs, whatever they and its outputs are.
 
     Much that harms a classifier is right elsewhere, as a sigmoid is at the end of an autoencoder.
-    The weights named in `learning` are known to get gradients.
+    For such a module, `subject.classes` is 0. The weights named in `learning` get gradients.
     """
     subject.module.train()
     first = subject.run(inputs.clone(), Wiring())
@@ -140,7 +138,7 @@ def examine_in_use(
         subject.module.eval()
         with torch.no_grad():
             batch, alone = (subject.run(inputs[start:3].clone(), Wiring()) for start in (0, 2))
-        if is_classifier and first.worked and batch.worked and batch.size == 3:
+        if first.worked and batch.worked and batch.size == 3:
             return _distinct([*found, *_quiet_mistakes(subject, first, idle, batch, alone, found)])
     return _distinct([*found, *pitfalls.discarded_activations(first)])
 

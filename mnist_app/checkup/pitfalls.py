@@ -134,7 +134,8 @@ def mixed_images(subject: Subject, batch: Trial, alone: Trial) -> Iterator[Findi
     if not alone.worked:
         return
     together, apart = batch.logits[2], alone.outputs[batch.key][0]
-    if (together - apart).abs().max() > 1e-3 * batch.logits.abs().max():
+    is_exact = together.is_cpu and together.element_size() >= 4  # a GPU rounds by the batch size
+    if (together - apart).abs().max() > (1e-3 if is_exact else 0.05) * batch.logits.abs().max():
         suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
         place = next(suspects, None)
         fix = "Give this layer `batch_first=True`." if place else KEEP_APART

@@ -541,3 +541,12 @@ class LastLayerNeverCalled(nn.Module):
 
     def forward(self, x):
         return F.log_softmax(self.fc1(x.flatten(1)).relu(), dim=1)  # error: `x = self.fc2(x)`
+
+
+class DropoutOfNothing(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = nn.Linear(784, 10)
+
+    def forward(self, x):
+        return self.fc(F.dropout(x, 0.0))
