@@ -27,11 +27,19 @@ class Wiring:
     output: int | str | None = None  # if it returns several things, the one with the logits
     spare: bool = False  # it cannot take a batch of one (`x.squeeze()`), so add an image
     double: bool = False  # its weights are float64
+    zoom: float = 1  # it learnt symbols this many times the size at which the pen draws them
 
     @property
     def channels(self) -> int:
         """3 for a module that was written for colour. It gets our grey channel three times."""
         return math.prod(self.shape) // self.side**2
+
+    def framed(self, drawings: Tensor) -> Tensor:  # (B, 1, 28, 28)
+        """The pen's images, at the size of those that it learnt from."""
+        if not (margin := round(SIDE * (self.zoom - 1) / 2)):
+            return drawings
+        larger = F.interpolate(drawings, size=SIDE + 2 * margin, mode="bilinear")
+        return F.pad(larger, [-margin] * 4)
 
     def inputs(self, images: Tensor) -> Tensor:  # (B, 1, 28, 28)
         if self.spare:

@@ -53,6 +53,8 @@ def train(
         dataset = scoring.unlearnt(dataset, parent)
         theirs = parent.run.wiring  # its weights expect pixels that are scaled as they were
         wiring = replace(wiring, mean=theirs.mean, std=theirs.std, fit=theirs.fit)
+        if dataset.sources.keys() <= parent.run.data.keys():  # a new source has the pen's size
+            wiring = replace(wiring, zoom=theirs.zoom)
 
     device, fallback = preparing.choose_device(request, wiring)
     model = preparing.make_model(request, wiring, device)

@@ -60,7 +60,7 @@ def test_each_answers_and_scores_as_it_did(shelf, name):
 def test_a_format_2_record_loses_nothing(name):
     stored = json.loads((FORMAT_2 / "runs" / name / store.RECORD).read_text())
     stored["wiring"]["std"] = stored["wiring"].pop("deviation")
-    stored["wiring"]["double"] = False
+    stored["wiring"] |= {"double": False, "zoom": 1}
     record = store.read(FORMAT_2 / "runs" / name).model_dump(mode="json")
     assert record["curves"].pop("test") == []
     assert not record["recipe"] or record["recipe"].pop("freeze") == []

@@ -10,7 +10,8 @@ import pytest
 import torch
 
 from mnist_app.errors import UserError
-from mnist_app.runs import store
+from mnist_app.runs import saving, store
+from mnist_app.runs.record import FORMAT
 from mnist_app.runs.shelf import Shelf, shipped
 
 ORIGINAL = shipped()["MyModule"]
@@ -111,3 +112,18 @@ def test_a_kill_while_saving_leaves_no_half_run(shelf):
         subprocess.run([sys.executable, "-c", script], cwd=ORIGINAL.parent.parent).returncode == 9
     )
     assert shelf.read_all()[1] == {} and "x" not in shelf.folders()
+
+
+def test_a_run_of_the_very_next_format_asks_for_an_upgrade(shelf):
+    folder = shelf.find("first")
+    saving.write(folder, saving.record_of(store.read(folder).with_(format=FORMAT + 1)))
+    with pytest.raises(UserError, match="newer format"):
+        store.read(folder)
+
+
+def test_a_persons_own_image_among_the_mistakes_is_shared_only_when_asked_for(shelf):
+    folder = shelf.find("first")
+    own, public = (run := store.read(folder)).mistakes[:2]
+    saving.write(folder, saving.record_of(run.with_(mistakes=[own._replace(own=True), public])))
+    shared, whole = (store.contents(folder, asked)[store.RECORD].decode() for asked in (0, 1))
+    assert own.pixels not in shared and public.pixels in shared and own.pixels in whole

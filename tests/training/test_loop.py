@@ -4,7 +4,7 @@ from torch import nn
 
 from mnist_app.models import NeuralNetwork
 from mnist_app.runs.recipe import Recipe
-from mnist_app.training.loop import fit
+from mnist_app.training.loop import fit, learning_rate
 
 POINTS = torch.tensor([[-1.2, 3.1], [-0.9, 2.9], [-0.5, 2.6], [2.3, -1.1], [2.7, -1.5]])
 CLASSES = torch.tensor([0, 0, 0, 1, 1])
@@ -37,6 +37,11 @@ def test_weight_decay_shrinks_the_weights(optimizer):
         return model.layers[2].weight.norm()
 
     assert size_after(5) < 0.9 * size_after(0)
+
+
+def test_one_cycle_peaks_after_a_fifth_of_training():
+    rates = [learning_rate(Recipe(lr=2), progress) for progress in (0, 0.1, 0.2, 0.6, 1)]
+    assert rates == pytest.approx([0, 1, 2, 1, 0])
 
 
 def test_frozen_batch_norm_keeps_its_statistics():

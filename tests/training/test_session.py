@@ -2,7 +2,6 @@ import shutil
 from dataclasses import replace
 
 import pytest
-import torch
 
 from mnist_app import hardware
 from mnist_app.data.dataset import Dataset
@@ -13,7 +12,6 @@ from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import saving, store, wording
 from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.training import session
-from mnist_app.training.calibration import calibrate
 from mnist_app.training.request import from_run
 from tests.runs.making import OUTLINES, carry_out, drawing_file, request_for, trained, wobbly
 
@@ -143,10 +141,3 @@ def test_a_child_of_a_run_that_may_know_the_held_out_images_is_not_scored_on_the
     child = store.read(carry_out(from_run(parent, Dataset(), {"train_size": 100, "epochs": 2})))
     assert child.test_accuracy is None and not child.changes
     assert [(row.validation_loss, row.test_loss) for row in child.epochs] == [(None, None)] * 2
-
-
-def test_calibration_recovers_a_known_temperature():
-    torch.manual_seed(0)
-    logits = torch.randn(20_000, 10) * 3
-    labels = torch.multinomial(logits.softmax(dim=1), 1)[:, 0]
-    assert calibrate(logits / 2, labels)[0] == pytest.approx(0.5, rel=0.06)

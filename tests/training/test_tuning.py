@@ -38,6 +38,7 @@ AWKWARD = [
     "self.conv2.weight.data.view(4, -1).clamp_(-0.2, 0.2)\nx = self.conv2(x)",
     "x = checkpoint(lambda y: F.dropout(self.conv2(y), 0.5), x, use_reentrant=False)",
     "x = checkpoint(lambda y: F.dropout(self.conv2(y), 0.5), x, use_reentrant=True)",
+    "x = checkpoint(F.dropout, x.flatten(1), use_reentrant=False).view(-1, 4, 14, 14)",
     "calls += self.training\nx = x + 1\nif calls > 1000:\n    x.view(len(x), -1).mul_(2)",
     "x = x + 1\nif x.mean() > 1000:\n    x.view(len(x), -1).mul_(2)",
 ]

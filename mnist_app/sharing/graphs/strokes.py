@@ -11,6 +11,7 @@ from mnist_app.data.generated import templates
 from mnist_app.data.generated.forms import SEVEN
 from mnist_app.ink import pen
 from mnist_app.runs import store
+from mnist_app.runs.classifier import Predictor
 from mnist_app.sharing import onnx_model
 from mnist_app.sharing.graphs import shipped
 
@@ -39,12 +40,12 @@ def with_pen(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 class OneImage(nn.Module):
-    def __init__(self, predictor: nn.Module):
+    def __init__(self, predictor: Predictor):
         super().__init__()
         self.predictor = predictor
 
     def forward(self, image: Tensor) -> Tensor:  # (1, 1, 28, 28)
-        return self.predictor(image)[0]  # (classes,)
+        return self.predictor(self.predictor.classifier.wiring.framed(image))[0]  # (classes,)
 
 
 def stroke_reader(run_folder: Path) -> bytes:
