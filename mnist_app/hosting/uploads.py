@@ -8,13 +8,14 @@ from mnist_app.hosting import tasks
 from mnist_app.hosting.process import Job, Limits
 from mnist_app.sharing import hub
 
-Export = Callable[[Path, Path, str, bool], list[str]]
+Export = Callable[[Path, Path, str, bool, hub.Plan], list[str]]
 
 
-def export_in_a_job(run_folder: Path, folder: Path, kind: str, with_drawings: bool) -> list[str]:
-    return Job(
-        tasks.export, run_folder, folder, kind, with_drawings, limits=Limits(patience=300)
-    ).run()
+def export_in_a_job(
+    run_folder: Path, folder: Path, kind: str, with_drawings: bool, plan: hub.Plan | None = None
+) -> list[str]:
+    arguments = (run_folder, folder, kind, with_drawings, plan)
+    return Job(tasks.export, *arguments, limits=Limits(patience=300)).run()
 
 
 class Upload:
@@ -29,9 +30,7 @@ class Upload:
     ):
         self.plan, self.scratch = plan, tempfile.TemporaryDirectory()
         self.folder = Path(self.scratch.name)
-        self.files = export(run_folder, self.folder, plan.kind, with_drawings)
-        readme = self.folder / "README.md"
-        readme.write_bytes(readme.read_bytes().replace(b"USER/NAME", plan.name.encode()))
+        self.files = export(run_folder, self.folder, plan.kind, with_drawings, plan)
         self.description = plan.describe(self.files)
 
     def send(self) -> str:
