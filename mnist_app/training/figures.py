@@ -21,6 +21,7 @@ def report(folder: Path) -> dict[str, Any]:
     mistakes = [
         {
             "image": data_url(mistake.image[0]),
+            "pixels": mistake.pixels,
             "label": run.classes[mistake.label],
             "guess": run.classes[mistake.guess],
             "confidence": mistake.confidence,
@@ -31,6 +32,7 @@ def report(folder: Path) -> dict[str, Any]:
     layers = [layer.name for layer in run.health]
     return {
         "name": folder.name,
+        "id": run.id,
         "classes": list(run.classes),
         "confusion": run.confusion,
         "mistakes": mistakes,

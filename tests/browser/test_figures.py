@@ -92,7 +92,28 @@ def test_curves(app):
     assert top < middle == pytest.approx((top + bottom) / 2)
     markers = page.locator(".legend path").evaluate_all("(all) => all.map((p) => p.outerHTML)")
     assert len({re.search(' d="(.*?)"', marker)[1] for marker in markers}) == 6
-    assert page.locator("#figure").bounding_box()["height"] == height < 330
+    assert height < 400
+
+    # A class: each is named and looks different, and the longest squashes no other.
+    def lasting(epochs):
+        points = [[epochs * n / 8, 1 / n, 0.9] for n in range(1, 9)]
+        return {"training": points, "validation": points}
+
+    runs = {f"run {n}": lasting(n or 900) for n in range(33)}
+    page.evaluate("(value) => feed(value)", {**one, "runs": runs})
+    expect(page.locator(".legend text")).to_have_text(list(runs))
+    expect(page.locator(".legend text").last).to_be_in_viewport(ratio=1)
+    looks = "(all) => all.map((p) => p.getAttribute('fill') + p.getAttribute('d'))"
+    assert len(set(page.locator(".legend path").evaluate_all(looks))) == 33
+    assert page.locator("#loss-plot polyline").nth(3).bounding_box()["width"] > 20
+
+    # A test curve is a line of its own, and a training loss near 0 flattens neither.
+    run = {"training": [[0, 2, 0], [9, 1e-6, 1]], "validation": [[1, 1, 0.7], [9, 2, 0.7]]}
+    run["test"] = [[1, 0.9, 0.7], [9, 1, 0.7]]
+    page.evaluate("(value) => feed(value)", {**one, "runs": {"watched": run}})
+    expect(page.locator(".legend text")).to_have_text(["training", "validation", "test"])
+    assert page.locator("#loss-plot polyline").nth(1).bounding_box()["height"] > 50
+    assert download(page, "curves as CSV")[-1][:2] == ["watched", "test"]
 
 
 def test_network(app):

@@ -21,9 +21,9 @@ class Figure(gr.HTML, metaclass=WithoutStub):
         """`name` is the script's class. `then` is JavaScript to run once `figure` exists."""
         script = f"""{web.module(f"figures/{name.lower()}.js")}.then((module) => {{
             const figure = new module.{name}(element);
+            {then}
             watch("value", () => figure.show(props.value || null));
             figure.show(props.value || null);
-            {then}
         }});"""
         # The template is constant, so Gradio leaves what the figure draws alone.
         ours = {"html_template": "<div></div>", "js_on_load": script, "apply_default_css": False}

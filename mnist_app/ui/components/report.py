@@ -6,7 +6,10 @@ from mnist_app.ui.components.figure import Figure
 
 
 class Report(Figure):
-    """Its value comes from `training.figures.report`."""
+    """Its value comes from `training.figures.report`.
 
-    def __init__(self, value: Any = None, **options: Any):
-        super().__init__("Report", value, **options)
+    `on_mistake` is JavaScript: a function that gets `{run, pixels, label}` when one is clicked.
+    """
+
+    def __init__(self, value: Any = None, on_mistake: str = "null", **options: Any):
+        super().__init__("Report", value, f"figure.onMistake = {on_mistake};", **options)

@@ -10,6 +10,7 @@ import { ACCENT, at, INK, MUTED, onResize, picture, RULE, shape, shorten, text }
  * @property {number[][]} points each is [x, y]
  * @property {number} [look] which colour and marker; its place in the list by default
  * @property {boolean} [faint] a thin line without markers
+ * @property {boolean} [dashed]
  *
  * @typedef {{label?: string, log?: boolean, percent?: boolean, min?: number, max?: number}} Axis
  *
@@ -115,16 +116,19 @@ export function legend(series, width = 0, maxRows = 3) {
 }
 
 /** @param {Series} series @param {number} index @param {number[][]} places */
-function trace({ look, faint }, index, places) {
-  const kind = (look ?? index) % COLOURS.length;
+function trace({ look, faint, dashed }, index, places) {
+  const number = look ?? index;
+  const colour = COLOURS[number % COLOURS.length];
+  // A colour that comes round again has another marker.
+  const marker = MARKERS[(number + Math.floor(number / COLOURS.length)) % MARKERS.length];
   const every = Math.ceil(places.length / MAX_MARKERS);
   const marked = faint ? [] : places.filter((_, n) => (places.length - 1 - n) % every === 0);
   const line = { points: places.join(" "), fill: "none", "stroke-width": faint ? 1.2 : 2 };
   return shape(
     "g",
     { opacity: faint ? 0.55 : 1 },
-    shape("polyline", { ...line, stroke: COLOURS[kind] }),
-    shape("path", { d: marked.map((p) => `M${p}${MARKERS[kind]}`).join(""), fill: COLOURS[kind] }),
+    shape("polyline", { ...line, stroke: colour, "stroke-dasharray": dashed ? "5 3" : "none" }),
+    shape("path", { d: marked.map((p) => `M${p}${marker}`).join(""), fill: colour }),
   );
 }
 

@@ -17,7 +17,8 @@ import {
 } from "./svg.js";
 
 /**
- * @typedef {{training: number[][], validation: number[][]}} Run points of [epoch, loss, accuracy]
+ * @typedef {{training: number[][], validation: number[][], test?: number[][]}} Run
+ *   each point is [epoch, loss, accuracy]
  * @typedef {{image: string, label: string, guess: string}} Digit
  * @typedef {{digits: Digit[], layer: string, filters: string[]}} Peek
  *
@@ -31,20 +32,23 @@ import {
 
 /** @type {Value} */
 const EMPTY = { status: "", fraction: 0, epochs: 1, runs: {}, peek: null };
-const SPLITS = /** @type {const} */ (["training", "validation"]);
+const SPLITS = /** @type {const} */ (["training", "validation", "test"]);
+const LOOKS = { validation: 0, training: 1, test: 2 }; // of one run's lines
 const [LOSS, ACCURACY] = [1, 2]; // places in a point
 const UNEVEN = 4; // if one run is this many times as long as another, epochs go on a log axis
-const [TILE, STEP, STRIP] = [28, 32, 60]; // pixels
+const [BELOW, ABOVE] = [4, 5]; // times, under the best held-out loss and over the first
+const [TILE, STEP, STRIP] = [25, 27, 57]; // pixels
 
 const HTML = `
   <style>
     .mnist-curves {
-      display: grid; grid-template: 24px 4px 168px 30px ${STRIP}px / 1fr 1fr; gap: 4px 8px;
+      display: grid; grid-template: 32px 4px 240px minmax(30px, auto) ${STRIP}px / 1fr 1fr;
+      gap: 2px 8px;
       color: ${INK};
       > * { position: relative; min-width: 0; overflow: hidden; }
       > header, > progress, > .legend { grid-column: 1 / -1; }
       header { display: flex; gap: 4px; align-items: center; overflow: visible; }
-      #status { flex: 1; width: 0; overflow: hidden; white-space: nowrap; text-overflow: ellipsis; }
+      #status { flex: 1; width: 0; max-height: 32px; overflow: hidden; font-size: 13px; line-height: 16px; }
       progress { appearance: none; width: 100%; height: 4px; border: 0; background: ${RULE}; }
       progress::-webkit-progress-bar { background: none; }
       progress::-webkit-progress-value { background: var(--color-accent, #6366f1); }
@@ -90,7 +94,9 @@ export class Curves {
     for (const [index, plot] of both.entries()) this.charts[index].show(plot);
     const [whole, half] = [find(".legend").clientWidth, find(".guesses").clientWidth];
     if (!whole) return; // it is drawn when it comes into view
-    find(".legend").replaceChildren(legend(both[0].series, whole, 2));
+    const key = legend(both[0].series, whole, Number.POSITIVE_INFINITY);
+    find(".legend").style.height = `${key.getAttribute("height")}px`;
+    find(".legend").replaceChildren(key);
     find(".guesses").replaceChildren(strip("Its guesses", peek?.digits.map(guess) ?? [], half));
     const weights = peek?.filters.map((filter) => tile(filter, TILE)) ?? [];
     const title = peek?.layer ? `Weights of ${shorten(peek.layer, 16)}` : "First layer’s weights";
@@ -110,11 +116,14 @@ function plots({ runs, epochs }) {
 
   const series = (/** @type {number} */ measure) =>
     Object.entries(runs).flatMap(([name, run], index) =>
-      SPLITS.map((split) => ({
+      SPLITS.filter((split) => split === "training" || run[split]?.length).map((split) => ({
         name: several ? name : split,
-        points: run[split].map((point) => [point[0], point[measure]]).filter(([, y]) => y !== null),
-        look: several ? index : Number(split === "training"),
+        points: (run[split] ?? [])
+          .map((point) => [point[0], point[measure]])
+          .filter(([, y]) => y !== null),
+        look: several ? index : LOOKS[split],
         faint: split === "training",
+        dashed: split === "test",
       })),
     );
 
@@ -122,11 +131,24 @@ function plots({ runs, epochs }) {
   const late = series(ACCURACY).flatMap(({ points }) => points.slice(points.length / 4));
   const worst = late.length ? Math.min(...late.map((point) => point[1])) : 0;
   const percent = { percent: true, min: Math.max(0, 2 * worst - 1.02), max: 1 };
-  const title = several ? "Loss (faint: training)" : "Loss";
+  const hasTest = Object.values(runs).some((run) => run.test?.length);
+  const title = several ? `Loss (faint: training${hasTest ? ", dashed: test" : ""})` : "Loss";
   return [
-    { title, series: series(LOSS), x, y: { log: true }, legend: false },
+    { title, series: series(LOSS), x, y: lossAxis(series(LOSS), several), legend: false },
     { title: "Accuracy", series: series(ACCURACY), x, y: percent, legend: false },
   ];
+}
+
+/** Neither a training loss near 0, nor one run that diverges, may flatten the held-out curves.
+ * @param {import("./chart.js").Series[]} series @param {boolean} several */
+function lossAxis(series, several) {
+  const losses = (/** @type {typeof series} */ some) =>
+    some.flatMap(({ points }) => points.map(([, loss]) => loss)).filter((loss) => loss > 0);
+  const [all, heldOut] = [losses(series), losses(series.filter(({ faint }) => !faint))];
+  if (!heldOut.length) return { log: true };
+  const min = Math.max(Math.min(...all), Math.min(...heldOut) / BELOW);
+  const start = Math.max(...series.map(({ points }) => points[0]?.[1] ?? 0));
+  return { log: true, min, max: Math.min(Math.max(...all), several ? ABOVE * start : Infinity) };
 }
 
 /** @param {Digit} digit */
@@ -157,15 +179,22 @@ function saveCurves(value) {
   const [width, height, names] = [420, 280, Object.keys(value.runs)];
   const both = plots(value);
   const parts = both.map((plot, index) => at(index * width, 0, chart(plot, width - 10, height)));
-  parts.push(at(0, height + 4, legend(both[0].series, 2 * width)));
+  const key = legend(both[0].series, 2 * width, Number.POSITIVE_INFINITY);
+  parts.push(at(0, height + 4, key));
+  const whole = height + 4 + Number(key.getAttribute("height"));
   const title = `Learning curves of ${names.length > 1 ? `${names.length} runs` : names[0]}`;
-  return savePng("curves", title, picture(title, 2 * width, height + 50, parts));
+  return savePng(fileName(names), title, picture(title, 2 * width, whole, parts));
 }
 
 /** @param {Value} value */
 function saveNumbers({ runs }) {
   const rows = Object.entries(runs).flatMap(([name, run]) =>
-    SPLITS.flatMap((split) => run[split].map((point) => [name, split, ...point])),
+    SPLITS.flatMap((split) => (run[split] ?? []).map((point) => [name, split, ...point])),
   );
-  saveCsv("curves", [["run", "split", "epoch", "loss", "accuracy"], ...rows]);
+  saveCsv(fileName(Object.keys(runs)), [["run", "split", "epoch", "loss", "accuracy"], ...rows]);
+}
+
+/** @param {string[]} names of the runs */
+function fileName([first, ...others]) {
+  return `${first}${others.length ? `-and-${others.length}-more` : ""}-curves`;
 }

@@ -9,6 +9,7 @@ import { ACCENT, INK, MUTED, part, RULE, WRONG } from "./svg.js";
  * @property {string} shape of what it gives
  * @property {number} parameters
  * @property {number[]} inputs the steps whose results it takes
+ * @property {boolean} [frozen] its parameters do not learn
  * @property {string} problem why the pass ends here, if it does
  *
  * @typedef {{name: string, parameters: number, steps: Step[]}} Diagram
@@ -30,6 +31,7 @@ const HTML = `
         border: 5px solid transparent; border-top: 6px solid ${MUTED};
       }
       li.learns { border-color: ${ACCENT}; background: color-mix(in srgb, ${ACCENT} 9%, transparent); }
+      li.frozen { border: 1px dashed ${MUTED}; }
       li.broken { border: 2px dashed ${WRONG}; background: none; }
       li.skip {
         grid-column: 1; width: 12px; margin: 20px 0 10px; padding: 0;
@@ -64,14 +66,15 @@ export class Network {
 }
 
 /** @param {Step} step @param {number} index */
-function row({ name, kind, shape, parameters, inputs, problem }, index) {
+function row({ name, kind, shape, parameters, inputs, problem, frozen }, index) {
   const item = make("li");
   if (name) item.append(make("b", name));
   item.append(make("span", kind), make("code", shape));
-  if (problem || parameters)
-    item.append(make("small", problem ? `✗ ${problem}` : count(parameters)));
+  const size = `${count(parameters)}${frozen ? ", frozen" : ""}`;
+  if (problem || parameters) item.append(make("small", problem ? `✗ ${problem}` : size));
   item.classList.toggle("follows", inputs.includes(index - 1));
-  item.classList.toggle("learns", parameters > 0);
+  item.classList.toggle("learns", parameters > 0 && !frozen);
+  item.classList.toggle("frozen", Boolean(frozen));
   item.classList.toggle("broken", Boolean(problem));
   item.style.gridRow = `${index + 1}`;
   return item;

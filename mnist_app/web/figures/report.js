@@ -6,9 +6,10 @@ import { ACCENT, at, INK, MUTED, part, picture, shape, shorten, text, tile, WRON
 /**
  * @typedef {object} Value
  * @property {string} name
+ * @property {string} [id]
  * @property {string[]} classes
  * @property {number[][]} confusion [label][guess]
- * @property {{image: string, label: string, guess: string, confidence: number}[]} mistakes
+ * @property {{image: string, pixels?: string, label: string, guess: string, confidence: number}[]} mistakes
  * @property {string} layer
  * @property {string[]} filters
  */
@@ -25,12 +26,17 @@ const HTML = `
       h3 { flex: 1; margin: 0; font-size: 14px; font-weight: 600; }
       p { margin: 2px 0 6px; font-size: 12px; color: ${MUTED}; }
       section div { overflow: auto; }
+      g[role="button"] { cursor: pointer; }
       ${BUTTON_CSS}
     }
   </style>
   <div class="mnist-report"></div>`;
 
 export class Report {
+  /** With this, a mistake can be clicked.
+   * @type {((mistake: {run?: string, pixels?: string, label: string}) => void) | null} */
+  onMistake = null;
+
   /** @param {Element} element */
   constructor(element) {
     element.innerHTML = HTML;
@@ -47,12 +53,18 @@ export class Report {
       const header = this.add("Confusion matrix", name, note, matrix(value));
       const rows = [["true class", ...classes], ...confusion.map((row, n) => [classes[n], ...row])];
       header.append(
-        saveButton("CSV", "the confusion matrix", () => saveCsv("confusion-matrix", rows)),
+        saveButton("CSV", "the confusion matrix", () => saveCsv(`${name}-confusion-matrix`, rows)),
       );
     } else this.box.append(`${name} has no test set, and so no confusion matrix.`);
     if (mistakes.length) {
       const note = "The true class → the model’s answer, and how sure it was.";
-      this.add("Most confident mistakes", name, note, grid(mistakes.map(mistake), 5, 84));
+      const tiles = mistakes.map(({ pixels, label }, n) =>
+        this.clickable(mistake(mistakes[n]), { run: value.id, pixels, label }),
+      );
+      const figure = grid(tiles, 5, 84);
+      const header = this.add("Most confident mistakes", name, note, figure);
+      if (this.onMistake) header.nextElementSibling?.append(" Click one to put it on the pad.");
+      if (this.onMistake) figure.role = "group";
     }
     if (filters.length) {
       const note = `The weights of ${layer}. Light is positive, and dark is negative.`;
@@ -62,6 +74,14 @@ export class Report {
     }
   }
 
+  /** @param {SVGElement} tile @param {{run?: string, pixels?: string, label: string}} mistake */
+  clickable(tile, mistake) {
+    if (!this.onMistake) return tile;
+    const onclick = () => this.onMistake?.(mistake);
+    const onkeydown = (/** @type {KeyboardEvent} */ { key }) => key === "Enter" && onclick();
+    return Object.assign(tile, { role: "button", tabIndex: 0, onclick, onkeydown });
+  }
+
   /** @param {string} what @param {string} run @param {string} note @param {SVGElement} figure */
   add(what, run, note, figure) {
     const [section, title] = [document.createElement("section"), `${what} of ${run}`];
@@ -69,7 +89,7 @@ export class Report {
     part(section, "h3").textContent = figure.ariaLabel = title;
     part(section, "p").textContent = note;
     part(section, "div").append(figure);
-    const save = () => savePng(what.toLowerCase().replaceAll(" ", "-"), title, figure, note);
+    const save = () => savePng(`${run}-${what.toLowerCase()}`, title, figure, note);
     part(section, "header").append(saveButton("PNG", `the ${what.toLowerCase()}`, save));
     this.box.append(section);
     return part(section, "header");

@@ -56,7 +56,8 @@ function cell(value) {
 
 /** @param {string} name @param {Blob} blob */
 function download(name, blob) {
+  const download = name.replace(/[^\p{L}\p{N}._-]+/gu, "-");
   const href = URL.createObjectURL(blob);
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  Object.assign(document.createElement("a"), { href, download }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
