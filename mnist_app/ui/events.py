@@ -28,11 +28,15 @@ EVENTS = {
     "save": "the editor holds text that the server lacks",
     "check": "the check-up is to be asked for again",
     "fill": "the Train tab's fields are to show what the browser holds",
-    "notices": "the same for its remarks",
+    "notices": "the same for which fields are seen",
+    "folded": "the same for which of its sections are open",
+    "lesson": "the same for its open lesson",
     "chosen": "the same for its choice of runs",
     "shown": "the Train tab shows other runs, or has news of them",
     "another": "the Train tab shows another run than before, or none",
-    "details": "the same for its open sections",
+    "details": "the run's open tab is to be filled",
+    "compared": "several finished runs are shown",
+    "preview": "the form's data is to be pictured",
     "start": "the form is to be trained",
 }
 TITLE = "Train a network, then draw for it"
@@ -93,6 +97,7 @@ class Page:
         (web/app/refusal.js), the outputs stay as they were, and only the event's `failure` follows.
         """
         given = f"values.slice(0, {len(inputs)})"  # Gradio adds the outputs' values
+        event: dict[str, Any]
         if handler is None:
             script = f"async (...values) => {{ {APP}; return ({js})(...{given}); }}"
             event = {"fn": None, "inputs": list(inputs), "js": script, "trigger_mode": "multiple"}
@@ -104,7 +109,7 @@ class Page:
                 "js": f"async (_, ...values) => {{ {APP}; return {sent}; }}",
                 "trigger_mode": "always_last",
             }
-        settings: dict[str, Any] = PLAIN_POST | event | {"outputs": list(outputs)} | options
+        settings = PLAIN_POST | event | {"outputs": list(outputs)} | options
         return triggers(**settings) if callable(triggers) else gr.on(triggers, **settings)
 
     def busy(self, button: gr.Button, text: str, event: Dependency) -> None:

@@ -1,15 +1,17 @@
-"""Share, and a class's hand-ins."""
+"""Share, with a mock of the Hub."""
 
-import csv
 import re
+import shutil
 import subprocess
 import sys
 
 import pytest
 from playwright.sync_api import expect
 
+from mnist_app.runs.shelf import shipped
 from tests.browser.test_train import field, show, workbench
 from tests.browser.test_watch import LOOP
+from tests.browser.train.using import held_replies
 from tests.sharing import mock_hub
 from tests.sharing.mock_hub import NAME, TOKEN
 from tests.support import (
@@ -25,8 +27,6 @@ from tests.support import (
 
 pytestmark = pytest.mark.slow
 
-MARKUP = "=<img src=x onerror=alert(1)>"
-
 
 def test_only_the_owner_shares_and_first_sees_what_becomes_public(visit, home, tmp_path):
     login = {"HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
@@ -39,16 +39,33 @@ def test_only_the_owner_shares_and_first_sees_what_becomes_public(visit, home, t
         stranger.close()
 
         page = workbench(visit, app)
-        show(page, "MyModule")
+        shutil.copytree(shipped()["MyModule"], home / "runs/mine")
+        show(page, "mine")
         expect(page.locator("#summary")).to_contain_text("MyModule on MNIST")
         page.get_by_text("Share on Hugging Face").click()
         field(page, "Its name there").fill(NAME)
         choose(page, "As", "A model repository")
+        status, upload = page.locator("#share-status"), page.get_by_role("button", name="Upload")
+        with held_replies(page, NAME) as until_held:
+            press(page, "Share…")
+            until_held()
+            field(page, "Private").check()
+        expect(status).to_contain_text("That changed meanwhile", timeout=180_000)
+        expect(upload).to_be_hidden()
+        field(page, "Private").uncheck()
+
         press(page, "Share…")
-        status = page.locator("#share-status")
+        expect(upload).to_be_visible(timeout=180_000)
+        shutil.rmtree(home / "runs/mine")
+        expect(upload).to_be_hidden()
+        expect(status).to_have_text("")
+        show(page, "MyModule")
+        expect(page.locator("#summary")).to_contain_text("MyModule on MNIST")
+
+        press(page, "Share…")
         expect(status).to_contain_text("anyone can download them", timeout=180_000)
         assert hub.files is None
-        page.get_by_role("button", name="Upload", exact=True).dblclick()
+        upload.dblclick()
         expect(status.locator("a")).to_have_text(f"{hub.url}/{NAME}", timeout=120_000)
         assert hub.changes == ["commit"] and TOKEN not in page.content()
 
@@ -96,33 +113,3 @@ def test_a_watched_loop_becomes_a_free_space_that_trains(visit, home, tmp_path):
         page.select_option("#draw-run", label="Net-2")
         draw(page, strokes("0"))
         expect(page.locator("#answer")).to_have_text("0")
-
-
-def test_a_student_hands_in_and_the_teacher_finds_it_after_a_restart(visit, home, tmp_path):
-    options = ("--public", "--hand-in", tmp_path / "class")
-    with server(home, *options) as app:
-        page = workbench(visit, app)
-        field(page, "Epochs").fill("1")
-        page.click("#train-button")
-        expect(page.locator("#test-accuracy")).to_be_visible(timeout=120_000)
-        field(page, "Your name").fill("Ada")
-        field(page, "A short note").fill(MARKUP)
-        press(page, "Hand in")
-        expect(page.locator("#hand-in-status")).to_contain_text("is with your teacher")
-        expect(page.locator("#hand-ins")).to_be_hidden()
-        page.close()
-    with server(home, *options) as app:
-        app.address = app.stdout.readline().split()[-1]
-        page = workbench(visit, app)
-        expect(page.locator("#hand-ins")).to_contain_text(MARKUP)
-        expect(page.locator("#class-plot :is(canvas, svg)").last).to_be_visible()
-        with page.expect_download() as download:
-            press(page, "Download the hand-ins as CSV")
-        [row] = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
-        assert (row["Student"], row["Note"], row["Epochs"]) == ("Ada", "'" + MARKUP, "1")
-        assert list(row)[:3] == ["Run", "Student", "Test"]  # in view, also on a phone
-        page.locator("#hand-ins").get_by_text("Ada", exact=True).last.click()
-        press(page, "Draw with this model")
-        expect(page.locator("#run-chooser input")).to_have_value("Ada-MyModule-1-1")
-        draw(page, strokes("0"))
-        expect(page.locator("#answer")).to_contain_text("0")

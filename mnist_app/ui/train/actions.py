@@ -11,7 +11,6 @@ from mnist_app.source import modules
 from mnist_app.training.request import TrainRequest
 from mnist_app.ui.events import Caller
 from mnist_app.ui.train import setups, tables
-from mnist_app.ui.train.pulse import shown_to
 
 # For one image. Scoring 16,000 of those takes some 15 of a public job's seconds on two cores.
 MAX_PUBLIC_OPERATIONS = 50_000_000
@@ -19,7 +18,10 @@ NOT_SAVED = "The editor’s text is not the saved one, so nothing was trained. L
 
 
 def start(caller: Caller, sent: Any) -> str:
-    """Returns why it did not start, or "". `sent` has the `setup`, and the editor's `version`."""
+    """Returns why it did not start, or "".
+
+    `sent` has the `setup`, the editor's `version`, and the `ids` of the runs that the page knows.
+    """
     site, access, sent = caller.site, caller.access, sent if isinstance(sent, dict) else {}
     typed = setups.checked(sent.get("setup"))
     try:
@@ -28,6 +30,9 @@ def start(caller: Caller, sent: Any) -> str:
         version = modules.version(module.text) if isinstance(module, modules.Module) else None
         if sent.get("isUnsaved") or (is_own and sent.get("version") not in (None, version)):
             raise UserError(NOT_SAVED)
+        ids = sent["ids"] if isinstance(sent.get("ids"), dict) else {}
+        for name in setups.runs_named(typed):
+            folder_of(caller, {"name": name, "id": ids.get(name)})
         requests = setups.requests_of(typed, access)
         series = site.trainings.latest.get(access.shelf.home)
         if series and not series.done and series.asked == (typed, version):
@@ -53,12 +58,15 @@ def delete(caller: Caller, about: Any) -> None:
 
 
 def export(caller: Caller, about: Any, kind: Any, with_examples: Any) -> dict[str, str]:
-    """The page downloads it at once, so no link is left to go stale."""
     if str(kind) not in FORMATS:
         raise UserError("Choose a format.")
-    downloads, owner = caller.site.downloads, str(caller.access.shelf.home)
-    key = downloads.export(folder_of(caller, about), kind, owner, with_examples is True)
-    return {"route": f"download/{key}", "name": downloads.links[key].archive.name}
+    folder, owner = folder_of(caller, about), str(caller.access.shelf.home)
+    return _link(caller, caller.site.downloads.export(folder, kind, owner, with_examples is True))
+
+
+def report(caller: Caller, everyone: Any) -> dict[str, str]:
+    folders, owner = setups.folders_of(everyone, caller.access), str(caller.access.shelf.home)
+    return _link(caller, caller.site.downloads.report(folders, owner))
 
 
 def use_settings(caller: Caller, about: Any) -> dict[str, Any]:
@@ -71,30 +79,26 @@ def try_advice(caller: Caller, about: Any) -> dict[str, Any]:
     return {"setup": use_settings(caller, about)["setup"] | advice, "start": True}
 
 
-def runs_csv(caller: Caller, chosen: Any) -> dict[str, str]:
-    """The runs that are compared or, for None, all of them."""
-    shelf = caller.access.shelf
-    runs = (
-        shelf.read_all()[0] if chosen is None else shown_to(caller.site, caller.access, chosen).runs
-    )
-    return {"name": "runs.csv", "text": tables.as_csv(tables.everything(runs))}
+def runs_csv(caller: Caller) -> dict[str, str]:
+    runs, _ = caller.access.shelf.read_all()
+    return {"name": "all-runs.csv", "text": tables.as_csv(tables.everything(runs))}
 
 
-def classes_csv(caller: Caller, about: Any) -> dict[str, str]:
-    folder = folder_of(caller, about)
-    if not (run := store.read(folder)).confusion:
-        raise UserError(f"{folder.name} has no test score.")
-    return {"name": f"{folder.name}-classes.csv", "text": tables.as_csv(tables.each_class(run))}
+def comparison_csv(caller: Caller, everyone: Any) -> dict[str, str]:
+    runs = {
+        folder.name: store.read(folder) for folder in setups.folders_of(everyone, caller.access)
+    }
+    name = f"{next(iter(runs))}-and-{len(runs) - 1}-more.csv"
+    return {"name": name, "text": tables.as_csv(tables.everything(runs))}
 
 
 def folder_of(caller: Caller, about: Any) -> Path:
-    """The run that a panel described when its button was pressed, and no newer one of that name."""
-    if not isinstance(about, dict):
-        raise UserError("Choose one run first.")
-    folder = caller.access.shelf.find(about.get("name"))
-    if about.get("id") and store.read(folder).id != about["id"]:
-        raise UserError(f"That run is gone, and another is now named {folder.name}.")
-    return folder
+    return setups.folder_of(about, caller.access)
+
+
+def _link(caller: Caller, key: str) -> dict[str, str]:
+    """The page downloads it at once, so no link is left to go stale."""
+    return {"route": f"download/{key}", "name": caller.site.downloads.links[key].archive.name}
 
 
 def _check_fits(caller: Caller, request: TrainRequest) -> None:

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from anyio import to_thread
 from markupsafe import Markup, escape
 
 from mnist_app.errors import UserError
@@ -43,11 +42,13 @@ def source(caller: Caller, typed: Typed) -> dict[str, Any]:
 
 def save(caller: Caller, draft: Any) -> dict[str, Any]:
     """The only handler that takes code. `draft` has `text`, and the `source` that it began as."""
+    if not draft:  # an earlier request has saved it
+        return {}
+    began = draft["source"]
+    text, model, stem = str(draft["text"]), str(began["model"]), Path(began["file"]).stem
     try:
         if not caller.site.may_edit(caller.key):
             raise UserError(NO_KEY)
-        began = draft["source"]
-        text, model, stem = str(draft["text"]), str(began["model"]), Path(began["file"]).stem
         if model.startswith(modules.MODULE):
             name = modules.save(text, stem, over=str(began["version"]))
         else:
@@ -55,7 +56,7 @@ def save(caller: Caller, draft: Any) -> dict[str, Any]:
             file, files = _files(caller, typed, model)
             name = modules.save(text, stem, beside={p: t for p, t in files.items() if p != file})
     except UserError as error:
-        return {"error": f"Not saved, but kept in this browser. {error}"}
+        return {"began": model, "error": f"Not saved, but kept in this browser. {error}"}
     saved = source(caller, {"model": name}) | {"text": text, "version": modules.version(text)}
     is_copy = model.startswith(modules.MODULE) and name != model
     return {"source": saved, "began": model, "copied": is_copy and COPIED.format(began["file"])}
@@ -65,10 +66,7 @@ async def check(caller: Caller, typed: Typed) -> tuple[str, Description | None, 
     """What to say about the set-up, the model's description, and whether more is to come."""
     site = caller.site
     try:
-        requests = await to_thread.run_sync(setups.requests_of, typed, caller.access)
-        request = next(iter(requests.values()))
-        classes = len(request.dataset.classes)
-        found = await site.description(caller.page, request.blueprint, classes, WAIT_SECONDS)
+        requests, found = await setups.described(typed, caller, WAIT_SECONDS)
         if not found:
             return notice("Checking the module…", "muted"), None, True
     except UserError as error:
@@ -76,9 +74,7 @@ async def check(caller: Caller, typed: Typed) -> tuple[str, Description | None, 
 
     said = [notice(site.wording(finding), finding.level) for finding in found.checkup.findings]
     if not found.checkup.errors:
-        said += _failures(caller, list(requests.values())) or [
-            notice("✓ The check-up passed.", "muted")
-        ]
+        said += _failures(caller, requests) or [notice("✓ The check-up passed.", "muted")]
     return "".join(said), found, False
 
 

@@ -19,20 +19,19 @@ from mnist_app.ui.train.setups import FROM, Typed, as_text
 MAX_ARGUMENTS = 12
 SWITCH = {"true": "on", "false": "off"}
 SMALL: dict[str, Any] = {"interactive": True, "min_width": 100}
-Fields = dict[str, gr.Dropdown | gr.Number | gr.Textbox]
+Fields = dict[str, gr.Dropdown | gr.Textbox]
 
 
 def chooser(label: str, **options: Any) -> gr.Dropdown:
     return gr.Dropdown(label=label, filterable=False, **SMALL | options)
 
 
-def setting(name: str, width: int = 100) -> gr.Dropdown | gr.Number:
+def setting(name: str, width: int = 100) -> gr.Dropdown | gr.Textbox:
+    """A number is typed as text. `gr.Number` would drop what it cannot read, such as a comma."""
     title = SETTINGS[name].title
     if _choices(name):
         return chooser(title, choices=[("Default", ""), *_choices(name)], value="", min_width=width)
-    field = gr.Number(label=title, step="any", min_width=width)  # type: ignore[arg-type]
-    field.value = ""  # Gradio would show None as 0
-    return field
+    return gr.Textbox(label=title, max_lines=1, interactive=True, min_width=width)
 
 
 def builders_fields() -> Fields:
@@ -68,7 +67,7 @@ def describe(typed: Typed, access: Access) -> tuple[dict[str, dict[str, Any]], d
         if _choices(name):
             choices = [(f"Default ({SWITCH.get(text, text)})", ""), *_choices(name)]
             updates[name] = gr.update(choices=choices)
-        else:
+        elif name != "freeze":  # the check-up finds its choices
             updates[name] = gr.update(placeholder=text)
     return updates, arguments
 

@@ -23,12 +23,19 @@ DEVICES = {"cpu": "the CPU", "cuda": "a CUDA GPU", "mps": "Apple’s GPU"}
 class Shown:
     """The runs that the person chose to see or, if there are none, their latest training."""
 
+    names: list[str] = field(default_factory=list)  # with those that are still to be trained
+    left_out: list[str] = field(default_factory=list)  # there is no room for them
     runs: dict[str, Run] = field(default_factory=dict)  # those on the shelf
     damaged: dict[str, str] = field(default_factory=dict)
     curves: dict[str, Curves] = field(default_factory=dict)  # by their names in the legend
     health: dict[str, list[LayerHealth]] = field(default_factory=dict)
     epochs: float = 0
     peek: Any = None
+
+    @property
+    def only(self) -> str:
+        """The name of a saved run that is shown alone, or ""."""
+        return self.names[0] if len(self.names) == 1 and (self.runs or self.damaged) else ""
 
 
 def shown_to(site: Site, access: Access, sent: object) -> Shown:
@@ -56,6 +63,10 @@ def shown_to(site: Site, access: Access, sent: object) -> Shown:
             shown.runs[name], shown.curves[label], shown.health[name] = run, run.curves, run.health
             shown.epochs = max([shown.epochs, *(point.epoch for point in run.curves.training[-1:])])
             shown.peek = one.progress.peek if one and one.progress else None
+    coming = {name for name, one in trainings.items() if not one.done}
+    seen = coming | shown.runs.keys() | shown.damaged.keys()
+    shown.names = [name for name in chosen or trainings if name in seen]
+    shown.left_out = chosen[MAX_SHOWN:]
     return shown
 
 
@@ -66,9 +77,14 @@ def pulse(call: PageRequest) -> dict[str, Any]:
     live = series if series and not series.done else None
     ahead = site.trainings.queue.ahead_of(access.shelf.home)
     done = [one.done for one in series.trainings] if series else []
-    stamps = {"runs": _saved(access), "shown": (id(series), bool(live), done)}
+    saved, damaged = access.shelf.read_all()
+    states = [(name, run.id, run.scored, run.in_training) for name, run in saved.items()]
+    stamps: dict[str, Any] = {"runs": (states, damaged), "shown": (id(series), bool(live), done)}
     reply: dict[str, Any] = {"busy": bool(live), "pause": _pause(site, live, ahead)}
     reply["scoring"] = bool(live and live.current.is_ending)
+    reply["ids"] = {name: run.id for name, run in saved.items()} | dict.fromkeys(damaged, "")
+    errors = (one.error for one in series.trainings if one.error) if series else ()
+    reply["failure"] = site.wording(next(iter(errors), ""))
     if sent.get("isOpen"):  # the Train tab
         shown = shown_to(site, access, sent.get("shown"))
         status, fraction = _live_status(live, ahead) if live else _status(shown)
@@ -78,11 +94,6 @@ def pulse(call: PageRequest) -> dict[str, Any]:
         stamps["health"] = [len(layers[0].vitals) for layers in shown.health.values() if layers]
         stamps["edited"] = _files(site, access, str(sent.get("model")))
     return reply | {"stamps": {name: str(hash(repr(stamp))) for name, stamp in stamps.items()}}
-
-
-def _saved(access: Access) -> Any:
-    runs, damaged = access.shelf.read_all()
-    return [(name, run.id, run.scored, run.in_training) for name, run in runs.items()], damaged
 
 
 def _files(site: Site, access: Access, model: str) -> Any:

@@ -5,15 +5,23 @@ The browser holds what was typed, as texts under the keys of a link: `model`, `d
 """
 
 import contextlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from anyio import to_thread
 
 from mnist_app.data.dataset import BUILT_IN
 from mnist_app.errors import UserError
 from mnist_app.hosting.access import RUN, Access
+from mnist_app.hosting.tasks import Description
 from mnist_app.runs import store
 from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.source import builder
 from mnist_app.source.setup import BUILDER, Setup, make_requests, split_values
 from mnist_app.training.request import TrainRequest
+
+if TYPE_CHECKING:  # workers import this module, and should not wait for Gradio
+    from mnist_app.ui.events import Caller
 
 FROM = "from:"  # in the Model box, a run to fine-tune
 MAX_FIELDS, MAX_TEXT_LENGTH = 100, 400
@@ -68,6 +76,17 @@ def requests_of(typed: Typed, access: Access) -> dict[str, TrainRequest]:
     return make_requests(setup, access)
 
 
+async def described(
+    typed: Typed, caller: "Caller", seconds: float
+) -> tuple[list[TrainRequest], Description | None]:
+    """What would be trained, and its module's check-up unless that takes over `seconds`."""
+    requests = list((await to_thread.run_sync(requests_of, typed, caller.access)).values())
+    first = requests[0]
+    classes, frozen = len(first.dataset.classes), first.recipe.freeze
+    found = await caller.site.description(caller.page, first.blueprint, classes, seconds, frozen)
+    return requests, found
+
+
 def usual_request(typed: Typed, access: Access) -> TrainRequest | None:
     """With the default recipe for this model, data and optimiser. None if there is a mistake."""
     kept = {k: v for k, v in typed.items() if k not in SETTINGS or k == "optimizer"}
@@ -103,7 +122,34 @@ def repeating(name: str, access: Access) -> Typed:
     return typed
 
 
+def folder_of(about: object, access: Access) -> Path:
+    """The run that a panel described when its button was pressed, and no newer one of that name."""
+    if not isinstance(about, dict):
+        raise UserError("Choose one run first.")
+    folder = access.shelf.find(about.get("name"))
+    if about.get("id") and store.read(folder).id != about["id"]:
+        raise UserError(f"That run is gone, and another is now named {folder.name}.")
+    return folder
+
+
+def folders_of(everyone: object, access: Access) -> list[Path]:
+    """The same for all the runs that were shown."""
+    runs = everyone.get("runs") if isinstance(everyone, dict) else None
+    if not runs or not isinstance(runs, list):
+        raise UserError("Show a finished run first.")
+    return [folder_of(about, access) for about in runs[:MAX_SHOWN]]
+
+
+def runs_named(typed: Typed) -> list[str]:
+    """The runs that the form takes its weights, its module or its data from."""
+    borrowed = (typed.get(key, "") for key in ("model", "data"))
+    names = [typed.get("from"), *(t.removeprefix(RUN) for t in borrowed if t.startswith(RUN))]
+    return [name for name in names if name]
+
+
 def as_text(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(value)
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -1,8 +1,6 @@
 """Runs as tables. Each is a list of rows, of which the first holds the headings."""
 
-import csv
 import difflib
-import io
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,7 +15,6 @@ from mnist_app.ui.train.setups import as_text
 
 Table = list[list[str]]
 RESULTS = ("Validation", "Test", "Diagnosis")
-FORMULA = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet would run a cell that begins so
 BARS, STRIP_LENGTH = "▁▂▃▄▅▆▇█", 16
 DECADES = 8  # below 1, on the height of a gradient's or an update's strip
 
@@ -71,12 +68,13 @@ def differences(runs: Mapping[str, Run]) -> Table:
     return [["What differs", *names[1:]], *differing]
 
 
+def source(folder: Path) -> str:
+    return "\n".join(store.blueprint_of(folder).files.values())
+
+
 def source_differences(folders: Sequence[Path]) -> str:
     """How the source of each run differs from the first one's."""
-    first, *others = (
-        (folder.name, "\n".join(store.blueprint_of(folder).files.values()).splitlines())
-        for folder in folders
-    )
+    first, *others = ((folder.name, source(folder).splitlines()) for folder in folders)
     diffs = (difflib.unified_diff(first[1], b, first[0], name, lineterm="") for name, b in others)
     return "\n".join(line for diff in diffs for line in diff) or "Their sources are the same."
 
@@ -106,10 +104,9 @@ def cells(table: Table) -> dict[str, object]:
 
 
 def as_csv(table: Table) -> str:
-    text = io.StringIO()
-    text.write("\ufeff")  # tells Excel that it is UTF-8
-    csv.writer(text).writerows(["'" * c.startswith(FORMULA) + c for c in row] for row in table)
-    return text.getvalue()
+    from mnist_app.figures import paper  # it imports Matplotlib, which is slow
+
+    return paper.as_csv(table)
 
 
 def percent(share: float | None) -> str:

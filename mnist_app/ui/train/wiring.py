@@ -1,10 +1,12 @@
 """Small parts that the Train tab uses throughout."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 
-from mnist_app.ui.events import Page
+from mnist_app.ui.events import Page, slot
 
 
 def script(name: str, *given: str) -> str:
@@ -17,13 +19,23 @@ def section(page: Page, name: str, title: str) -> gr.Accordion:
     accordion = gr.Accordion(title, open=False, elem_id=f"{name}-section")
     page.on(accordion.expand, None, js=script("opened", name))
     page.on(accordion.collapse, None, js=script("closed", name))
-    page.on(page.shell.fill, None, [], [accordion], script("accordion", name))
+    page.on(page.shell.folded, None, [], [accordion], script("accordion", name))
     return accordion
+
+
+def download(
+    page: Page, control: gr.Button, handler: Callable[..., Any], inputs: Sequence[Any] = ()
+) -> Dependency:
+    """A click saves the file that `handler` makes."""
+    file = slot()
+    made = page.on(control.click, handler, inputs, [file], trigger_mode="once")
+    page.on(made.success, None, [file], js="app.download")
+    return made
 
 
 def button(text: str, **options: Any) -> gr.Button:
     return gr.Button(text, **{"size": "sm", "min_width": 110, **options})
 
 
-def html(name: str) -> gr.HTML:
-    return gr.HTML(js_on_load=None, apply_default_css=False, elem_id=name)
+def html(name: str, js_on_load: str | None = None, **options: Any) -> gr.HTML:
+    return gr.HTML(js_on_load=js_on_load, apply_default_css=False, elem_id=name, **options)

@@ -1,9 +1,12 @@
 // What both tabs need: who the visitor is, a way to the server, and a way to each other.
+import { mendControls } from "./controls.js";
 import { reasonOf } from "./refusal.js";
 
 export { dismiss, refuse } from "./refusal.js";
 
 const RETRIES = 20; // of a request that the server has no room for yet
+
+mendControls();
 
 /** Keeps JSON under a name. Where storage is blocked or full, it keeps nothing.
  * @param {"localStorage" | "sessionStorage"} kind */

@@ -17,7 +17,9 @@ export function refuse(words, control = lastUsed, event = undefined) {
   place();
 }
 
-export function dismiss() {
+/** @param {string} [words] if given, only a refusal that says this goes */
+export function dismiss(words) {
+  if (words !== undefined && words !== bubble.textContent) return;
   shown = null;
   bubble.remove();
 }

@@ -1,63 +1,76 @@
 // Keeps the editor's text until the server has it, through a reload or a failed request.
-import { inBrowser, inTab, randomName, trigger } from "../app/app.js";
+import { caller, inBrowser, inTab, trigger } from "../app/app.js";
+import { switchFile } from "./codemirror.js";
 
 /** @typedef {{model: string, file: string, text: string, version: string, canEdit: boolean,
- *   remark: string}} Source */
+ *   remark: string}} Source
+ * @typedef {{source: Source, text: string}} Draft what the server has, and what was typed since */
 
 const PATIENCE = 8000; // milliseconds, for a save
+const UNREACHED = "Not saved, but kept in this browser. It is saved when the server is back.";
 
-/** What the server has. @type {Source | null} */
+/** What is open, as the server has it. @type {Source | null} */
 export let source = null;
-/** What was typed since. @type {string | null} */
-export let unsaved = null;
-export let warning = "";
+/** By model. Each is in the browser's storage too. @type {Map<string, Draft>} */
+const drafts = new Map();
+let warning = "";
 /** @type {(() => void)[]} */
 const waiting = [];
-let name = inTab.get("draft") ?? inTab.set("draft", randomName());
 
-function keepDraft() {
-  const drafts = inBrowser.get("drafts") ?? {};
-  drafts[name] = unsaved === null ? undefined : { source, text: unsaved };
-  inBrowser.set("drafts", drafts);
+/** @returns {Draft | null} */
+export const draft = () => drafts.get(source?.model ?? "") ?? null;
+
+/** Each tab stores its own, so none writes over another's.
+ * @param {string} model @param {Draft | null} typed */
+function keep(model, typed) {
+  const stored = inBrowser.get("drafts") ?? {};
+  stored[`${caller.page} ${model}`] = typed ?? undefined;
+  inBrowser.set("drafts", stored);
+  if (typed) drafts.set(model, typed);
+  else drafts.delete(model);
 }
 
-/** Take up text that this tab, or one that has been closed, could not save. */
-export function recover() {
-  const drafts = inBrowser.get("drafts") ?? {};
-  name = name in drafts ? name : inTab.set("draft", Object.keys(drafts)[0] ?? name);
-  if (drafts[name]) ({ source, text: unsaved } = drafts[name]);
+const lastPage = inTab.get("page"); // this tab, before a reload
+inTab.set("page", caller.page);
+
+/** Take up text for this model that could not be saved: this tab's own, or else another's.
+ * @param {string} model */
+function recover(model) {
+  /** @type {Record<string, Draft>} */
+  const stored = inBrowser.get("drafts") ?? {};
+  const names = Object.keys(stored).filter((name) => stored[name].source.model === model);
+  const name = names.find((name) => name.startsWith(lastPage)) ?? names[0];
+  if (!name || drafts.has(model)) return;
+  inBrowser.set("drafts", { ...stored, [name]: undefined });
+  keep(model, stored[name]);
 }
 
-/** Gradio drops its events while the server is away, and then reloads. So ask CodeMirror itself.
- * @param {(text: string) => void} listener */
-export function onTyping(listener) {
-  for (const type of ["input", "keyup", "paste", "cut", "drop"]) {
-    document.addEventListener(type, ({ target }) => {
-      /** @type {any} */
-      const content = target instanceof Element && target.closest("#module-source .cm-content");
-      const view = content?.cmTile?.root?.view;
-      if (view) setTimeout(() => listener(view.state.doc.toString()));
-    });
+/** Returns the text to show, which may be newer than the server's. @param {Source} sent */
+export function open(sent) {
+  const before = source?.model ?? "";
+  if (sent.model !== before) {
+    warning = "";
+    if (sent.canEdit) recover(sent.model);
   }
-}
-
-/** @param {Source} shown */
-export function open(shown) {
-  if (shown.model !== source?.model) warning = "";
-  source = shown;
+  const typed = drafts.get(sent.model);
+  source = typed?.source ?? sent;
+  switchFile(before, sent.model, (typed ?? sent).text);
+  if (typed && sent.model !== before) trigger("save");
+  showRemark();
+  return (typed ?? sent).text;
 }
 
 /** Returns whether that was a change. @param {string} text */
 export function edit(text) {
-  if (!source?.canEdit || text === (unsaved ?? source.text)) return false;
-  unsaved = text;
-  keepDraft();
+  if (!source?.canEdit || text === (draft() ?? source).text) return false;
+  keep(source.model, { source, text });
+  showRemark();
   return true;
 }
 
 /** Resolves when what has been typed is saved, or has failed to be. */
 export async function save() {
-  if (unsaved === null) return;
+  if (!draft()) return;
   trigger("save");
   await new Promise((resolve) => {
     waiting.push(() => resolve(null));
@@ -65,12 +78,26 @@ export async function save() {
   });
 }
 
-/** @param {{error?: string, source?: Source, copied?: string}} reply */
-export function onSaved({ error, source: saved, copied }) {
-  if (error || copied || warning.startsWith("Not saved")) warning = error || copied || "";
-  source = saved ?? source;
-  if (saved?.text === unsaved) unsaved = null;
-  keepDraft();
-  if (unsaved !== null && !error) trigger("save");
+/** `began` is the model that was typed in. It may have been saved as another, or closed since.
+ * @param {{began?: string, error?: string, source?: Source, copied?: string}} reply */
+export function onSaved({ began = "", error, source: saved, copied }) {
+  const [typed, isOpen] = [drafts.get(began), began === source?.model];
+  if (saved && typed) {
+    keep(began, null);
+    if (typed.text !== saved.text) keep(saved.model, { source: saved, text: typed.text });
+  }
+  if (isOpen) source = saved ?? source;
+  if (isOpen && (error || copied || warning.startsWith("Not"))) warning = error || copied || "";
+  showRemark();
+  if (draft() && !error) trigger("save");
   else for (const resume of waiting.splice(0)) resume();
+}
+
+export const onUnreached = () => draft() && onSaved({ began: source?.model, error: UNREACHED });
+
+/** Not by one of Gradio's events, which stop while the server is away. */
+export function showRemark() {
+  const line = document.querySelector("#remark p");
+  const textContent = warning || (draft() ? "Saving…" : source?.remark);
+  if (line) Object.assign(line, { textContent, className: warning ? "notice error" : "muted" });
 }

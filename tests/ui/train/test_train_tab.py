@@ -113,7 +113,9 @@ def test_a_formula_in_a_name_stays_text_in_the_csv(caller, tmp_path):
     shapes = {MARKUP: [OUTLINES["star"]], "b": [OUTLINES["house"]]}
     dataset = sources.load([str(drawing_file(tmp_path / "=cmd.jsonl", shapes, each=16))])
     name = carry_out(request_for("MyModule", dataset, epochs=1, lr=1e-9)).name
-    [row] = csv.DictReader(io.StringIO(actions.runs_csv(caller, [name])["text"]))
+    [row] = csv.DictReader(
+        io.StringIO(actions.comparison_csv(caller, {"runs": [{"name": name}]})["text"])
+    )
     assert (row["Data"], row["hidden_size"]) == ("'=cmd.jsonl", "20")
 
 

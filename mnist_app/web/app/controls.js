@@ -1,0 +1,46 @@
+// Three small things that Gradio's controls get wrong, mended for all of them at once.
+
+/** The dropdown whose text was typed, and not chosen with the arrows. @type {unknown} */
+let typedIn = null;
+
+/** Gradio takes the first choice that holds the text, so `DigitNet` would be `DigitNet-2`.
+ * @param {KeyboardEvent} event */
+function chooseExactName(event) {
+  const box = event.target;
+  if (event.key.startsWith("Arrow")) typedIn = null;
+  if (event.key !== "Enter" || event.isComposing || box !== typedIn) return;
+  if (!(box instanceof HTMLInputElement) || box.role !== "combobox" || !box.value) return;
+  const list = document.getElementById(box.getAttribute("aria-controls") ?? "");
+  const options = [...(list?.querySelectorAll('[role="option"]') ?? [])];
+  const exact =
+    options.find(({ ariaLabel }) => ariaLabel === box.value) ??
+    options.find(({ ariaLabel }) => ariaLabel?.toLowerCase() === box.value.toLowerCase());
+  const takesNewNames = !box.classList.contains("subdued");
+  if (exact) exact.dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
+  else if (takesNewNames) box.blur(); // which keeps what was typed
+  if (exact || takesNewNames) event.stopPropagation();
+}
+
+/** A number box drops a comma, so `0,05` would be 5. @param {InputEvent} event */
+function keepDecimalComma(event) {
+  const isNumber = event.target instanceof HTMLInputElement && event.target.type === "number";
+  if (!isNumber || !event.data?.includes(",")) return;
+  event.preventDefault();
+  document.execCommand("insertText", false, event.data.replace(",", "."));
+}
+
+/** Gradio names all code `file.py`. Its label is its real name. @param {Event} event */
+function nameDownload({ target }) {
+  const link = target instanceof Element ? target.closest('a[download$=".py"]') : null;
+  const label = link?.closest(".block")?.querySelector("label")?.textContent?.trim();
+  if (link && label?.endsWith(".py")) link.setAttribute("download", label);
+}
+
+export function mendControls() {
+  const first = { capture: true }; // before Gradio hears of it
+  addEventListener("input", ({ target }) => (typedIn = target), first);
+  addEventListener("focusout", () => (typedIn = null), first);
+  addEventListener("keydown", chooseExactName, first);
+  addEventListener("beforeinput", keepDecimalComma, first);
+  addEventListener("click", nameDownload, first);
+}
