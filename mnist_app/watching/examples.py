@@ -1,105 +1,196 @@
 """Know the examples that a loop is given: which are MNIST's, and which it has learnt from.
 
-An image is known by a sketch of three of its rows, which no scaling changes. This runs at every
-step, so it is in NumPy, whose small operations are quicker.
+An image is known by its own pixels, or else by the row of its data set. Of those that neither
+tells, a fair sample is kept, and matched with its nearest at the end.
 """
 
-import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from mnist_app.adopting.scaling import Scaling
-from mnist_app.data import mnist
 from mnist_app.runs.classifier import SIDE
+from mnist_app.watching import mnist_index, nearest
+from mnist_app.watching.deliveries import Delivery
+from mnist_app.watching.mnist_index import FIRST_TEST, PADDED, ROWS, UNKNOWN, WIDTH
+from mnist_app.watching.passes import Pass
 
-FIRST_TEST, TOTAL = 60_000, 70_000  # MNIST's images are numbered, with the test images last
-PADDED = 32
-ROWS = slice(9, 20, 5)
-SKETCH_SIZE = 8
-TOLERANCE = 1e-4
-MIN_GREYS = 8  # in those rows; with fewer, as in a plain 1, two images can be alike there
 BY_CHANCE = 1 / 2000  # at most, of other images, such as shifted ones, pass for one of MNIST's
-BUCKETS = 2**20
-MAX_WAITING = 4096  # images; looking many up at once is quicker
-MAX_HASHED = 100_000  # examples that are not MNIST's
+MISSED = 1 / 5000  # at most, of MNIST's own images, are not known by their sketch
+MAX_KEYS = 300_000  # of examples that are not MNIST's
+SAMPLE = 384  # images
+MOSTLY_MATCHED = 0.25  # of the sample; the rest must not lean towards the test images
+MISMATCHED = 0.01  # at most, of the matches, are a test image by mistake
+TEST_SHARE = 1 - FIRST_TEST / UNKNOWN
+MULTIPLIERS = np.random.default_rng(0).integers(2**62, size=WIDTH) * 2 + 1
+
+
+class Identity(NamedTuple):
+    """Who each example of some passes is."""
+
+    numbers: np.ndarray  # in MNIST, or UNKNOWN
+    keys: np.ndarray  # that number, or else a hash of its values
+    places: np.ndarray  # that key, or else a hash of its data set and row
+    is_changed: bool  # some are not just MNIST's images, scaled
+
+
+class Matches(NamedTuple):
+    """Estimates for all the unknown images, from the sample."""
+
+    digits: int = 0  # that are MNIST's
+    tests: int = 0
+    has_no_tests: bool = True
+
+
+def identify(batches: list[Pass]) -> Identity:
+    """The passes have inputs of one shape."""
+    excerpts = np.concatenate([batch.excerpt for batch in batches])
+    numbers = np.full(len(excerpts), UNKNOWN)
+    if batches[0].inputs.numel() // batches[0].size in (SIDE * SIDE, PADDED * PADDED):
+        numbers = mnist_index.numbers_of(excerpts)
+    if numbers.max() < UNKNOWN:
+        return Identity(numbers, numbers, numbers, False)
+    starts = np.cumsum([0, *(batch.size for batch in batches)])
+    has_strangers = np.maximum.reduceat(numbers, starts[:-1]) == UNKNOWN
+    served = [
+        (batch.delivery, slice(start, start + batch.size))
+        for batch, start, is_strange in zip(batches, starts, has_strangers, strict=False)
+        if batch.delivery and is_strange
+    ]
+    _look_at_originals(served, excerpts, numbers)
+    keys, strange = numbers.copy(), numbers == UNKNOWN
+    values = excerpts[strange].reshape(-1, WIDTH).view(np.int32).astype(np.int64)
+    keys[strange] = values @ MULTIPLIERS | 2**62
+    places = keys.copy()
+    for delivery, rows in served:
+        place = np.add(delivery.served.rows, id(delivery.served.dataset) % 2**36 << 24)
+        places[rows] = np.where(strange[rows], place, keys[rows])
+    return Identity(numbers, keys, places, True)
+
+
+def _look_at_originals(
+    served: list[tuple[Delivery, slice]], excerpts: np.ndarray, numbers: np.ndarray
+) -> None:
+    """A class of the learner's may serve other rows than it was asked for, so its labels decide."""
+    held = [
+        (one, rows, one.originals[:, ROWS]) for one, rows in served if one.originals is not None
+    ]
+    if not held:
+        return
+    found = mnist_index.numbers_of(np.concatenate([part for *_, part in held]))
+    for delivery, rows, part in held:
+        theirs, found = found[: len(part)], found[len(part) :]
+        if _is_plain(delivery) or (
+            delivery.labels is not None
+            and np.array_equal(mnist_index.digits_of(theirs), delivery.labels.cpu())
+        ):
+            numbers[rows], excerpts[rows] = theirs, part
+
+
+def _is_plain(delivery: Delivery) -> bool:
+    """Whether its data set surely serves the rows of the images that it holds."""
+    home = getattr(type(delivery.served.dataset).__getitem__, "__module__", "")
+    return delivery.originals is not None and home.startswith(
+        ("torch.", "torchvision.", "mnist_app.")
+    )
 
 
 class Examples:
     def __init__(self) -> None:
-        self.learnt = np.zeros(TOTAL + 1, bool)  # the last stands for all other images
-        self.rows = np.empty((MAX_WAITING, 3, SIDE), np.float32)
-        self.waiting = 0  # images in `rows`
-        self.hashes: set[int] = set()
-        self.count = self.looked_up = self.strangers = 0
-        self.scaling: Scaling | None = None  # known once an image is known to be MNIST's
-        self.worth_a_look = np.ones(BUCKETS + 2, bool)
-        self.next_sieve = FIRST_TEST // 2
+        self.learnt = np.zeros(UNKNOWN + 1, bool)  # by number; the last stays False
+        self.others: set[int] = set()  # the keys of other examples
+        self.places: set[int] = set()
+        self.other_tests: set[int] = set()  # those of a set with `train=False`, ...
+        self.name = "MNIST"  # ... and its name
+        self.count = self.strangers = self.foreign = 0  # those last are known as they were stored
+        self.has_gaps = False  # it has also learnt in passes that we could not see
+        self.sample = torch.empty(0, SIDE, SIDE, dtype=torch.float32)  # of the strangers
+        self.tickets = np.empty(0)  # each stranger draws one, and the lowest are kept
+        self.lottery = np.random.default_rng(0)
+        self.matches = Matches()
+        self.scaling: Any = None  # TEMPORARY
 
-    def learn(self, inputs: Tensor) -> None:
-        self.count += inputs.shape[0]
-        if (images := _images(inputs)) is not None:
-            end = self.waiting + len(images)
-            if end > MAX_WAITING:
-                self.catch_up()
-                self._note(images[:, ROWS])
-            else:
-                self.rows[self.waiting : end] = images[:, ROWS]
-                self.waiting = end
-        elif self.count <= MAX_HASHED:
-            self.hashes.update(_hashes(inputs))
+    def learn(self, batches: list[Pass], identity: Identity) -> None:
+        self.learnt[identity.numbers], self.learnt[UNKNOWN] = True, False
+        self.count += len(identity.numbers)
+        strange = identity.numbers == UNKNOWN
+        if not strange.any():
+            return
+        self.strangers += int(np.count_nonzero(strange))
+        if len(self.others) < MAX_KEYS:
+            self.others.update(identity.keys[strange].tolist())
+            self.places.update(identity.places[strange].tolist())
+        start = 0
+        for batch in batches:
+            rows, start = slice(start, start + batch.size), start + batch.size
+            if len(strangers := strange[rows].nonzero()[0]):
+                self._meet(batch, strangers, identity.keys[rows])
 
-    def catch_up(self) -> None:
-        if self.waiting:
-            self._note(self.rows[: self.waiting])
-            self.waiting = 0
+    def _meet(self, batch: Pass, strangers: np.ndarray, keys: np.ndarray) -> None:
+        images, delivery = batch.inputs, batch.delivery
+        if delivery and _is_plain(delivery):
+            images, dataset = torch.from_numpy(delivery.originals), delivery.served.dataset
+            self.foreign += len(strangers) * hasattr(dataset, "classes")
+            if getattr(dataset, "train", None) is False and len(strangers) > batch.size / 2:
+                self.other_tests.update(keys[strangers].tolist())
+                self.name = type(dataset).__name__
+        tickets = self.lottery.random(len(strangers))
+        wins = tickets < (self.tickets[-1] if len(self.tickets) == SAMPLE else 1)
+        wins[np.argsort(tickets)[SAMPLE:]] = False
+        if wins.any() and (grey := nearest.as_grey(images.detach()[strangers[wins]])) is not None:
+            tickets = np.concatenate([self.tickets, tickets[wins]])
+            kept = tickets.argsort()[:SAMPLE]
+            self.sample, self.tickets = torch.cat([self.sample, grey])[kept], tickets[kept]
 
-    def _note(self, rows: np.ndarray) -> None:
-        sketches = _sketches(rows)
-        numbers = _look_up(sketches[self.worth_a_look[_buckets(sketches)]])
-        self.learnt[numbers] = True
-        self.strangers += int(np.count_nonzero(numbers == TOTAL))
-        self.looked_up += len(rows)
-        if self.looked_up >= self.next_sieve:  # what it has learnt need not be looked up again
-            buckets = _buckets(_index().sketches[~self.learnt[_index().numbers]])
-            self.worth_a_look[:] = False
-            self.worth_a_look[np.concatenate([buckets - 1, buckets, buckets + 1])] = True
-            self.next_sieve *= 2
+    def match_strangers(self) -> None:
+        """This can take a second, so it is left until the end."""
+        if self.strangers <= self.count * MISSED or not len(self.sample):
+            self.matches = Matches(has_no_tests=self.strangers <= self.count * MISSED)
+            return
+        numbers, is_sure = nearest.matches(self.sample)
+        sure, unsure = numbers[is_sure] >= FIRST_TEST, numbers[~is_sure] >= FIRST_TEST
+        distinct = len(np.unique(numbers[is_sure & (numbers >= FIRST_TEST)]))
+        has_tests = distinct > 2 + MISMATCHED * len(sure) or (distinct and sure.mean() > 0.5)
+        expected = TEST_SHARE * len(unsure)
+        leans_to_tests = unsure.sum() > expected + 4 * expected**0.5
+        is_matched = is_sure.mean() >= MOSTLY_MATCHED
+        is_shown = (is_matched and not leans_to_tests) or self.foreign == self.strangers
+        total = min(len(self.places), FIRST_TEST)
+        self.matches = Matches(
+            digits=total if is_matched else 0,
+            tests=min(round(total * sure.mean()), UNKNOWN - FIRST_TEST)
+            if has_tests and is_matched
+            else 0,
+            has_no_tests=bool(is_shown and not has_tests),
+        )
+
+    def share_learnt(self, identity: Identity) -> float:
+        learnt = self.learnt[identity.numbers]
+        for row in (identity.numbers == UNKNOWN).nonzero()[0]:
+            learnt[row] = identity.keys[row] in self.others or identity.places[row] in self.places
+        return float(learnt.mean())
 
     def known(self) -> int:
         """How many of MNIST's images it has learnt from."""
-        return int(np.count_nonzero(self.learnt[:TOTAL])) if self._surely_learnt(0) else 0
+        exact = int(np.count_nonzero(self.learnt)) if self._surely_learnt(0) else 0
+        return max(exact, self.matches.digits)
 
     def distinct(self) -> int:
-        return self.known() or len(self.hashes) or FIRST_TEST
+        return self.known() or min(len(self.others), len(self.places))
 
     def tests_learnt(self) -> int:
-        return self._surely_learnt(FIRST_TEST)
+        return max(self._surely_learnt(FIRST_TEST), self.matches.tests, len(self.other_tests))
+
+    def tests_unlearnt(self) -> bool:
+        """Whether the test images are shown to be unlearnt, as a test score needs."""
+        return self.matches.has_no_tests and not self.has_gaps and not self.tests_learnt()
 
     def _surely_learnt(self, first: int) -> int:
-        self.catch_up()
-        if not self.looked_up:
+        if self.count == self.strangers:
             return 0
-        count = int(np.count_nonzero((self.learnt & _index().unmistakable)[first:]))
+        count = int(np.count_nonzero((self.learnt & mnist_index.unmistakable())[first:]))
         return count if count > self.strangers * BY_CHANCE else 0
-
-    def numbers(self, inputs: Tensor) -> np.ndarray:
-        """Each image's number in MNIST, or TOTAL if it is not there."""
-        if (images := _images(inputs)) is None:
-            return np.full(len(inputs), TOTAL)
-        numbers = _look_up(_sketches(images[:, ROWS]))
-        if not self.scaling and (known := _index().unmistakable[numbers]).any():
-            self.scaling = _scaling(images[known][:64], numbers[known][:64])
-        return numbers
-
-    def are_learnt(self, inputs: Tensor, numbers: np.ndarray) -> bool:
-        """Whether this is a part of the training set, and so no validation."""
-        self.catch_up()
-        if self.hashes:
-            return self.hashes.issuperset(_hashes(inputs))
-        return bool((self.learnt[numbers] & (numbers < FIRST_TEST)).mean() > 0.9)
 
 
 def pixel_range(inputs: Tensor) -> tuple[float, float] | None:
@@ -107,86 +198,3 @@ def pixel_range(inputs: Tensor) -> tuple[float, float] | None:
     if inputs.numel() < len(inputs) * SIDE * SIDE or (inputs == inputs.min()).float().mean() < 0.2:
         return None
     return inputs.min().item(), inputs.max().item()
-
-
-def labels_of(numbers: np.ndarray) -> Tensor:
-    return _index().labels[numbers]
-
-
-class _Index(NamedTuple):
-    sketches: np.ndarray  # sorted by their first column
-    borders: np.ndarray  # halfway between neighbours in that column
-    numbers: np.ndarray
-    labels: Tensor  # by number
-    unmistakable: np.ndarray  # by number, and False for TOTAL
-
-
-def _images(inputs: Tensor) -> np.ndarray | None:
-    """(B, 28, 28), if these have the size of MNIST's images, with or without padding."""
-    size = inputs.numel() // inputs.shape[0]
-    if size not in (SIDE * SIDE, PADDED * PADDED):
-        return None
-    values = (inputs if inputs.dtype is torch.float32 else inputs.float()).numpy(force=True)
-    if size == PADDED * PADDED:
-        return values.reshape(-1, PADDED, PADDED)[:, 2:-2, 2:-2]
-    return values.reshape(-1, SIDE, SIDE)
-
-
-@functools.cache
-def _directions() -> Tensor:
-    """Each sums to 0, so that adding a number to every pixel has no effect."""
-    directions = np.random.default_rng(0).normal(size=(3 * SIDE, SKETCH_SIZE))
-    return torch.from_numpy(directions - directions.mean(axis=0)).float().T.contiguous()
-
-
-def _sketches(rows: np.ndarray) -> np.ndarray:
-    # NumPy's matrix product would start threads of its own, beside the training's.
-    with torch.autocast("cpu", enabled=False):
-        lengths = _directions() @ torch.from_numpy(rows).flatten(1).float().T  # (8, N)
-    return (lengths * (lengths * lengths).sum(dim=0).rsqrt()).nan_to_num(0, 0, 0).numpy().T
-
-
-def _buckets(sketches: np.ndarray) -> np.ndarray:
-    return ((sketches[:, 0] + 1) * (BUCKETS / 2)).astype(int)
-
-
-@functools.cache
-def _index() -> _Index:
-    images, labels = zip(mnist.load("train"), mnist.load("test"), strict=True)
-    sketches = np.concatenate([_sketches(part[:, 0, ROWS].numpy()) for part in images])
-    numbers = sketches[:, 0].argsort()
-    keys = sketches[numbers, 0]
-    rows = np.concatenate([part[:, 0, ROWS].flatten(1).numpy() for part in images])
-    greys = 1 + np.count_nonzero(np.diff(np.sort(rows.astype(np.int16))), axis=1)
-    unmistakable = np.append(greys >= MIN_GREYS, False)
-    alike = np.linalg.norm(np.diff(sketches[numbers], axis=0), axis=1) < 2 * TOLERANCE
-    unmistakable[numbers[1:][alike]] = unmistakable[numbers[:-1][alike]] = False
-    borders = (keys[1:] + keys[:-1]) / 2
-    return _Index(sketches[numbers], borders, numbers, torch.cat(labels), unmistakable)
-
-
-def _look_up(sketches: np.ndarray) -> np.ndarray:
-    index = _index()
-    nearest = index.borders.searchsorted(sketches[:, 0])
-    numbers, left = np.full(len(sketches), TOTAL), np.arange(len(sketches))
-    for offset in (0, -1, 1, -2, 2):  # rounding can swap neighbours
-        places = (nearest[left] + offset).clip(0, TOTAL - 1)
-        gaps = index.sketches[places] - sketches[left]
-        same = np.einsum("ij,ij->i", gaps, gaps) < TOLERANCE**2
-        numbers[left[same]] = index.numbers[places[same]]
-        if not len(left := left[~same]):
-            break
-    return numbers
-
-
-def _scaling(given: np.ndarray, numbers: np.ndarray) -> Scaling:
-    train, test = mnist.load("train")[0], mnist.load("test")[0]
-    images = [train[n] if n < FIRST_TEST else test[n - FIRST_TEST] for n in numbers.tolist()]
-    pixels = torch.stack(images).numpy() / 255
-    std = float(pixels.std() / given.std(dtype=float))
-    mean = float(pixels.mean() - given.mean(dtype=float) * std)
-    return Scaling(round(mean, 5) + 0, 1 / 255 if round(1 / std, 2) == 255 else round(std, 5))
-
-
-def _hashes(inputs: Tensor) -> list[int]:
-    return [hash(row.tobytes()) for row in inputs.float().numpy(force=True)]

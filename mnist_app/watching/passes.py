@@ -1,54 +1,88 @@
-"""One forward pass of a watched model, and the learner's line that asked for it."""
+"""One forward pass of a watched model, and what its outputs and targets mean."""
 
-import functools
-import sys
-import sysconfig
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mnist_app import paths
-
-Line = tuple[str, int]  # a file, and a line in it
-LIBRARIES = (sysconfig.get_path("stdlib"), str(paths.PACKAGE), str(Path(torch.__file__).parents[1]))
-
-
-def learners_line() -> Line:
-    """The line of theirs that is running now."""
-    frame = sys._getframe(1)
-    while frame.f_back and is_library(frame.f_code.co_filename):
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
+from mnist_app.checkup.lines import Line, learners_line  # noqa: F401  TEMPORARY
+from mnist_app.checkup.loop_rules import OF_CLASSES
+from mnist_app.runs.classifier import SIDE
+from mnist_app.training.outputs import tensors_in
+from mnist_app.watching.deliveries import Delivery, Lap
+from mnist_app.watching.mnist_index import excerpt
 
 
-@functools.cache
-def is_library(file: str) -> bool:
-    return any(map(Path(file).is_relative_to, LIBRARIES)) or file.startswith("<frozen")
-
-
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Pass:
-    inputs: Tensor
-    logits: Tensor  # or whatever else the model gives
+    given: Tensor
+    inputs: Tensor  # the same, or a copy from before `forward` changed it
     line: Line
     training: bool | None  # the mode; None if the learner set the layers' modes one by one
     seen: int  # examples that the model had been trained on by then
+    offered: tuple[Delivery, ...]  # batches that DataLoaders had just served
+    shaken: str  # a random transform that was applied to its images
+    lap: Lap | None = None  # a DataLoader that was started since the pass before
+    stack: tuple[Line, ...] = ()  # the learner's lines that led to it, if it may be a test
+
+    # Once `forward` has returned
+    outputs: list[Tensor] = field(init=False)
+    logits: Tensor = field(init=False)  # the output that the loss judges
+    size: int = 0
     graph: Callable[[], object] | None = None  # gives None once `backward` cannot reach it
+
+    # Once a loss or a comparison has been seen
     targets: Tensor | None = None
-    loss: Tensor | None = None  # for one example, on average
+    loss: float | None = None  # for one example, on average
     criterion: str = ""  # the loss function's name
+    loss_line: Line | None = None  # in the first batches
+    is_cut: bool = False  # what that function was given has no gradient
+    is_summed: bool = False  # that function's result, over the batch
+    result: int = 0  # that result's id, if it was computed straight from the logits
+
+    # Once it is known to be training or a test
+    delivery: Delivery | None = None
+    excerpt: np.ndarray = field(init=False)
+    value: float | None = None  # of the whole loss; None if only its inputs were studied
+    is_part: bool = False  # the same `backward` went through another model
+    is_fed: bool = False  # its inputs were computed by another model
+    is_learnt: bool = False  # a step followed
+    is_sampled: bool = False
+    step: int = 0  # steps before it
+    rate: float = 0
+
+    @property
+    def judged_at(self) -> Line:
+        return self.loss_line or self.line
+
+    @property
+    def has_images(self) -> bool:
+        return self.inputs.numel() >= self.size * SIDE * SIDE
+
+    def trace(self) -> None:
+        """Note what will tell where its examples came from, before the script can change them."""
+        self.excerpt = excerpt(self.inputs)
+        for delivery in self.offered:
+            if delivery.gave(self.given, self.targets):
+                self.delivery, self.shaken = delivery, self.shaken or delivery.shaken
+                break
+
+    @property
+    def data(self) -> object:
+        return self.delivery.served.loader.dataset if self.delivery else None
 
     def labels(self) -> Tensor | None:
         """Each example's class, if the targets are classes."""
         targets, logits = self.targets, self.logits
         if targets is None or logits.dim() > 2:
             return None
-        if targets.numel() == len(logits):
+        if targets.dtype is torch.long and targets.dim() == 1:
+            return targets
+        if targets.numel() == self.size:
             if not targets.is_floating_point() or ((targets == 0) | (targets == 1)).all():
                 return targets.flatten().long()
         elif targets.shape == logits.shape and ((targets.sum(dim=1) - 1).abs() < 1e-3).all():
@@ -60,26 +94,28 @@ def guesses(logits: Tensor, criterion: str) -> Tensor:
     """A single output chooses between two classes. It is a logit, or else a probability."""
     if logits.numel() > len(logits):
         return logits.argmax(dim=1)
-    return (
-        logits.flatten() > (0.5 if criterion in ("binary_cross_entropy", "mse_loss") else 0)
-    ).long()
+    is_logit = criterion in ("", "binary_cross_entropy_with_logits")
+    return (logits.flatten() > (0 if is_logit else 0.5)).long()
 
 
 def loss_of(logits: Tensor, labels: Tensor, criterion: str) -> float:
     """For a test that only counts right answers: what the training's loss function would give."""
     logits = logits.float()
     if logits.numel() == len(logits):
-        function = getattr(F, criterion or "binary_cross_entropy_with_logits")
-        return function(logits.flatten(), labels.float()).item()
-    if criterion in ("", "cross_entropy", "nll_loss"):
-        return getattr(F, criterion or "cross_entropy")(logits, labels).item()
-    return getattr(F, criterion)(logits, F.one_hot(labels, logits.shape[1]).float()).item()
+        logits, targets = logits.flatten(), labels.float()
+    elif criterion in ("", *OF_CLASSES):  # log-probabilities give the same in both
+        return F.cross_entropy(logits, labels).item()
+    else:
+        targets = F.one_hot(labels, logits.shape[1]).float()
+    if criterion in ("", "binary_cross_entropy") and (logits.min() < 0 or logits.max() > 1):
+        criterion = "binary_cross_entropy_with_logits"  # the sigmoid is outside the model
+    return getattr(F, criterion or "binary_cross_entropy")(logits.nan_to_num(), targets).item()
 
 
-def first_tensor(value: Any) -> Tensor | None:
-    if isinstance(value, Tensor):
-        return value
-    values = value.values() if isinstance(value, dict) else value
-    if isinstance(value, dict | list | tuple):
-        return next((one for one in values if isinstance(one, Tensor) and one.dim()), None)
-    return None
+def first_tensor(value: Any) -> Tensor | None:  # TEMPORARY
+    return next(iter(batches_in(value)), None)
+
+
+def batches_in(value: Any) -> list[Tensor]:
+    """The tensors among a model's inputs or outputs, without single numbers."""
+    return [tensor for tensor in tensors_in(value) if tensor.dim()]

@@ -1,5 +1,8 @@
 """A copy of a watched model. Every pass of ours goes through it, and none through the model."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -8,48 +11,62 @@ from torch import Tensor, nn
 from mnist_app.adopting import live
 from mnist_app.training.health import Health, evaluating
 from mnist_app.training.recorder import Call, Recorder
-from mnist_app.watching.passes import Pass, first_tensor, guesses
+from mnist_app.watching.passes import Pass, batches_in, guesses
 
 IMAGES = 128
 MAX_VITALS = 40
 GRID = 48  # cells along each side of the decision boundary's picture
 MAX_DOTS = 400
-
-
-def twin_of(model: nn.Module) -> nn.Module:
-    twin = live.copy_of(model)
-    for layer in twin.modules():  # the learner's hooks may keep what they see
-        layer._forward_hooks.clear()
-        for key, hook in list(layer._forward_pre_hooks.items()):
-            if not type(hook).__module__.startswith("torch"):  # pruning needs its own
-                del layer._forward_pre_hooks[key]
-    return twin
+LAYERS = ("linear", "conv2d", "matmul", "mm")
 
 
 class Twin:
     def __init__(self, model: nn.Module, first: Pass):
-        self.module, self.inputs = twin_of(model), first.inputs[:IMAGES].detach().clone()
+        self.module = live.copy_of(model, with_hooks=False)
+        self.inputs, labels = first.inputs[:IMAGES].detach().clone(), first.labels()
+        self.labels = None if labels is None else labels[:IMAGES].clone()
+        self.place = next(n for n, one in enumerate(first.outputs) if one is first.logits)
+        self.ink: float | None = None  # the high pixels, as its first layer gets them
         self.health: Health | None = None
         self.modal = ""  # what it has that acts differently in training and in evaluation
         self.dots: list[list[float]] = []  # x, y and class, if there are two features
         try:
-            with evaluating(self.module), Recorder(self.module, self._note_mode):
-                self.module(self.inputs.clone())
-            self.health = Health(self.module, self.inputs)
+            with self._quietly():
+                with evaluating(self.module), Recorder(self.module, self._note):
+                    self.module(self.inputs.clone())
+                self.health = Health(self.module, self.inputs)
         except Exception:  # it needs more than one input, say; its curves can still be drawn
             self.health = None
 
-    def _note_mode(self, call: Call) -> None:
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        with live.same_random_state(self.module), warnings.catch_warnings(action="ignore"):
+            yield
+
+    def _note(self, call: Call) -> None:
+        if call.weights and self.ink is None:
+            values = call.tensors[0].flatten().float()
+            is_bright = (values > values.max() / 2).float().mean() > 0.02  # not a few outliers
+            self.ink = values.max().item() if is_bright and call.name in LAYERS else 0
         if "dropout" in call.name and call.kwargs.get("p") and not call.kwargs.get("training"):
             self.modal = "dropout"
         elif call.name == "batch_norm" and call.args[1] is not None:
             is_frozen = call.weights and not call.weights[0].requires_grad
             self.modal = self.modal if is_frozen else "batch norm"
 
-    def before_step(self, model: nn.Module) -> None:
+    def outputs(self, inputs: Tensor | None = None) -> Tensor | None:
+        """What the loss would judge. None if the model needs more than these inputs."""
+        if not self.health:
+            return None
+        with self._quietly(), evaluating(self.module):
+            returned = self.module((self.inputs if inputs is None else inputs).clone())
+        return batches_in(returned)[self.place]
+
+    def before_step(self, model: nn.Module, scale: float) -> None:
+        """`scale` is what a GradScaler has multiplied the gradients by."""
         self.follow(model)
         for ours, theirs in zip(self.module.parameters(), model.parameters(), strict=True):
-            ours.grad = None if theirs.grad is None else theirs.grad.detach().to_dense().clone()
+            ours.grad = None if theirs.grad is None else theirs.grad.detach().to_dense() / scale
         if self.health:
             self.health.before_step()
 
@@ -57,7 +74,8 @@ class Twin:
         """Until the length of an epoch is known, the vitals count examples."""
         self.follow(model)
         if self.health:
-            self.health.after_step(seen)
+            with self._quietly():
+                self.health.after_step(seen)
             for layer in self.health.layers:
                 if len(layer.vitals) > MAX_VITALS:
                     layer.vitals = layer.vitals[::2]
@@ -73,9 +91,11 @@ class Twin:
     def follow(self, model: nn.Module) -> None:
         self.module.load_state_dict(model.state_dict())
 
-    def add_dots(self, inputs: Tensor, labels: Tensor) -> None:
-        if inputs.shape[1:] == (2,) and len(self.dots) < MAX_DOTS:
-            rows = torch.cat([inputs.detach().float(), labels[:, None].float()], dim=1)
+    def add_dots(self, batch: Pass) -> None:
+        if batch.inputs.shape[1:] != (2,) or len(self.dots) >= MAX_DOTS:
+            return
+        if (labels := batch.labels()) is not None:
+            rows = torch.cat([batch.inputs.detach().float(), labels[:, None].float()], dim=1)
             self.dots += rows[:: 1 + len(rows) // MAX_DOTS].tolist()
 
     def boundary(self, criterion: str) -> dict[str, Any] | None:
@@ -86,8 +106,7 @@ class Twin:
         low, high = low - (high - low) / 10, high + (high - low) / 10
         steps = (torch.arange(GRID) + 0.5) / GRID
         grid = low + (high - low) * torch.cartesian_prod(steps, steps)
-        with evaluating(self.module):
-            logits = first_tensor(self.module(grid.to(self.inputs)))
+        logits = self.outputs(grid.to(self.inputs))
         assert logits is not None
         cells = guesses(logits, criterion).view(GRID, GRID).tolist()  # [x][y]
         return {"low": low.tolist(), "high": high.tolist(), "cells": cells, "dots": self.dots}

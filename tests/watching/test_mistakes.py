@@ -12,8 +12,7 @@ def watched(loop, model, only=True):
     """Each finding's kind and line: those made while the loop ran, and all of them."""
 
     def found():
-        findings = (f for one in hooks.loops.values() for f in one.mistakes.found.values())
-        return [(finding.kind, finding.line) for finding in findings]
+        return [(finding.kind, finding.line) for finding in hooks.findings]
 
     hooks = Hooks(model if only else None, news=lambda loop: None)
     hooks.attach()
@@ -24,7 +23,7 @@ def watched(loop, model, only=True):
         hooks.finish(is_complete=True)
     if hooks.fault:
         raise hooks.fault
-    assert hooks.loops[model].batches > 5
+    assert hooks.loops[id(model)].batches > 5
     return early, found()
 
 

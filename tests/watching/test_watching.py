@@ -13,8 +13,9 @@ import mnist_app
 from mnist_app.errors import UserError
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
-from mnist_app.watching import history, hooks
+from mnist_app.watching import history
 from mnist_app.watching.loop import Loop
+from mnist_app.watching.passes import Pass
 from tests.watching import loops
 from tests.watching.loops import Net, digits, evaluate, train
 
@@ -56,9 +57,7 @@ def test_the_result_is_a_run_that_answers_as_the_model_does():
     assert run.arguments == {"hidden": "20", "dropout": "0.25"}
     assert (run.wiring.mean, run.wiring.std) == (0.1307, 0.3081)
     assert run.test_accuracy == pytest.approx(correct / 10_000, abs=3e-4)
-    assert [(point.epoch, point.accuracy) for point in run.curves.validation] == [
-        (2, correct / 10_000)
-    ]
+    assert [(point.epoch, point.accuracy) for point in run.curves.test] == [(2, correct / 10_000)]
     assert (run.validation_accuracy, run.calibrated) == (None, False)
     assert wording.training(run) == "own loop, 120 steps, sgd 0.1, batch 16"
     assert [layer.name for layer in run.health if layer.moved] == ["first", "last"]
@@ -124,7 +123,7 @@ def test_a_fault_of_ours_does_not_end_the_training(monkeypatch, capsys):
 
 def test_a_model_that_its_source_does_not_make_gets_findings_and_the_reason(capsys):
     model = Net()
-    model.dropout = nn.Sequential(nn.Tanh(), model.dropout)
+    model.dropout = type("Own", (nn.Tanh,), {})()
     with watch(model) as watched:
         loops.zero_grad_forgotten(model)
     assert (watched.run, len(watched.findings)) == (None, 1)
@@ -159,7 +158,7 @@ def test_memory_stays_flat(monkeypatch):
 
     def alive():
         gc.collect()
-        kinds = (torch.Tensor, history.Stretch, hooks.Pass)
+        kinds = (torch.Tensor, history.Stretch, Pass)
         return sum(type(one) in kinds for one in gc.get_objects())
 
     def test():

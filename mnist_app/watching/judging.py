@@ -1,0 +1,85 @@
+"""Learn a pass's targets from the loss that judges it, or from `guesses == labels`."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mnist_app.checkup.lines import learners_line
+from mnist_app.watching import graphs
+from mnist_app.watching.loop import Loop
+from mnist_app.watching.passes import Pass, guesses
+
+# What each loss function of `F` calls in the end. A script may hold its own name for the one in
+# `F`, from before the watch began, but not for these.
+LOSSES = {
+    "cross_entropy": (torch._C._nn, "cross_entropy_loss"),
+    "nll_loss": (torch._C._nn, "nll_loss_nd"),
+    "mse_loss": (torch._C._nn, "mse_loss"),
+    "l1_loss": (torch._C._nn, "l1_loss"),
+    "smooth_l1_loss": (torch._C._nn, "smooth_l1_loss"),
+    "binary_cross_entropy": (torch._C._nn, "binary_cross_entropy"),
+    "binary_cross_entropy_with_logits": (torch, "binary_cross_entropy_with_logits"),
+}
+SUM = 2  # as those functions number the reductions
+
+
+def note_loss(loop: Loop, name: str, loss: Tensor, args: Any) -> None:
+    given, targets, batch = args[0], args[1], loop.open[-1]
+    address = given.data_ptr()
+    is_direct = address == batch.logits.data_ptr()
+    if not is_direct:  # it may judge an earlier pass, or another of the outputs
+        for one in loop.open:
+            for place, output in enumerate(one.outputs):
+                if output.data_ptr() == address and one.loss is None:
+                    batch, is_direct, one.logits, loop.output = one, True, output, place
+    if batch.loss is not None or (targets.numel() > 1 and targets.shape[0] != batch.size):
+        return
+    batch.targets = targets.detach() if targets.requires_grad else targets
+    batch.criterion, batch.loss = name, (loss.mean() if loss.dim() else loss).item()
+    if next(one for one in args[2:] if type(one) is int) == SUM:
+        batch.loss, batch.is_summed = batch.loss / batch.size, True
+    if is_direct and given.grad_fn is not None:
+        batch.result = id(loss)
+    if loop.is_early or not batch.graph:
+        batch.loss_line, batch.is_cut = learners_line(), given.grad_fn is None
+    if loop.is_early and batch.graph:
+        loop.mistakes.loss(name, given.detach(), batch.judged_at)
+    if batch.loss_line and _pairs_all_with_all(given, targets):
+        loop.mistakes.loss_shape(batch.size, batch.judged_at)
+
+
+def _pairs_all_with_all(given: Tensor, targets: Tensor) -> bool:
+    """PyTorch has broadcast them already: a stride of 0 repeats one down, and the other across."""
+    if given.dim() != 2 or not given.shape[0] == given.shape[1] > 1:
+        return False
+    repeats = {tuple(stride == 0 for stride in side.stride()) for side in (given, targets)}
+    return repeats == {(True, False), (False, True)}
+
+
+def check_formula(loop: Loop, batch: Pass, loss: Tensor) -> None:
+    """For a loss that the learner wrote out, such as `((outputs - targets) ** 2).mean()`."""
+    is_one_each = batch.logits.numel() == batch.size > 1
+    if is_one_each and not batch.criterion and graphs.subtracts_all_pairs(loss, batch.size):
+        loop.mistakes.loss_shape(batch.size, learners_line())
+
+
+def note_comparison(loop: Loop, batch: Pass, result: Any, sides: tuple[Tensor, Tensor]) -> None:
+    size = batch.size
+    if not isinstance(result, Tensor) or not sides[0].numel() == sides[1].numel() == size:
+        return
+    is_square = result.numel() > size
+    if batch.logits.dim() > 2 or (batch.targets is not None and not is_square):
+        return
+    guessed = guesses(batch.logits, loop.criterion).cpu()
+    first, second = (side.detach().flatten().long().cpu() for side in sides)
+    if not (torch.equal(first, guessed) or torch.equal(second, guessed)):
+        return
+    labels = second if torch.equal(first, guessed) else first
+    if is_square:
+        # A confusion matrix compares with each class, and a contrastive loss compares all pairs.
+        if torch.equal(first, second) or torch.equal(labels, torch.arange(size)):
+            return
+        loop.mistakes.accuracy_shape(size, learners_line())
+    if batch.targets is None:
+        batch.targets, batch.loss_line = labels.to(batch.logits.device), learners_line()
