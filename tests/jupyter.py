@@ -1,4 +1,4 @@
-"""A real JupyterLab with an example notebook, for a test and a benchmark."""
+"""A real JupyterLab with an example notebook, and a kernel with no browser."""
 
 import contextlib
 import os
@@ -6,6 +6,10 @@ import secrets
 import shutil
 import subprocess
 import sys
+from unittest.mock import patch
+
+import nbclient
+import nbformat
 
 from tests.support import ROOT, free_port
 
@@ -13,9 +17,9 @@ PATIENCE = 180_000  # milliseconds; a kernel on a busy machine imports PyTorch s
 
 
 @contextlib.contextmanager
-def jupyterlab(folder):
+def jupyterlab(folder, example="cnn"):
     """Serve on loopback, with nothing of the user's own settings. Yields the notebook's address."""
-    shutil.copy(ROOT / "examples/cnn.ipynb", f"{folder}/notebook.ipynb")
+    shutil.copy(ROOT / f"examples/{example}.ipynb", f"{folder}/notebook.ipynb")
     port, token = free_port(), secrets.token_hex()
     options = [
         "--no-browser",
@@ -43,6 +47,29 @@ def jupyterlab(folder):
         finally:
             process.terminate()
             process.communicate(timeout=60)
+
+
+def execute(notebook, folder):
+    """Run it as nbconvert does. Returns the outputs of each code cell."""
+    with patch.dict(os.environ, PYTHONPATH=str(ROOT), IPYTHONDIR=str(folder)):
+        nbclient.execute(notebook, cwd=folder, timeout=600)
+    return [cell["outputs"] for cell in notebook.cells if cell["cell_type"] == "code"]
+
+
+def pictures(outputs):
+    """The title of each figure that a saved notebook holds as a PNG."""
+    shown = [output["data"] for output in outputs if "image/png" in output.get("data", {})]
+    return [title for data in shown for title in "".join(data["text/plain"]).splitlines()]
+
+
+def save(page, folder):
+    """Press Ctrl+S. Returns the outputs of each code cell in the file."""
+    with page.expect_response(
+        lambda reply: reply.request.method == "PUT" and "contents" in reply.url
+    ):
+        page.keyboard.press("Control+s")
+    cells = nbformat.read(f"{folder}/notebook.ipynb", 4).cells
+    return [cell["outputs"] for cell in cells if cell["cell_type"] == "code"]
 
 
 def open_notebook(page, url):

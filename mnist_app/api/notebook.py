@@ -12,7 +12,7 @@ from mnist_app.adopting.scaling import Scaling
 from mnist_app.checkup.examine import Checkup
 from mnist_app.errors import UserError
 from mnist_app.runs.classifier import Predictor
-from mnist_app.ui.cell import in_a_notebook, still
+from mnist_app.ui.cell import in_a_notebook, show
 from mnist_app.watching.pictures import Redrawer, redrawer
 
 
@@ -30,11 +30,9 @@ def check(model: nn.Module, classes: int = 10) -> Checkup:
     result = live.check(model, classes)
     print(result)
     if in_a_notebook():
-        from IPython.display import display
-
         from mnist_app.figures.model import diagram
 
-        display(still(diagram(live.diagram(model, classes))), raw=True)
+        show(diagram(live.diagram(model, classes)))
     return Printed(result.findings, result.wiring)
 
 

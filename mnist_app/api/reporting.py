@@ -1,7 +1,7 @@
 """`mnist_app.report(...)`: the figures and tables that an assignment asks for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,10 +11,12 @@ from torch import nn
 from mnist_app.adopting import their_data
 from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
+from mnist_app.figures.data import SHOWN
 from mnist_app.figures.report import Part, Report, collect, make, of_data
-from mnist_app.figures.subjects import Subject, of_model, of_run
+from mnist_app.figures.stills import pictures
+from mnist_app.figures.subjects import Subject, of_model, of_run, unsaved
 from mnist_app.runs.shelf import Shelf
-from mnist_app.ui.cell import in_a_notebook, still
+from mnist_app.ui.cell import in_a_notebook, show
 from mnist_app.ui.watching import Watch
 
 DRAWN = ("counts", "confusion", "outputs")  # tables whose figure shows the same numbers
@@ -52,13 +54,23 @@ def _subject(one: object, dataset: Dataset | None, alone: bool) -> Subject:
     if isinstance(one, nn.Module):
         return of_model(one, dataset)
     if isinstance(one, Watch):
-        one = one.run
+        return _watched(one, alone)
     if not isinstance(one, str):
         raise UserError(f"Give a model, a watch or a run's name, not {one!r:.60}.")
     subject = of_run(Shelf().find(one), alone)
     if dataset and dataset.sources.keys() != subject.run.data.keys():
         raise UserError(f"{one} is reported on the data that it learnt from. Leave `data` out.")
     return subject
+
+
+def _watched(watch: Watch, alone: bool) -> Subject:
+    seen = next(reversed(watch.seen.values()), None)
+    if not (seen and seen.record):
+        raise UserError("That watch has seen no training. Report it after its `with` block.")
+    subject = Subject(seen.name, unsaved(seen.name, classes=(), **seen.record))
+    if folder := Shelf().with_id(watch.run_id):  # its name may be another run's by now
+        subject = of_run(folder, alone)
+    return replace(subject, seen=pictures(seen, SHOWN, subject.run.classes) if alone else {})
 
 
 def _dataset(data: object) -> Dataset:
@@ -75,7 +87,7 @@ def _show(part: Part) -> None:
 
     name, content = part
     if isinstance(content, Figure):
-        display(still(content), raw=True)
+        show(content)
     elif isinstance(content, str):
         print(content)
     elif name not in DRAWN:

@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from traceback import print_exception
 from types import ModuleType
 from typing import Any
 
@@ -52,7 +53,9 @@ def watch(args: Namespace, arguments: list[str]) -> int:
         trace = error.__traceback__
         while trace and trace.tb_frame.f_code.co_filename in (__file__, notebooks.__file__):
             trace = trace.tb_next
-        sys.excepthook(type(error), error.with_traceback(trace), trace)
+        # Before 3.13, Python's own hook cannot show a line of a notebook's cell.
+        hook: Any = print_exception if sys.excepthook is sys.__excepthook__ else sys.excepthook
+        hook(type(error), error.with_traceback(trace), trace)
         status = 1
 
     if args.json and not watches:

@@ -75,13 +75,13 @@ def given(dataset: Dataset, recipe: Recipe, wiring: Wiring = USUAL_WIRING) -> Fi
     return batch(inputs, names, f"A batch as the model gets it{how}")
 
 
-def batch(inputs: Tensor, labels: Sequence[str], title: str) -> Figure:
+def batch(inputs: Tensor, labels: Sequence[str], title: str, count: int = SHOWN) -> Figure:
     """`inputs` are images, in any shape that `as_images` knows."""
-    tiles = as_images(inputs[:SHOWN])
+    tiles = as_images(inputs[:count])
     assert tiles is not None
     low, high = float(inputs.min()), float(inputs.max())
     figure = sheet(title, 1.1 + 0.85 * math.ceil(len(tiles) / COLUMNS))
-    axes, captions = figure.subplots(), [plain(label, 10) for label in labels[:SHOWN]]
+    axes, captions = figure.subplots(), [plain(label, 10) for label in labels[:count]]
     image = mosaic(axes, tiles, COLUMNS, captions, vmin=low, vmax=high)
     if tiles.dim() == 3:
         figure.colorbar(image, label="Pixel value", fraction=0.03, pad=0.02)

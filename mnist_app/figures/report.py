@@ -118,7 +118,7 @@ def _alone(subject: Subject, image: int) -> Iterator[Part]:
     yield from subject.seen.items()
     yield from _history(name, run)
     if not (dataset and predictor and subject.network):
-        yield "result", f"{name} did not become a run, so no figure shows its result or its layers."
+        yield "result", f"{name} is no saved run, so no figure shows its result or its layers."
         return
 
     yield from _result(name, run)

@@ -10,21 +10,37 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from torch import Tensor
 
-from mnist_app.figures.learning import scale_y
+from mnist_app.figures import data
+from mnist_app.figures.learning import by_batch, scale_y
 from mnist_app.figures.paper import BESIDE, COLOURS, mosaic, plain, sheet, style
 from mnist_app.ink.strokes import Strokes
 from mnist_app.reading.result import Reading
-from mnist_app.runs.record import LayerHealth
+from mnist_app.watching.pictures import IN_A_ROW, Seen, in_a_row
 
 MAX_LAYERS = 8  # in a legend
 MAX_BARS = 10
 
 
-def layers(name: str, rates: Sequence[Sequence[float]], health: Sequence[LayerHealth]) -> Figure:
-    """Each of `rates` is an epoch and a learning rate."""
-    figure = sheet(f"Inside {name}, as it learnt", 2.4)
+def of_a_loop(seen: Seen) -> list[Figure]:
+    figures = [by_batch(seen.name, seen.curves), _layers(seen)]
+    return figures + list(pictures(seen, count=IN_A_ROW).values())
+
+
+def pictures(seen: Seen, count: int, classes: Sequence[str] = ()) -> dict[str, Figure]:
+    """What it was given, and what it made of that."""
+    figures = {"boundary": _boundary(seen.name, seen.boundary)} if seen.boundary else {}
+    if seen.batch is not None:
+        names = dict(enumerate(classes))
+        labels = [names.get(label, str(label)) for label in seen.labels]
+        title = f"The first batch, as {seen.name} got it"
+        figures["batch"] = data.batch(seen.batch, labels, title, count)
+    return figures | ({"made": _made(seen)} if seen.made else {})
+
+
+def _layers(seen: Seen) -> Figure:
+    figure, health = sheet(f"Inside {seen.name}, as it learnt", 2.2), seen.health
     rate, gradient, idle = figure.subplots(1, 3)
-    rate.plot(*np.array(rates).reshape(-1, 2).T)
+    rate.plot(*np.array(seen.rates).reshape(-1, 2).T)
     for number, layer in enumerate(health):
         epochs, gradients, _, shares = np.array(layer.vitals).reshape(-1, 4).T
         gradient.plot(epochs, gradients, markersize=3, **style(number))
@@ -39,7 +55,7 @@ def layers(name: str, rates: Sequence[Sequence[float]], health: Sequence[LayerHe
     return figure
 
 
-def boundary(name: str, found: Mapping[str, Any]) -> Figure:
+def _boundary(name: str, found: Mapping[str, Any]) -> Figure:
     """`found` is what `Twin.boundary` gives."""
     figure, dots = sheet(f"The decision boundary of {name}", 4), np.array(found["dots"])
     axes, (left, bottom), (right, top) = figure.subplots(), found["low"], found["high"]
@@ -54,13 +70,17 @@ def boundary(name: str, found: Mapping[str, Any]) -> Figure:
     return figure
 
 
-def made(title: str, rows: Mapping[str, Tensor]) -> Figure:
-    """Each row is a name, and (N, H, W) images from 0 to 1."""
-    figure = sheet(title, 0.9 + 0.75 * len(rows))
+def _made(seen: Seen) -> Figure:
+    rows = {} if seen.batch is None else {"input": in_a_row(seen.batch)}
+    rows |= {f"step {step:,}": in_a_row(images) for step, images in seen.made.items()}
+    if len({images.shape for images in rows.values()}) > 1:  # it enlarges them, say
+        del rows["input"]
+    source = "fixed noise" if seen.batch is None else "fixed images"
+    figure = sheet(f"What {seen.name} made of {source}", 0.8 + 0.72 * len(rows))
     axes, tiles = figure.subplots(), [*rows.values()]
     mosaic(axes, torch.cat(tiles), len(tiles[0]), vmin=0, vmax=1)
     axes.set_yticks(range(len(rows)), rows)
-    axes.set(xlabel="Each column has the same input throughout", ylabel="Image")
+    axes.set(xlabel="Each column keeps its input", ylabel="As it learnt")
     return figure
 
 

@@ -13,9 +13,12 @@ def in_a_notebook() -> bool:
     return bool(ipython) and hasattr(ipython.get_ipython(), "kernel")
 
 
-def still(*figures: "Figure") -> dict[str, str]:
-    """For `display(..., raw=True)`: one PNG, which every viewer of notebooks can show."""
+def show(*figures: "Figure", over: Any = None) -> None:
+    """As one PNG, which every viewer of notebooks can show. It may go `over` an earlier output."""
+    from IPython.display import display
+
     from mnist_app.figures.paper import png
 
-    picture = base64.b64encode(png(*figures)).decode()
-    return {"image/png": picture, "text/plain": "\n".join(one.get_suptitle() for one in figures)}
+    titles = "\n".join(figure.get_suptitle() for figure in figures)
+    data = {"image/png": base64.b64encode(png(*figures)).decode(), "text/plain": titles}
+    (over.update if over else display)(data, metadata={"image/png": {"alt": titles}}, raw=True)

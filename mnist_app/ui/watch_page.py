@@ -4,10 +4,17 @@ import json
 import secrets
 import threading
 import webbrowser
+from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+import torch
+from torch import Tensor
+
 from mnist_app import web
+from mnist_app.data.examples import to_bytes
+from mnist_app.training.figures import data_url
+from mnist_app.watching.pictures import Seen, in_a_row
 
 LAST_LOOK_SECONDS = 3  # that the script waits for the page to fetch its final curves
 HTML = f"""<!doctype html>
@@ -47,9 +54,44 @@ class Page:
         threading.Thread(target=self.server.serve_forever, daemon=True).start()
         threading.Thread(target=webbrowser.open, args=[self.url], daemon=True).start()
 
-    def show(self, value: dict[str, Any]) -> None:
-        self.value = value
-        if value.get("done"):
-            self.has_seen_all.wait(LAST_LOOK_SECONDS)
-            self.server.shutdown()
-            self.server.server_close()
+    def show(self, models: Sequence[Seen], warnings: list[str]) -> None:
+        self.value = value_of(models, warnings)
+
+    def end(self, models: Sequence[Seen], warnings: list[str], summary: str) -> None:
+        self.value = value_of(models, warnings) | {"summary": summary, "done": True}
+        self.has_seen_all.wait(LAST_LOOK_SECONDS)
+        self.server.shutdown()
+        self.server.server_close()
+
+
+def value_of(models: Sequence[Seen], warnings: list[str]) -> dict[str, Any]:
+    """As `web/watch/watch.js` has it. The details are the last model's, or a generator's."""
+    if not models:
+        return {"warnings": warnings}
+    runs: dict[str, Any] = {}
+    for seen in models:
+        runs[f"{seen.name} ({len(runs) + 1})" if seen.name in runs else seen.name] = vars(
+            seen.curves
+        )
+    main = next((seen for seen in reversed(models) if seen.made), models[-1])
+    last, strips = main.curves.training[-1], {}
+    if main.batch is not None:
+        span = f"from {main.batch.min():.3g} to {main.batch.max():.3g}"
+        strips[f"The first batch, {span}"] = _strip(main.batch)
+    if main.made:
+        source = "fixed noise" if main.batch is None else "those"
+        strips[f"What it makes of {source}"] = _strip(main.made[main.steps])
+    status = f"Step {main.steps:,} · loss {last.loss:.3g}"
+    return {
+        "status": status if last.accuracy is None else f"{status} · {last.accuracy:.1%} right",
+        "runs": runs,
+        "rates": main.rates,
+        "layers": [{"name": layer.name, "vitals": layer.vitals} for layer in main.health],
+        "boundary": main.boundary,
+        "strips": strips,
+        "warnings": warnings,
+    }
+
+
+def _strip(batch: Tensor) -> str:
+    return data_url(to_bytes(torch.cat([*in_a_row(batch)], dim=1)))

@@ -1,30 +1,37 @@
 """A watch from start to finish: hook on, show what happens, hook off, and save."""
 
 import sys
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import replace
 from types import TracebackType
-from typing import Any, Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import torch
 from torch import nn
 
 from mnist_app.adopting import live
+from mnist_app.checkup.lines import learners_line
+from mnist_app.findings import Finding
+from mnist_app.runs import store
 from mnist_app.runs.shelf import NAME, Shelf
+from mnist_app.ui.cell import in_a_notebook
 from mnist_app.watching.hooks import Hooks
-from mnist_app.watching.keeping import Result, keep
+from mnist_app.watching.keeping import Result, keep, uninterrupted
 from mnist_app.watching.loop import Loop
-from mnist_app.watching.mistakes import Finding
-from mnist_app.watching.passes import learners_line
+from mnist_app.watching.pictures import Seen, look
 
-NOTHING = "Nothing was trained: no `backward` reached the model."
+SPED_UP = "Loading was sped up, with the same batches, so the loop would take longer on its own."
 
 
 class Screen(Protocol):
-    def show(self, value: dict[str, Any]) -> None: ...
+    def show(self, models: Sequence[Seen], warnings: list[str]) -> None: ...
+    def end(self, models: Sequence[Seen], warnings: list[str], summary: str) -> None: ...
 
 
 class Watch:
     """With no model, it follows every one that is trained."""
+
+    command: ClassVar["Watch | None"] = None  # `mnist-app watch`, whose script may hold others
 
     def __init__(self, model: nn.Module | None, name: str | None, show: bool, script: str = ""):
         if name is not None and not NAME.fullmatch(name):
@@ -32,6 +39,8 @@ class Watch:
         self.model, self.name, self.show = model, name, show
         self.script = script or learners_line()[0]
         self.results: list[Result] = []
+        self.run_id = ""
+        self.seen: dict[Loop, Seen] = {}
         self.hooks = Hooks(model, self._news)
 
     @property
@@ -41,18 +50,21 @@ class Watch:
 
     @property
     def findings(self) -> list[Finding]:
-        return [one for loop in self.loops for one in loop.mistakes.found.values()]
-
-    @property
-    def loops(self) -> list[Loop]:
-        return [loop for loop in self.hooks.loops.values() if loop.was_trained]
+        return self.hooks.findings
 
     def __enter__(self) -> Self:
-        self.hooks, self.results = Hooks(self.model, self._news), []
+        self.hooks, self.results, self.seen = Hooks(self.model, self._news), [], {}
+        self.run_id = ""
         self.said: set[str] = set()
         self.screen: Screen | None = None
-        if self.show:
+        self.outer = Watch.command
+        if self.outer:  # it steps aside, or each model would be saved twice
+            self.outer._stop(ending=None)
+            self.screen = self.outer.screen
+        elif self.show:
             self.hooks.guarded(self._open)()
+        if self.model is None:
+            Watch.command = self
         self.hooks.attach()
         return self
 
@@ -64,80 +76,80 @@ class Watch:
             ending = "It was stopped."
         elif error and not (isinstance(error, SystemExit) and not error.code):
             ending = f"It ended early, with {type(error).__name__}."
-        with live.same_random_state(), torch.enable_grad():
-            self.hooks.finish(is_complete=not ending)
-            self.hooks.guarded(self._finish)(ending)
-        if fault := self.hooks.fault:
-            note = (
-                f"The watching ended early, and saved nothing; training was not affected: {fault!r}"
-            )
-            self.results.append(Result(note, findings=self.findings, notes=[note]))
-            self._say(note)
-            with suppress(Exception):  # the screen may be what failed
-                self._show_end({})
-        for loop in self.hooks.loops.values():
-            loop.release()
+        Watch.command = self.outer
+        with uninterrupted():
+            self._stop(ending)
+            if not self.results:
+                self._note(self.hooks.why_nothing())
+            if self.outer:
+                self.outer._go_on_after(self)
+        if self.screen and not self.outer:
+            self._close(self.screen)
 
     def _open(self) -> None:
-        ipython: Any = sys.modules.get("IPython")
         with live.same_random_state():
-            if ipython and hasattr(ipython.get_ipython(), "kernel"):
+            if in_a_notebook():
                 from mnist_app.ui.watch_widget import Widget
 
                 self.screen = Widget()
-                ipython.display.display(self.screen)
             else:
                 from mnist_app.ui.watch_page import Page
 
                 self.screen = Page()
                 self._say(f"Watch it learn at {self.screen.url}")
 
-    def _finish(self, ending: str | None) -> None:
-        self._say(*self.findings)
-        for loop in self.loops:
-            if loop.steps or loop.mistakes.found or self.model is not None:
-                arguments = self.hooks.arguments.get(loop.model, {})
-                result = keep(loop, self.name, self.script, arguments, ending)
-                self.results.append(result)
-                self._say(*(one.message for one in result.diagnoses), *result.notes, result.summary)
-        if not self.results:
-            self.results.append(Result(NOTHING, notes=[NOTHING]))
-            self._say(NOTHING)
-        if self.screen:
-            self._show_end(self._value(self.loops[-1]) if self.loops else {})
-
-    def _show_end(self, value: dict[str, Any]) -> None:
-        if self.screen:
-            diagnoses = [one.message for result in self.results for one in result.diagnoses]
-            warnings = [*map(str, self.findings), *diagnoses]
-            last = {"summary": self.results[-1].summary, "warnings": warnings, "done": True}
-            self.screen.show(value | last)
-
     def _news(self, loop: Loop) -> None:
         self._say(*self.findings)
         if self.screen:
-            self.screen.show(self._value(loop))
+            self.seen[loop] = look(loop, self.seen.get(loop))
+            self.screen.show([*self.seen.values()], [*map(str, self.findings)])
 
-    def _say(self, *messages: object) -> None:
+    def _stop(self, ending: str | None) -> None:
+        with live.same_random_state(), torch.enable_grad():
+            self.hooks.finish(is_complete=not ending)
+            self.hooks.guarded(self._save)(ending)
+        if fault := self.hooks.fault:
+            self._note(
+                f"The watching ended early, and saved nothing; training was not affected: {fault!r}"
+            )
+        self.hooks.release()
+
+    def _save(self, ending: str | None) -> None:
+        self._say(*self.findings)
+        for loop in self.hooks.trained:
+            if loop.steps or loop.findings or self.model is not None:
+                with live.same_random_state(loop.model):
+                    result = keep(loop, self.name, self.script, ending)
+                    self.seen[loop] = replace(look(loop, self.seen.get(loop)), record=loop.record())
+                self.run_id = store.read(Shelf().find(result.run)).id if result.run else ""
+                self._say(*(one.message for one in result.diagnoses))
+                notes = [*result.notes, SPED_UP] if self.hooks.sped_up else result.notes
+                self.results.append(replace(result, notes=notes))
+                self._say(*notes, result.summary, is_warning=False)
+
+    def _go_on_after(self, inner: "Watch") -> None:
+        self.results += inner.results
+        self.seen |= inner.seen
+        self.hooks = Hooks(self.model, self._news)
+        self.hooks.attach()
+
+    def _close(self, screen: Screen) -> None:
+        findings = [str(one) for result in self.results for one in result.findings]
+        diagnoses = [one.message for result in self.results for one in result.diagnoses]
+        try:
+            with live.same_random_state():
+                screen.end([*self.seen.values()], findings + diagnoses, self.results[-1].summary)
+        except Exception as error:  # the run is safe, and so must the rest of their cell be
+            self._say(f"The last picture could not be drawn: {error!r}")
+
+    def _note(self, note: str) -> None:
+        self.results.append(Result(note, findings=self.findings, notes=[note]))
+        self._say(note)
+
+    def _say(self, *messages: object, is_warning: bool = True) -> None:
+        """A script's own output stays its own. A notebook shows standard error in red."""
+        stream = sys.stdout if in_a_notebook() and not is_warning else sys.stderr
         for message in map(str, messages):
             if message not in self.said:
                 self.said.add(message)
-                print(message, file=sys.stderr, flush=True)
-
-    def _value(self, loop: Loop) -> dict[str, Any]:
-        """As `web/watch/watch.js` has it."""
-        curves, size = loop.curves(), loop.epoch_size()
-        runs: dict[str, Any] = {}
-        for one in self.loops:
-            name, its = type(one.model).__name__, curves if one is loop else one.curves()
-            runs[f"{name} ({len(runs) + 1})" if name in runs else name] = vars(its)
-        last = curves.training[-1]
-        status = f"Step {loop.steps:,} · loss {last.loss:.3g}"
-        return {
-            "status": status if last.accuracy is None else f"{status} · {last.accuracy:.1%} right",
-            "runs": runs,
-            "rates": [(one.seen / size, one.rate) for one in loop.history.training if one.rate],
-            "layers": [{"name": layer.name, "vitals": layer.vitals} for layer in loop.health()],
-            "boundary": loop.twin.boundary(loop.criterion),
-            "warnings": [*map(str, self.findings)],
-        }
+                print(message, file=stream, flush=True)

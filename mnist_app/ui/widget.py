@@ -20,7 +20,7 @@ from mnist_app.reading.answer import read_strokes
 from mnist_app.reading.for_pad import for_pad
 from mnist_app.runs.classifier import Predictor
 from mnist_app.training.figures import data_url
-from mnist_app.ui.cell import still
+from mnist_app.ui import cell
 from mnist_app.watching.pictures import Redrawer
 
 
@@ -84,4 +84,4 @@ class Pad(AnyWidget):
             figure = stills.read(strokes, reading, self.current.classes)
         else:
             return
-        self.kept.update(still(figure), raw=True)
+        cell.show(figure, over=self.kept)

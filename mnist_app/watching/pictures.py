@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,11 +13,61 @@ from mnist_app.adopting.scaling import USUAL, Scaling
 from mnist_app.data.dataset import Dataset
 from mnist_app.data.mnist import to_unit
 from mnist_app.runs.classifier import SIDE, Wiring
+from mnist_app.runs.record import Curves, LayerHealth
 from mnist_app.training.outputs import tensors_in
+from mnist_app.watching.loop import Loop
 
 MIN_SIDE = 16  # pixels; anything smaller is more likely a list of features
+IN_A_ROW = 10  # images
 TRIED = 32  # images, to find how an autoencoder's pixels are scaled
 SHAPES = ((1, SIDE, SIDE), (SIDE * SIDE,), (SIDE, SIDE))
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One look at a watched model. The live view and the notebook's picture both show this."""
+
+    name: str
+    steps: int
+    curves: Curves
+    rates: list[tuple[float, float]]  # each is an epoch and a learning rate
+    health: list[LayerHealth]
+    boundary: dict[str, Any] | None
+    batch: Tensor | None  # the first, if it holds images
+    labels: list[int]
+    made: dict[int, Tensor]  # by step: the images that it returned for the first batch's inputs
+    record: dict[str, Any] = field(default_factory=dict)  # as fields of `Run`, once it has ended
+
+
+def look(loop: Loop, earlier: Seen | None) -> Seen:
+    """Only the twin is run, so the learner's model and random numbers stay as they are."""
+    twin, size = loop.twin, loop.epoch_size()
+    has_images = loop.task != "noise" and as_images(twin.inputs[:1]) is not None
+    return Seen(
+        name=type(loop.model).__name__,
+        steps=loop.steps,
+        curves=loop.curves(),
+        rates=[(one.seen / size, one.rate) for one in loop.history.training if one.rate],
+        health=loop.health(),
+        boundary=twin.boundary(loop.criterion),
+        batch=twin.inputs if has_images else None,
+        labels=[] if twin.labels is None else twin.labels.tolist(),
+        made=_made(loop, earlier.made if earlier else {}),
+    )
+
+
+def _made(loop: Loop, earlier: dict[int, Tensor]) -> dict[int, Tensor]:
+    if loop.task not in ("image", "noise"):
+        return {}
+    loop.twin.follow(loop.model)
+    returned = loop.twin.outputs()
+    if returned is None or as_images(returned) is None:
+        return {}
+    if loop.criterion == "binary_cross_entropy_with_logits" and loop.task == "image":
+        returned = returned.sigmoid()
+    # One row for each number of digits in the step: the last before 10, before 100, and so on.
+    kept = {step: row for step, row in earlier.items() if len(str(step)) < len(str(loop.steps))}
+    return kept | {loop.steps: returned[:IN_A_ROW]}
 
 
 def as_images(batch: Tensor) -> Tensor | None:
@@ -30,11 +81,17 @@ def as_images(batch: Tensor) -> Tensor | None:
         return None
     if (batch == batch[:, :1]).all():
         return batch[:, 0]
-    return stretched(batch).permute(0, 2, 3, 1)
+    return _stretched(batch).permute(0, 2, 3, 1)
 
 
-def stretched(images: Tensor) -> Tensor:
-    """From 0 to 1."""
+def in_a_row(batch: Tensor) -> Tensor:
+    """The first few images of a batch, as `as_images` gives them, but from 0 to 1."""
+    images = as_images(batch[:IN_A_ROW])
+    assert images is not None
+    return _stretched(images)
+
+
+def _stretched(images: Tensor) -> Tensor:
     return (images - images.min()) / (images.max() - images.min()).clamp(min=1e-12)
 
 

@@ -11,6 +11,7 @@ from tests.support import ROOT, draw, server, strokes
 pytestmark = pytest.mark.slow
 
 PIXELS = "canvas => [...canvas.getContext('2d').getImageData(0, 0, 28, 28).data]"
+OTHER_CLASSES = "mnist_app.draw(nn.Linear(784, 2), (0, 1), classes=['<b>', '$x$'])"
 SCRIPT = """
 import torch, mnist_app
 from mnist_app.runs import shelf, store
@@ -27,9 +28,8 @@ def test_the_example_notebook_in_jupyterlab(browser, tmp_path):
         page = context.new_page()
         page.set_viewport_size({"width": 1280, "height": 2600})
         jupyter.open_notebook(page, url)
-        expect(jupyter.run_cell(page, 0).locator(".jp-OutputArea")).to_have_text(
-            "No problems found."
-        )
+        checked = jupyter.run_cell(page, 0)
+        expect(checked.locator(".jp-OutputArea")).to_contain_text("No problems found.")
 
         pad = jupyter.run_cell(page, 2, turn=1)
         expect(pad.locator(".caution")).to_contain_text("untrained")
@@ -45,7 +45,23 @@ def test_the_example_notebook_in_jupyterlab(browser, tmp_path):
         expect(pad.locator(".scaling")).to_contain_text("Pixels are scaled to")
         assert max(pad.locator(".seen").evaluate(PIXELS)[::4]) > 200  # its red channel
 
-        app = jupyter.run_cell(page, 2, "mnist_app.launch()", turn=3).frame_locator("iframe")
+        kept = pad.locator(".jp-RenderedImage img")
+        expect(kept).to_have_attribute("alt", "The model reads 20")
+        expect(pad.locator("#answer")).to_have_text("20")  # the pad has not been made anew
+        diagram, _, drawing = map(jupyter.pictures, jupyter.save(page, tmp_path))
+        assert (diagram, drawing) == (["CNN has 13,066 parameters"], ["The model reads 20"])
+
+        jupyter.run_cell(page, 2, OTHER_CLASSES, turn=3)
+        draw(page, strokes("7"))
+        expect(pad.locator(".bars .name")).to_have_text(["<b>", "$x$"])
+        expect(kept).to_be_visible()
+
+        jupyter.run_cell(page, 2, "mnist_app.draw(nn.Conv2d(1, 1, 3, padding=1))", turn=4)
+        draw(page, strokes("7"))
+        expect(pad.locator(".returned")).to_have_js_property("naturalWidth", 28)
+        expect(kept).to_have_attribute("alt", "What the model makes of a drawing")
+
+        app = jupyter.run_cell(page, 2, "mnist_app.launch()", turn=5).frame_locator("iframe")
         expect(app.locator(".bars li")).to_have_count(10)
         app.locator("#sample-button").click()
         expect(app.locator("#answer")).not_to_be_empty()

@@ -45,6 +45,7 @@ with mnist_app.watch(model) as watched:
             optimizer.step()
         with torch.no_grad():
             correct = sum((model(x).argmax(1) == y).sum() for x, y in test_loader)
+    input()
 """
 
 
@@ -73,11 +74,22 @@ def test_a_notebook_names_the_line_and_saves_the_plot_and_the_run(browser, tmp_p
     with jupyter.jupyterlab(tmp_path) as url, browser.new_page() as page:
         page.set_viewport_size({"width": 1280, "height": 1600})
         jupyter.open_notebook(page, url)
-        page.locator(".jp-CodeCell .cm-content").first.fill(LOOP)
-        cell = jupyter.run_cell(page, 0)
-        expect(cell.locator(".warnings li")).to_contain_text("Line 16, loss.backward()")
-        expect(cell.locator(".summary")).to_contain_text("Saved Net-1")
+        cell = page.locator(".jp-CodeCell").first
+        cell.locator(".cm-content").fill(LOOP)
+        page.keyboard.press("Control+Enter")
+        expect(cell.locator(".warnings li")).to_contain_text(
+            "Line 16, loss.backward()", timeout=jupyter.PATIENCE
+        )
+        expect(cell.get_by_role("img", name="The first batch, from 0 to 1")).to_be_visible()
         with page.expect_download() as download:
             cell.get_by_label("Save the curves as PNG").click()
         assert download.value.path().read_bytes().startswith(b"\x89PNG")
+
+        cell.locator(".jp-Stdin-input").press("Enter")
+        expect(cell.locator(".jp-RenderedImage img")).to_be_visible(timeout=jupyter.PATIENCE)
+        expect(cell.locator(".mnist-watch")).to_have_count(0)
+        outputs = jupyter.save(page, tmp_path)[0]
+    assert "Net, as it learnt" in jupyter.pictures(outputs)
+    printed = "".join(output.get("text", "") for output in outputs)
+    assert "Line 16, `loss.backward()`" in printed and "Saved Net-1" in printed
     assert (home / "runs/Net-1/source/notebook.py").exists()

@@ -1,9 +1,10 @@
-// A watched loop, in a notebook's cell or in a page of its own. See ui/watching.py.
+// A watched loop, in a notebook's cell or in a page of its own. See ui/watch_page.py.
 
 import { Chart } from "../figures/chart.js";
 import { Curves } from "../figures/curves.js";
 import { BUTTON_CSS, saveButton, savePng } from "../figures/saving.js";
 import { ACCENT, INK, part, picture, shape, text } from "../figures/svg.js";
+import { tag } from "../pad/dom.js";
 
 /**
  * @typedef {{low: number[], high: number[], cells: number[][], dots: number[][]}} Boundary
@@ -15,6 +16,7 @@ import { ACCENT, INK, part, picture, shape, text } from "../figures/svg.js";
  * @property {number[][]} [rates]
  * @property {{name: string, vitals: number[][]}[]} [layers]
  * @property {Boundary | null} [boundary]
+ * @property {Record<string, string>} [strips] rows of images, by their titles
  * @property {string[]} [warnings]
  */
 
@@ -29,7 +31,7 @@ function view(element) {
   element.classList.add("mnist-watch");
   element.innerHTML = `<style>.mnist-watch { ${BUTTON_CSS} }</style><div class="curves"></div>
     <div class="more"><div class="boundary" hidden></div>${'<div class="chart"></div>'.repeat(3)}</div>
-    <ul class="warnings" aria-live="polite"></ul><p class="summary"></p>`;
+    <div class="strips"></div><ul class="warnings" aria-live="polite"></ul><p class="summary"></p>`;
   const curves = new Curves(part(element, ".curves"));
   const charts = [...element.querySelectorAll(".chart")].map((place) => new Chart(place));
   const [frame, list] = [part(element, ".boundary"), part(element, ".warnings")];
@@ -39,7 +41,7 @@ function view(element) {
 
   return ({ status = "Waiting for the first step…", runs = {}, layers = [], ...value }) => {
     for (const run of Object.values(runs)) {
-      for (const point of [...run.training, ...run.validation]) point[2] ??= Number.NaN;
+      for (const point of Object.values(run).flat()) point[2] ??= Number.NaN;
     }
     curves.show({ status, runs, fraction: 0, epochs: 0, peek: null });
     const x = { label: "epoch", min: 0 };
@@ -56,20 +58,21 @@ function view(element) {
       drawn = boundary(value.boundary);
       frame.firstChild?.replaceWith(drawn);
     }
+    part(element, ".strips").replaceChildren(...Object.entries(value.strips ?? {}).map(strip));
     list.append(...(value.warnings ?? []).slice(list.children.length).map(warning));
     part(element, ".summary").textContent = value.summary ?? "";
   };
 }
 
+/** @param {string[]} entry */
+function strip([title, src]) {
+  return tag("figure", {}, tag("figcaption", {}, title), tag("img", { src, alt: title }));
+}
+
 /** Every other part is code. @param {string} message */
 function warning(message) {
-  const item = document.createElement("li");
-  for (const [index, textContent] of message.split("`").entries()) {
-    item.append(
-      Object.assign(document.createElement(index % 2 ? "code" : "span"), { textContent }),
-    );
-  }
-  return item;
+  const parts = message.split("`").map((words, n) => tag(n % 2 ? "code" : "span", {}, words));
+  return tag("li", {}, ...parts);
 }
 
 /** @param {Boundary} boundary */

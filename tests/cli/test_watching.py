@@ -54,3 +54,28 @@ def test_a_script_runs_as_python_runs_it_and_each_model_becomes_a_run(tmp_path):
     assert second["run"] == "Net-2"
     assert [(f["kind"], f["line"]) for f in second["findings"]] == [("no-zero-grad", 24)]
     assert second["findings"][0]["message"] in second["notes"][0]
+
+
+@pytest.mark.slow
+def test_a_notebook_becomes_a_run_and_its_finding_names_the_cell(cli, write):
+    cells = [
+        "!pip install torch\nimport torch, mnist_app\nfrom torch import nn",
+        """class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(784, 10)
+    def forward(self, x):
+        return self.layer(x.flatten(1))""",
+        """%%time
+model = Net()
+optimizer = torch.optim.SGD(model.parameters(), 0.001)
+for _, (images, labels) in zip(range(40), mnist_app.loaders()[0]):
+    nn.functional.cross_entropy(model(images), labels).backward()
+    optimizer.step()""",
+        "1 / 0",
+    ]
+    result = cli("watch", write(cells, "lab.ipynb"))
+    [line], [finding] = result.json, result.json[0]["findings"]
+    assert (result.returncode, line["run"]) == (1, "Net-1")
+    assert [finding[key] for key in ("file", "cell", "line")] == ["lab.ipynb", 3, 5]
+    assert "left out `!pip install torch`" in result.stderr and "1 / 0" in result.stderr
