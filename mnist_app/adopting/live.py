@@ -205,17 +205,6 @@ def fingerprint(model: nn.Module) -> str:
     return repr([t.detach().sum().item() for t in tensors if not nn.parameter.is_lazy(t)])
 
 
-def literals(values: Mapping[str, object]) -> dict[str, str]:
-    """Those of the values that can be written as Python literals."""
-
-    def is_plain(value: object) -> bool:
-        if type(value) in (list, tuple):
-            return all(map(is_plain, value))  # type: ignore[call-overload]
-        return value is None or type(value) in (bool, int, float, str)
-
-    return {name: repr(value) for name, value in values.items() if is_plain(value)}
-
-
 @contextmanager
 def _trying(model: nn.Module, classes: int, copy: nn.Module | None = None) -> Iterator[Subject]:
     """A copy to try. Its layers are known by their names, as no line was seen to make them."""

@@ -1,41 +1,23 @@
 """Make a run of a watched model, or say why there is none."""
 
-import math
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-import torch
-from torch import Tensor, nn
-
 from mnist_app.adopting import live
-from mnist_app.adopting.scaling import Scaling, best_wiring
-from mnist_app.data.dataset import Dataset
 from mnist_app.errors import UserError
-from mnist_app.findings import Finding as Diagnosis
+from mnist_app.findings import Finding
 from mnist_app.runs import store, wording
-from mnist_app.runs.classifier import SIDE, Classifier, Wiring
 from mnist_app.runs.record import Run
 from mnist_app.runs.shelf import Shelf
-from mnist_app.training import scoring
 from mnist_app.training.diagnosis import diagnose
 from mnist_app.training.loop import HOPELESS_LOSS
+from mnist_app.watching import recognising
 from mnist_app.watching.loop import Loop
-from mnist_app.watching.mistakes import Finding
-from mnist_app.watching.passes import first_tensor
-
-IMAGES_TRIED = 500
-READS_DIGITS = 0.5  # the accuracy that shows changed images to have been digits
-NOT_DIGITS = "The pad draws digits of 28×28 pixels, in ten classes, but this model goes {}."
-OTHER_IMAGES = "It did not learn from MNIST's images, and cannot read its digits."
-CHANGED_IMAGES = (
-    "Its training images were changed, as by augmentation, so it could not be checked that no test "
-    "image was among them."
-)
 
 
 @dataclass(frozen=True)
@@ -45,7 +27,7 @@ class Result:
     test_accuracy: float | None = None
     steps: int = 0
     findings: list[Finding] = field(default_factory=list)
-    diagnoses: list[Diagnosis] = field(default_factory=list)
+    diagnoses: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -73,66 +55,41 @@ def uninterrupted() -> Iterator[None]:
 
 def keep(loop: Loop, name: str | None, script: str, *rest: Any) -> Result:
     ending = rest[-1]  # until ui/watching.py stops passing the arguments
-    findings, shelf = list(loop.mistakes.found.values()), Shelf()
-    record = loop.record()
+    assert loop.last
+    findings, record = loop.findings, loop.record()
     record.update(ending=ending, diverged=record["curves"].training[-1].loss >= HOPELESS_LOSS)
     try:
-        shape = _shape(loop)
-        module = live.on_cpu(loop.model).eval()
-        with live.same_random_state(loop.model):
-            wiring = _wiring(loop, module, shape)
-        notes = [] if loop.examples.known() else [CHANGED_IMAGES]
-        record["notes"] = [*map(str, findings), *notes]
-        past = live.Past(Dataset(), wiring, learnt_test=record["learnt_test"])
-        images = Dataset().train.images[:16] / 255
-        trial = images, replace(wiring, spare=False).inputs(images)
-        name = live.save(loop.model, script, name, past, trial, record)
+        name = _save(loop, name, script, record | {"notes": [*map(str, findings)]})
     except UserError as error:
-        assert loop.last
         classes = ("",) * max(2, loop.last.logits[0].numel())
         diagnoses = diagnose(Run.model_construct(classes=classes, **record))
         reason = f"There is no run, and so no pad. {error}"
         return Result(reason, None, None, loop.steps, findings, diagnoses, [reason])
-    run = store.read(shelf.find(name))
+    run = store.read(Shelf().find(name))
     summary = f"Saved {name}: {wording.score(run)}."
-    return Result(summary, name, run.test_accuracy, loop.steps, findings, run.diagnoses, notes)
+    return Result(summary, name, run.test_accuracy, loop.steps, findings, run.diagnoses)
 
 
-def _shape(loop: Loop) -> Wiring:
+def _save(loop: Loop, name: str | None, script: str, record: dict[str, Any]) -> str:
     assert loop.last
-    shape, outputs = tuple(loop.last.inputs.shape[1:]), loop.last.logits[0].numel()
-    pixels = math.prod(shape[1:] if len(shape) == 3 and shape[0] == 3 else shape)  # of a colour
-    side = math.isqrt(pixels)
-    if side < SIDE or side * side != pixels or outputs != 10:
-        inputs = "×".join(map(str, shape or (1,)))
-        raise UserError(
-            NOT_DIGITS.format(f"from inputs of size {inputs} to outputs of size {outputs}")
-        )
-    return Wiring(shape, side=side, fit="pad" if side == 32 else "resize" if side > SIDE else "pad")
+    model, learnt = loop.model, bool(loop.examples.tests_learnt())
+    past = live.Past(
+        learnt_test=learnt, test_unknown=not (learnt or loop.examples.tests_unlearnt())
+    )
+    live.remember(model, past)
 
-
-@torch.no_grad()
-def _wiring(loop: Loop, module: nn.Module, wiring: Wiring) -> Wiring:
-    returned = module(loop.twin.inputs.float().cpu())
-    if not isinstance(returned, Tensor):
-        places = returned.items() if isinstance(returned, dict) else enumerate(returned)
-        wiring = replace(wiring, output=next(k for k, v in places if v is first_tensor(returned)))
-    try:
-        is_fine = Classifier(module, wiring)(torch.zeros(1, 1, SIDE, SIDE)).shape == (1, 10)
-    except Exception:
-        is_fine = False
-    wiring = replace(wiring, spare=not is_fine)
-
-    scaling = loop.examples.scaling
-    if loop.pixel_range and not loop.examples.known():
-        low, high = loop.pixel_range
-        seen = Scaling(round(-low / (high - low), 5), round(1 / (high - low), 5))
-        scaling = scaling if scaling and "scaling-mismatch" not in loop.mistakes.found else seen
-    if loop.examples.scaling and scaling:
-        return replace(wiring, mean=scaling.mean, std=scaling.std)
-    data = Dataset().validation[:IMAGES_TRIED]
-    wiring = best_wiring(module, wiring, data, scaling)
-    guesses = scoring.logits_of(Classifier(module, wiring), data.images).argmax(dim=1)
-    if (guesses == data.labels).float().mean() < READS_DIGITS:
-        raise UserError(OTHER_IMAGES)
-    return wiring
+    outputs = tuple(loop.last.logits.shape[1:])
+    recognising.refuse_other_shapes(tuple(loop.last.inputs.shape[1:]), outputs)
+    kinds = {finding.kind for finding in loop.findings}
+    training, test = loop.samples.of_training(), loop.samples.of_test()
+    assert training
+    if test and ("scaling-mismatch" in kinds or test.inputs[0].shape != training.inputs[0].shape):
+        test = None  # a run is given its images as in training
+    if loop.examples.has_gaps:
+        test = None  # it may have learnt them unseen
+    augmented = record["watched"].recipe.augment or "augmented-test" in kinds
+    with live.same_random_state(model):
+        copy = live.on_cpu(model, with_hooks=False).eval()
+        found = recognising.recognise(training, test, copy, outputs[0], past, augmented)
+    live.remember(model, found.past)
+    return live.save(model, script, name, found.past, found.trial, record)
