@@ -9,6 +9,7 @@ import itertools
 import os
 import random
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from types import FrameType, FunctionType, ModuleType
@@ -39,9 +40,9 @@ def unsteady(model: nn.Module, images: Tensor) -> Unsteady | None:
         model(images)
 
     # With the same images and seed, what a call merely stores is the same after every call.
-    by_chance = _first_chance(forward)
-    before = _python_state(model)
     forward()
+    before = _python_state(model)
+    by_chance = _first_chance(forward)
     if by_chance or _python_state(model) == before:
         return by_chance
     return _first_change(forward, model)
@@ -53,8 +54,9 @@ def _first_chance(forward: Callable[[], None]) -> Unsteady | None:
     def see(frame: FrameType, event: str, function: Any) -> None:
         if event != "c_call":
             return
-        is_random = function is os.urandom or isinstance(function.__self__, random.Random)
-        is_clock = function.__module__ == "time" or function.__name__ == "now"
+        owner = getattr(function, "__self__", None)
+        is_random = function is os.urandom or isinstance(owner, random.Random)
+        is_clock = owner is time or function.__name__ == "now"
         if is_random or (is_clock and _is_theirs(frame)):
             stack = traceback.walk_stack(frame)
             places = ((each.f_code.co_filename, line) for each, line in stack if _is_theirs(each))
@@ -113,7 +115,7 @@ def _python_state(model: nn.Module) -> _State:
             if isinstance(thing, np.random.BitGenerator):
                 state.chance.append(repr(thing.state))
             elif isinstance(thing, Tensor) and not nn.parameter.is_lazy(thing):
-                state.values.append(hash(thing.detach().double().numpy().tobytes()))
+                state.values.append(hash(thing.detach().to_dense().double().numpy().tobytes()))
             elif isinstance(thing, np.ndarray):
                 state.values.append(hash(thing.tobytes()))
             elif not _is_a_librarys(thing):

@@ -44,6 +44,7 @@ def test_it_names_the_line_that_makes_each_call_different(init, line, reason):
         ("pass", "self.features, self.size = F.dropout(x), x.shape"),
         ("self.mask = None", "if self.mask is None:\n    self.mask = torch.ones(14)"),
         ("self.register_buffer('calls', torch.zeros(()))", "self.calls += 1"),
+        ("self.edges = torch.eye(3).to_sparse()", "x = x * self.edges.sum()"),
         ("self.limit = float('nan')", "x = x.to(next(self.parameters()).device)"),
         ("self.start = np.random.rand() + random.random()", "x = x * self.start"),
     ],
