@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,19 +45,27 @@ class Delivery:
     originals: np.ndarray | None  # (B, 28, 28), before any transform
     shaken: str  # the random transform that was applied to it
 
-    def gave(self, inputs: Tensor, targets: Tensor | None) -> bool:
-        """Whether a pass was given this batch, perhaps moved to a GPU or changed on its way."""
-        images, labels = self.images, self.labels
-        if inputs.shape[0] != images.shape[0]:
-            return False
-        if inputs.data_ptr() == images.data_ptr():
-            return True
-        if targets is not None:
-            if targets is labels or targets.data_ptr() == images.data_ptr():
-                return True
-            if labels is not None and len(labels.unique()) > 3 and _equal(targets, labels):
-                return True
-        return _equal(inputs[0], images[0])
+
+def source_of(
+    inputs: Tensor, targets: Tensor | None, offered: Sequence[Delivery]
+) -> Delivery | None:
+    """The batch that a pass was given. It may have been moved to a GPU, or changed on its way."""
+    address, size = inputs.data_ptr(), inputs.shape[0]
+    for one in offered:
+        if one.images.data_ptr() == address and len(one.served.rows) == size:
+            return one
+    offered = [one for one in offered if len(one.served.rows) == size]
+    for one in offered:
+        if _equal(inputs[0], one.images[0]) and _equal(inputs[-1], one.images[-1]):
+            return one
+    if targets is None:
+        return None
+    for one in offered:
+        if targets is one.labels or targets.data_ptr() == one.images.data_ptr():
+            return one
+        if one.labels is not None and len(one.labels.unique()) > 3 and _equal(targets, one.labels):
+            return one
+    return None
 
 
 class Deliveries:

@@ -103,7 +103,7 @@ class Examples:
         self.places: set[int] = set()
         self.other_tests: set[int] = set()  # those of a set with `train=False`, ...
         self.name = "MNIST"  # ... and its name
-        self.count = self.strangers = self.foreign = 0  # those last are known as they were stored
+        self.count = self.strangers = self.foreign = 0  # those last are from another data set
         self.has_gaps = False  # it has also learnt in passes that we could not see
         self.sample = torch.empty(0, SIDE, SIDE, dtype=torch.float32)  # of the strangers
         self.tickets = np.empty(0)  # each stranger draws one, and the lowest are kept
@@ -131,7 +131,8 @@ class Examples:
         images, delivery = batch.inputs, batch.delivery
         if delivery and _is_plain(delivery):
             images, dataset = torch.from_numpy(delivery.originals), delivery.served.dataset
-            self.foreign += len(strangers) * hasattr(dataset, "classes")
+            if hasattr(dataset, "classes") and type(dataset).__name__ != "MNIST":
+                self.foreign += len(strangers)
             if getattr(dataset, "train", None) is False and len(strangers) > batch.size / 2:
                 self.other_tests.update(keys[strangers].tolist())
                 self.name = type(dataset).__name__
@@ -149,13 +150,13 @@ class Examples:
             self.matches = Matches(has_no_tests=self.strangers <= self.count * MISSED)
             return
         numbers, is_sure = nearest.matches(self.sample)
-        sure, unsure = numbers[is_sure] >= FIRST_TEST, numbers[~is_sure] >= FIRST_TEST
+        sure, unsure = numbers[is_sure] >= FIRST_TEST, np.unique(numbers[~is_sure]) >= FIRST_TEST
         distinct = len(np.unique(numbers[is_sure & (numbers >= FIRST_TEST)]))
         has_tests = distinct > 2 + MISMATCHED * len(sure) or (distinct and sure.mean() > 0.5)
         expected = TEST_SHARE * len(unsure)
         leans_to_tests = unsure.sum() > expected + 4 * expected**0.5
         is_matched = is_sure.mean() >= MOSTLY_MATCHED
-        is_shown = (is_matched and not leans_to_tests) or self.foreign == self.strangers
+        is_shown = (is_matched or self.foreign == self.strangers) and not leans_to_tests
         total = min(len(self.places), FIRST_TEST)
         self.matches = Matches(
             digits=total if is_matched else 0,

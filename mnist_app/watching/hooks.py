@@ -155,6 +155,8 @@ class Hooks:
 
     def _before(self, module: nn.Module, args: Any) -> tuple[Loop | None, Pass | None] | None:
         """None unless the module is a whole model, whose layers we need not hear of."""
+        if self.latest and (latest := self.latest[1]).graph and type(args) is tuple:
+            self.latest[0].journal.is_a_part |= latest.went_into(args[0])
         if not (loop := self.loops.get(id(module))):
             model = live.unwrapped(module)
             if not (loop := self.loops.get(id(model))):
@@ -287,7 +289,6 @@ class Hooks:
             learning.setdefault(loop, []).append(batch)
             loop.open.remove(batch)
         for loop, batches in learning.items():
-            batches[-1].is_part = len(learning) > 1
             if loop.is_early:
                 judging.check_formula(loop, batches[-1], loss)
             if loop.open and not loop.unspent:

@@ -60,6 +60,7 @@ class Journal:
         self.pixel_range: tuple[float, float] | None = None
         self.criterion = ""
         self.is_augmented = self.has_added_terms = False
+        self.is_a_part = False  # its outputs go on into another model
         self.fed: set[bool] = set()  # for its passes: whether another model made the inputs
         self.fallbacks = {"served", "digits"}  # labels that a pass may be given if it shows none
 
@@ -102,7 +103,7 @@ class Journal:
     ) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Each example's label and guess, if the model chooses between classes."""
         first = batches[0]
-        if first.targets is None and not first.is_part:  # the loss is their own formula
+        if first.targets is None and not self.is_a_part:  # the loss is their own formula
             labels = self._fallback(batches, identity)
         else:
             labels = _joined([batch.labels() for batch in batches])
@@ -113,14 +114,13 @@ class Journal:
 
     def _fallback(self, batches: list[Pass], identity: Identity) -> np.ndarray | None:
         shape = batches[0].logits.shape[1:]
+        is_classifier = shape == (10,) or (len(shape) == 1 and self.labels.size)
+        labels = _served_labels(batches) if is_classifier and "served" in self.fallbacks else None
+        if labels is not None and 0 <= labels.min() <= labels.max() < max(2, shape[0]):
+            return labels
         if "digits" in self.fallbacks and shape == (10,) and identity.numbers.max() < UNKNOWN:
             return mnist_index.digits_of(identity.numbers)
-        if "served" not in self.fallbacks or len(shape) != 1:
-            return None
-        labels = _served_labels(batches)
-        is_classifier = bool(self.labels.size) or shape == (10,)
-        fits = labels is not None and labels.min() >= 0 and labels.max() < max(2, shape[0])
-        return labels if is_classifier and fits else None
+        return None
 
     def _follow(
         self,
@@ -232,7 +232,7 @@ class Journal:
         if held_out or not scoring or self.has_unread_tests or self.examples.tests_learnt():
             return
         first, count = scoring.first, scoring.total.examples
-        is_score = scoring.is_compared or scoring.is_named("test|eval|acc|score")
+        is_score = scoring.is_compared or scoring.is_named("test|evaluat|acc|score")
         is_meant = scoring.is_named(r"train(ing)?[_ ]?(acc|loss|err|score|correct|metric)") or (
             may_test_later and first.data is not None and first.data is last.data
         )

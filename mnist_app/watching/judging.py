@@ -35,7 +35,9 @@ def note_loss(loop: Loop, name: str, loss: Tensor, args: Any) -> None:
                     batch, is_direct, one.logits, loop.output = one, True, output, place
     if batch.loss is not None or (targets.numel() > 1 and targets.shape[0] != batch.size):
         return
-    batch.targets = targets.detach() if targets.requires_grad else targets
+    is_broadcast = _pairs_all_with_all(given, targets)
+    if is_broadcast or given.numel() == batch.logits.numel():  # or else it judges something else
+        batch.targets = targets.detach() if targets.requires_grad else targets
     batch.criterion, batch.loss = name, (loss.mean() if loss.dim() else loss).item()
     if next(one for one in args[2:] if type(one) is int) == SUM:
         batch.loss, batch.is_summed = batch.loss / batch.size, True
@@ -45,7 +47,7 @@ def note_loss(loop: Loop, name: str, loss: Tensor, args: Any) -> None:
         batch.loss_line, batch.is_cut = learners_line(), given.grad_fn is None
     if loop.is_early and batch.graph:
         loop.mistakes.loss(name, given.detach(), batch.judged_at)
-    if batch.loss_line and _pairs_all_with_all(given, targets):
+    if is_broadcast and batch.loss_line:
         loop.mistakes.loss_shape(batch.size, batch.judged_at)
 
 

@@ -225,6 +225,7 @@ class Loop:
             self.twin.follow(self.model)
             if self.task != "noise" and not self.journal.is_critic:
                 self.examples.match_strangers()
+                self.journal.scores.match_strangers()
 
     def release(self) -> None:
         """Keep nothing that keeps the model alive."""
@@ -324,8 +325,14 @@ class Loop:
         self.settings["weight_decay"] = float(group.get("weight_decay") or 0)
 
     def _tested(self, batch: Pass) -> None:
-        last = self.last
-        if last and batch.given.data_ptr() == last.given.data_ptr() and batch.size <= last.size:
+        last, scoring = self.last, self.journal.scores.open
+        is_in_a_test = scoring and scoring.first.seen == batch.seen
+        if (
+            last
+            and not is_in_a_test
+            and batch.given.data_ptr() == last.given.data_ptr()
+            and batch.size <= last.size
+        ):
             return  # the same batch again
         is_only_a_try = batch.training and batch.graph and not batch.seen
         if is_only_a_try or batch.given.requires_grad:

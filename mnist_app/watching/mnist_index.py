@@ -84,8 +84,12 @@ def _directions() -> Tensor:
 def _sketches(excerpts: np.ndarray) -> np.ndarray:
     # NumPy's matrix product would start threads of its own, beside the training's.
     with torch.autocast("cpu", enabled=False):
-        lengths = torch.from_numpy(excerpts).flatten(1).float() @ _directions()  # (N, 8)
-    return (lengths / lengths.norm(dim=1, keepdim=True)).nan_to_num_(0, 0, 0).numpy()
+        values = torch.from_numpy(excerpts).flatten(1).float()
+        lengths = (values @ _directions()).numpy()  # (N, 8)
+    norms = np.sqrt(np.einsum("ij,ij->i", lengths, lengths))
+    is_blank = ~(norms > TOLERANCE * np.abs(values.numpy()[:, 0]))  # but for rounding, or NaN
+    lengths[is_blank | np.isinf(norms)], norms[is_blank] = 0, 1
+    return lengths / norms[:, None]
 
 
 @functools.cache

@@ -20,9 +20,9 @@ CELLS = 12  # along each side of what is compared
 REACH = 1.7  # of that, from the ink's centre, in units of the ink's spread
 FAINT = 0.3  # of the strongest ink; anything fainter may be noise
 CLOSER = 0.35  # a match's squared distance, as a share of the next image's
-UNLIKE = 0.8  # a correlation so low that these are no digits, however they are turned
-DEGREES = (6, -6, 12, -12, 18, -18, 24, -24, 30, -30)
-FEW_LEFT = 0.1  # of the images; a further search would tell little
+HOPELESS = 0.95  # of the images, still unmatched once some turns have been tried
+DEGREES = (12, -12, 6, -6, 24, -24, 18, -18, 30, -30)
+FEW_LEFT = 0.25  # of the images; a further search would tell little
 CHUNK = 2000  # images
 
 
@@ -49,13 +49,12 @@ def matches(images: Tensor) -> tuple[np.ndarray, np.ndarray]:
     """For each of (B, 28, 28) images: the number of the nearest, and whether it is surely that."""
     numbers = torch.zeros(len(images), dtype=torch.long)
     doubts = torch.ones(len(images), dtype=torch.float32)
-    for ink, degrees in _views(images.nan_to_num()):
+    for tried, (ink, degrees) in enumerate(_views(images.nan_to_num())):
         left = (doubts >= CLOSER).nonzero()[:, 0]
-        if len(left) <= FEW_LEFT * len(images):
+        share = len(left) / len(images)
+        if share <= FEW_LEFT or (share > HOPELESS and tried > 2):
             break
         likeness, nearest = (_shapes(ink[left], degrees) @ _mnists_shapes().T).topk(2)
-        if degrees and likeness[:, 0].median() < UNLIKE:
-            break
         best, second = (1.0001 - likeness).T  # rounding must not choose between equals
         is_better = best / second < doubts[left]
         numbers[left[is_better]] = nearest[is_better, 0]

@@ -13,7 +13,7 @@ from mnist_app.checkup.lines import Line, learners_line  # noqa: F401  TEMPORARY
 from mnist_app.checkup.loop_rules import OF_CLASSES
 from mnist_app.runs.classifier import SIDE
 from mnist_app.training.outputs import tensors_in
-from mnist_app.watching.deliveries import Delivery, Lap
+from mnist_app.watching.deliveries import Delivery, Lap, source_of
 from mnist_app.watching.mnist_index import excerpt
 
 
@@ -48,7 +48,6 @@ class Pass:
     delivery: Delivery | None = None
     excerpt: np.ndarray = field(init=False)
     value: float | None = None  # of the whole loss; None if only its inputs were studied
-    is_part: bool = False  # the same `backward` went through another model
     is_fed: bool = False  # its inputs were computed by another model
     is_learnt: bool = False  # a step followed
     is_sampled: bool = False
@@ -63,13 +62,16 @@ class Pass:
     def has_images(self) -> bool:
         return self.inputs.numel() >= self.size * SIDE * SIDE
 
+    def went_into(self, inputs: Any) -> bool:
+        """Whether these are computed inputs, of the size of its outputs."""
+        is_computed = isinstance(inputs, Tensor) and inputs.grad_fn is not None
+        return is_computed and inputs.numel() == self.logits.numel()
+
     def trace(self) -> None:
         """Note what will tell where its examples came from, before the script can change them."""
         self.excerpt = excerpt(self.inputs)
-        for delivery in self.offered:
-            if delivery.gave(self.given, self.targets):
-                self.delivery, self.shaken = delivery, self.shaken or delivery.shaken
-                break
+        if self.offered and (delivery := source_of(self.given, self.targets, self.offered)):
+            self.delivery, self.shaken = delivery, self.shaken or delivery.shaken
 
     @property
     def data(self) -> object:

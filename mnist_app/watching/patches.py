@@ -63,6 +63,8 @@ class Patches(ExitStack):
         def warn(
             message: Any, category: Any = None, stacklevel: int = 1, *rest: Any, **more: Any
         ) -> None:
+            if Patches.busy:  # it comes from our own call of the model
+                return
             frame: Any = sys._getframe()
             level, stacklevel = 1, max(1, stacklevel)
             while stacklevel > 0 and (frame := frame.f_back):

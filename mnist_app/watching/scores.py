@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mnist_app.watching import history
-from mnist_app.watching.examples import Examples, Identity
+from mnist_app.watching import history, nearest
+from mnist_app.watching.examples import MOSTLY_MATCHED, Examples, Identity
 from mnist_app.watching.history import Round, Stretch
 from mnist_app.watching.mnist_index import FIRST_TEST, UNKNOWN
 from mnist_app.watching.passes import Pass
@@ -113,6 +113,16 @@ class Scores:
             scoring.epoch.scores[held] = total
             _thin(held.curve)
 
+    def match_strangers(self) -> None:
+        """Tell by their nearest matches whether changed digits are MNIST's test images."""
+        if any(held.kind for held in self.sets) or not self.examples.known():
+            return
+        for held in self.sets:
+            if (images := nearest.as_grey(held.latest.first.inputs[:A_PEEK])) is not None:
+                numbers, is_sure = nearest.matches(images)
+                if is_sure.mean() >= MOSTLY_MATCHED:
+                    held.kind = _kind_of(numbers[is_sure])
+
     def named(self, epoch_size: int) -> dict[str, HeldOut]:
         """The validation set and the test set, as far as there are any."""
         sets = self.held_out(epoch_size)
@@ -146,12 +156,16 @@ class Scores:
 def _kind(batch: Pass, identity: Identity) -> str:
     numbers = identity.numbers
     if np.mean(numbers < UNKNOWN) > 0.5:
-        return "test" if np.mean(numbers >= FIRST_TEST) > 0.5 else "validation"
+        return _kind_of(numbers[numbers < UNKNOWN])
     dataset = batch.delivery.served.dataset if batch.delivery else None
     if isinstance(is_training := getattr(dataset, "train", None), bool):
         return "validation" if is_training else "test"
     folder = Path(str(getattr(dataset, "root", ""))).name.lower()
     return "test" if folder.startswith("test") else "validation" if folder.startswith("val") else ""
+
+
+def _kind_of(numbers: np.ndarray) -> str:
+    return "test" if np.mean(numbers >= FIRST_TEST) > 0.5 else "validation"
 
 
 def _thin(curve: list[Stretch]) -> None:

@@ -1,8 +1,5 @@
 """A copy of a watched model. Every pass of ours goes through it, and none through the model."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -31,17 +28,12 @@ class Twin:
         self.modal = ""  # what it has that acts differently in training and in evaluation
         self.dots: list[list[float]] = []  # x, y and class, if there are two features
         try:
-            with self._quietly():
+            with live.same_random_state(self.module):
                 with evaluating(self.module), Recorder(self.module, self._note):
                     self.module(self.inputs.clone())
                 self.health = Health(self.module, self.inputs)
         except Exception:  # it needs more than one input, say; its curves can still be drawn
             self.health = None
-
-    @contextmanager
-    def _quietly(self) -> Iterator[None]:
-        with live.same_random_state(self.module), warnings.catch_warnings(action="ignore"):
-            yield
 
     def _note(self, call: Call) -> None:
         if call.weights and self.ink is None:
@@ -58,7 +50,7 @@ class Twin:
         """What the loss would judge. None if the model needs more than these inputs."""
         if not self.health:
             return None
-        with self._quietly(), evaluating(self.module):
+        with live.same_random_state(self.module), evaluating(self.module):
             returned = self.module((self.inputs if inputs is None else inputs).clone())
         return batches_in(returned)[self.place]
 
@@ -74,7 +66,7 @@ class Twin:
         """Until the length of an epoch is known, the vitals count examples."""
         self.follow(model)
         if self.health:
-            with self._quietly():
+            with live.same_random_state(self.module):
                 self.health.after_step(seen)
             for layer in self.health.layers:
                 if len(layer.vitals) > MAX_VITALS:

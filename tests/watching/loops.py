@@ -1,5 +1,6 @@
 """Training loops as courses write them. A wrong one marks the line that is to blame."""
 
+import contextlib
 import copy
 import io
 
@@ -10,6 +11,7 @@ from torch.optim import SGD, Adam, lr_scheduler
 from torch.utils.data import DataLoader, TensorDataset
 
 from mnist_app.data import mnist
+from mnist_app.watching.hooks import Hooks
 
 RIGHT, WRONG = [], []
 
@@ -17,6 +19,16 @@ RIGHT, WRONG = [], []
 def right(loop):
     RIGHT.append(loop)
     return loop
+
+
+def of(make):
+    """The loop is given this model, and not a `Net`."""
+
+    def note(loop):
+        loop.make = make
+        return loop
+
+    return note
 
 
 def wrong(loop):
@@ -33,6 +45,19 @@ class Net(nn.Module):
 
     def forward(self, x):
         return self.last(self.dropout(F.relu(self.first(x.flatten(1)))))
+
+
+@contextlib.contextmanager
+def followed(model):
+    """The hooks alone, which show nothing and save nothing."""
+    hooks = Hooks(model, news=lambda loop: None)
+    hooks.attach()
+    try:
+        yield hooks
+    finally:
+        hooks.finish(is_complete=True)
+    if hooks.fault:
+        raise hooks.fault
 
 
 def digits(part="train", count=960, size=16):
