@@ -3,6 +3,7 @@
 Nothing here may compute with PyTorch: its threads and a GPU's driver do not survive a fork.
 """
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 from mnist_app.data import mnist
@@ -15,6 +16,8 @@ with (
     ThreadPoolExecutor(1) as meanwhile,
 ):
     meanwhile.map(mnist.load, ("train", "test"))
-    # PyTorch imports _dynamo, which takes a second, when the first optimiser is made.
-    for name in ("torch._dynamo", "mnist_app.hosting.tasks", "mnist_app.training.session"):
+    # PyTorch imports this, which takes a second, when the first optimiser is made.
+    with contextlib.suppress(ImportError):  # it is private, and jobs work without it
+        import_for_good("torch._dynamo")
+    for name in ("mnist_app.hosting.tasks", "mnist_app.training.session"):
         import_for_good(name)
