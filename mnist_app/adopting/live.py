@@ -43,10 +43,6 @@ OTHER_CLASSES = (
     "So it is not saved as a model of digits. Train it inside `with mnist_app.watch(model):`, "
     "which sees its classes, and share that run."
 )
-BY_CHANCE = (
-    "Even in evaluation mode it gives other scores each time for the same image, so no saved model "
-    "could give the same ones. Use chance in `forward` only `if self.training:`."
-)
 PREPARED = (
     "Your loop prepares its images in a way that a run cannot repeat, so a run would give other "
     "answers. A run can pad or resize an image, and scale all its pixels alike. Move the rest, "
@@ -188,7 +184,7 @@ def save(
     with _trying(model, len(past.dataset.classes), theirs) as subject, torch.no_grad():
         if not rebuilding.are_alike(*(rebuilding.answer(theirs, inputs) for _ in range(2))):
             causes = pitfalls.evaluation_slips(subject, subject.run(inputs.clone(), wiring))
-            raise UserError(str(next(causes, BY_CHANCE)))
+            raise UserError(str(next(causes, pitfalls.BY_CHANCE)))
         blueprint, module = rebuilding.rebuilt(theirs, arguments.of_live(model), inputs, script)
         wanted = replace(wiring, spare=False).logits(theirs(inputs.clone()))
         if not rebuilding.are_alike(Classifier(module, wiring)(images), wanted):

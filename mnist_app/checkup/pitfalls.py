@@ -12,6 +12,8 @@ from mnist_app.training.outputs import are_probabilities
 
 SQUASHERS = {"relu": "ReLU", "relu_": "ReLU", "sigmoid": "a sigmoid"}
 ACTIVATIONS = ("relu", "leaky_relu", "elu", "gelu", "silu", "sigmoid", "tanh")
+RANDOM = re.compile("^rand|^normal|bernoulli")
+RECURRENT = re.compile("lstm|gru|rnn|attention")
 STILL_LINEAR = (*RESHAPES, "contiguous", "dropout", "batch_norm")
 
 MADE_IN_FORWARD = (
@@ -48,8 +50,12 @@ BATCH_STATISTICS = (
     "This batch norm uses the batch's own mean and variance even in evaluation, so a drawing, "
     "which comes alone, is misread. Remove `track_running_stats=False` or `training=True`."
 )
-MIXED_IMAGES = "An image's scores depend on the other images in its batch, or on chance. "
+MIXED_IMAGES = "An image's scores depend on the other images in its batch. "
 KEEP_APART = "Keep `dim=0` for the batch: do not average, sort or reshape across it."
+BY_CHANCE = (
+    "Even in evaluation mode, the same image gets other scores each time, so a saved model could "
+    "not answer as this one did. Use chance only `if self.training:`."
+)
 WRONG_DIMENSION = "This `log_softmax` runs across the batch, not the classes. Write `dim=1`."
 
 
@@ -131,15 +137,22 @@ def evaluation_slips(subject: Subject, batch: Trial) -> Iterator[Finding]:
 
 def mixed_images(subject: Subject, batch: Trial, alone: Trial) -> Iterator[Finding]:
     """Both trials ran in evaluation mode; `alone` had only the batch's third image."""
-    if not alone.worked:
+    if not alone.worked or not _differ(batch.logits[2], alone.outputs[batch.key][0]):
         return
-    together, apart = batch.logits[2], alone.outputs[batch.key][0]
-    is_exact = together.is_cpu and together.element_size() >= 4  # a GPU rounds by the batch size
-    if (together - apart).abs().max() > (1e-3 if is_exact else 0.05) * batch.logits.abs().max():
-        suspects = (c.place for c in batch.calls if re.search("lstm|gru|rnn|attention", c.name))
-        place = next(suspects, None)
-        fix = "Give this layer `batch_first=True`." if place else KEEP_APART
-        yield Finding.at(place or subject.forward_line, "mixed-images", MIXED_IMAGES + fix)
+    assert batch.inputs is not None
+    again = subject.run(batch.inputs, batch.wiring)
+    if again.worked and _differ(batch.logits, again.logits):
+        place = next((call.place for call in batch.calls if RANDOM.search(call.name)), None)
+        yield Finding.at(place or subject.forward_line, "by-chance", BY_CHANCE)
+        return
+    place = next((call.place for call in batch.calls if RECURRENT.search(call.name)), None)
+    fix = "Give this layer `batch_first=True`." if place else KEEP_APART
+    yield Finding.at(place or subject.forward_line, "mixed-images", MIXED_IMAGES + fix)
+
+
+def _differ(one: Tensor, other: Tensor) -> bool:
+    is_exact = one.is_cpu and one.element_size() >= 4  # a GPU rounds by the batch size
+    return bool((one - other).abs().max() > (1e-3 if is_exact else 0.05) * one.abs().max())
 
 
 def _since_last_layer(trial: Trial) -> list[PlacedCall]:

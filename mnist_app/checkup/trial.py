@@ -38,6 +38,7 @@ class Trial:
     calls: list[PlacedCall] = field(default_factory=list)  # those that gave tensors
     used: set[Tensor] = field(default_factory=set)  # every tensor that any call was given
     new_weights: list[Place] = field(default_factory=list)  # made during the call
+    inputs: Tensor | None = None  # as they were before the call
     returned: Any = None
     error: Exception | None = None
     failed: PlacedCall | None = None
@@ -100,7 +101,7 @@ class Subject:
         return self.run(wiring.inputs(images), wiring)
 
     def run(self, inputs: Tensor, wiring: Wiring) -> Trial:
-        trial = Trial(len(inputs), self.classes, wiring)
+        trial = Trial(len(inputs), self.classes, wiring, inputs=inputs.clone())
 
         def see(call: recorder.Call) -> None:
             trial.used.update(call.tensors)

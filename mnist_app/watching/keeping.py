@@ -19,6 +19,14 @@ from mnist_app.training.loop import HOPELESS_LOSS
 from mnist_app.watching import recognising
 from mnist_app.watching.loop import Loop
 
+MAKES_IMAGES = {
+    "noise": "It makes images, so it is not saved as a run.",
+    "image": (
+        "It makes images, so it is not saved as a run. `mnist_app.draw(model)` shows what it makes "
+        "of your drawing."
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Result:
@@ -53,9 +61,10 @@ def uninterrupted() -> Iterator[None]:
         usual(*held[0])
 
 
-def keep(loop: Loop, name: str | None, script: str, *rest: Any) -> Result:
-    ending = rest[-1]  # until ui/watching.py stops passing the arguments
+def keep(loop: Loop, name: str | None, script: str, ending: str | None) -> Result:
     assert loop.last
+    if summary := MAKES_IMAGES.get(loop.task):
+        return Result(summary, None, None, loop.steps, loop.findings, notes=[summary])
     findings, record = loop.findings, loop.record()
     record.update(ending=ending, diverged=record["curves"].training[-1].loss >= HOPELESS_LOSS)
     try:

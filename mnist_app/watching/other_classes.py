@@ -70,7 +70,7 @@ def from_samples(
     is_shared = is_traced and not set(rows[0]).isdisjoint(rows[1])
     is_learnt = is_shared or int(copies.sum()) > BY_CHANCE * len(copies)
     is_unknown = bool(held_out) and augmented and not is_traced
-    held_out = NO_IMAGES if is_learnt or is_unknown else held_out[~copies]
+    held_out = NO_IMAGES if is_learnt or is_unknown else held_out[~copies | is_traced]
 
     pixels = train.images.flatten(1).float() / 255
     ink = (pixels - pixels.quantile(0.1, dim=1, keepdim=True) > 0.2).float().mean() < MOST_INK

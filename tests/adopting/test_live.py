@@ -162,7 +162,7 @@ def test_a_layer_that_learns_outside_forward_is_not_called_unused():
 
 def test_a_generator_in_the_learners_file_is_not_disturbed():
     before = RNG.bit_generator.state
-    assert [f.kind for f in mnist_app.check(Slipping("noise")).findings] == ["mixed-images"]
+    assert [f.kind for f in mnist_app.check(Slipping("noise")).findings] == ["by-chance"]
     assert RNG.bit_generator.state == before
 
 
