@@ -18,11 +18,12 @@ from benchmarks.learners import NAMES, SCRIPT
 from mnist_app.paths import bundled
 
 IMAGES = 20 * 128
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def peak(*words):
     """Megabytes that a command and its children hold of their own, with shared pages once."""
-    process, most = psutil.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL), 0
+    process, most = psutil.Popen([sys.executable, *map(str, words)], **QUIET), 0
     while process.poll() is None:
         with contextlib.suppress(OSError, psutil.Error):  # one of them ended meanwhile
             most = max(most, sum(map(kilobytes, [process, *process.children(recursive=True)])))

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from mnist_app.data.dataset import Dataset
+from mnist_app.data.dataset import Dataset, Split
 from mnist_app.data.examples import Examples
 from mnist_app.runs import store
 from mnist_app.runs.shelf import shipped
@@ -40,3 +40,11 @@ def test_nothing_that_the_parent_may_have_learnt_is_held_back(elsewhere, second)
     parent = parent_of(pictures(10, splits=("train", "validation")), trained_elsewhere=elsewhere)
     child = scoring.unlearnt(pictures(10, splits=("test", "test")), parent)
     assert child.own.splits == ["train", second]
+
+
+def test_confusion_has_a_row_for_each_label_and_the_boldest_mistake_comes_first():
+    run = store.read(shipped()["MyModule"]).with_(classes=("a", "b"))
+    test = Split(torch.zeros(2, 1, 28, 28).byte(), torch.tensor([0, 0]))
+    fields = scoring.tested(run, torch.tensor([[0.0, 1], [0, 3]]), test, torch.zeros(2))
+    assert fields["confusion"] == [[0, 2], [0, 0]]
+    assert fields["mistakes"][0][3] > fields["mistakes"][1][3]
