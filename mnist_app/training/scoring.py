@@ -160,6 +160,8 @@ def _changes(
         return int(right.sum()) / len(split)
 
     changes, held_back = [], data.own_split("test")
+    if not run.can_be_tested:
+        held_back = held_back[:0]
     if not run.trained_elsewhere:
         held_back += data.own_split("validation")
     if own := held_back or data.own_split("train"):

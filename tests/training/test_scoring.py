@@ -48,3 +48,11 @@ def test_confusion_has_a_row_for_each_label_and_the_boldest_mistake_comes_first(
     fields = scoring.tested(run, torch.tensor([[0.0, 1], [0, 3]]), test, torch.zeros(2))
     assert fields["confusion"] == [[0, 2], [0, 0]]
     assert fields["mistakes"][0][3] > fields["mistakes"][1][3]
+
+
+@pytest.mark.parametrize(("doubt", "words"), [(False, "held-back"), (True, "that it trained on")])
+def test_examples_that_it_may_know_are_not_called_held_back(doubt, words):
+    data = pictures(10)
+    parent = parent_of(data, trained_elsewhere=True, test_unknown=doubt)
+    [change] = scoring._changes(parent.run, parent.rebuild(), data, parent, "cpu")
+    assert words in change.on
