@@ -6,6 +6,7 @@ import secrets
 import shutil
 import subprocess
 import sys
+import time
 from unittest.mock import patch
 
 import nbclient
@@ -62,14 +63,19 @@ def pictures(outputs):
     return [title for data in shown for title in "".join(data["text/plain"]).splitlines()]
 
 
-def save(page, folder):
-    """Press Ctrl+S. Returns the outputs of each code cell in the file."""
-    with page.expect_response(
-        lambda reply: reply.request.method == "PUT" and "contents" in reply.url
-    ):
-        page.keyboard.press("Control+s")
-    cells = nbformat.read(f"{folder}/notebook.ipynb", 4).cells
-    return [cell["outputs"] for cell in cells if cell["cell_type"] == "code"]
+def save(page, folder, title):
+    """Press Ctrl+S until the file has that picture. Returns the outputs of each code cell."""
+    deadline = time.monotonic() + PATIENCE / 1000
+    while time.monotonic() < deadline:
+        with page.expect_response(
+            lambda reply: reply.request.method == "PUT" and ".ipynb" in reply.url
+        ):
+            page.keyboard.press("Control+s")
+        cells = nbformat.read(f"{folder}/notebook.ipynb", 4).cells
+        outputs = [cell["outputs"] for cell in cells if cell["cell_type"] == "code"]
+        if any(title in pictures(one) for one in outputs):
+            return outputs
+    raise AssertionError(f"The notebook never kept {title!r}.")
 
 
 def open_notebook(page, url):

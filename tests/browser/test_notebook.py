@@ -45,21 +45,19 @@ def test_the_example_notebook_in_jupyterlab(browser, tmp_path):
         expect(pad.locator(".scaling")).to_contain_text("Pixels are scaled to")
         assert max(pad.locator(".seen").evaluate(PIXELS)[::4]) > 200  # its red channel
 
-        kept = pad.locator(".jp-RenderedImage img")
-        expect(kept).to_have_attribute("alt", "The model reads 20")
+        diagram, _, _ = jupyter.save(page, tmp_path, "The model reads 20")
+        assert jupyter.pictures(diagram) == ["CNN has 13,066 parameters"]
         expect(pad.locator("#answer")).to_have_text("20")  # the pad has not been made anew
-        diagram, _, drawing = map(jupyter.pictures, jupyter.save(page, tmp_path))
-        assert (diagram, drawing) == (["CNN has 13,066 parameters"], ["The model reads 20"])
 
         jupyter.run_cell(page, 2, OTHER_CLASSES, turn=3)
         draw(page, strokes("7"))
         expect(pad.locator(".bars .name")).to_have_text(["<b>", "$x$"])
-        expect(kept).to_be_visible()
+        expect(pad.locator(".jp-RenderedImage img")).to_be_visible()
 
         jupyter.run_cell(page, 2, "mnist_app.draw(nn.Conv2d(1, 1, 3, padding=1))", turn=4)
         draw(page, strokes("7"))
         expect(pad.locator(".returned")).to_have_js_property("naturalWidth", 28)
-        expect(kept).to_have_attribute("alt", "What the model makes of a drawing")
+        jupyter.save(page, tmp_path, "What the model makes of a drawing")
 
         app = jupyter.run_cell(page, 2, "mnist_app.launch()", turn=5).frame_locator("iframe")
         expect(app.locator(".bars li")).to_have_count(10)

@@ -88,8 +88,7 @@ def test_a_notebook_names_the_line_and_saves_the_plot_and_the_run(browser, tmp_p
         cell.locator(".jp-Stdin-input").press("Enter")
         expect(cell.locator(".jp-RenderedImage img")).to_be_visible(timeout=jupyter.PATIENCE)
         expect(cell.locator(".mnist-watch")).to_have_count(0)
-        outputs = jupyter.save(page, tmp_path)[0]
-    assert "Net, as it learnt" in jupyter.pictures(outputs)
+        outputs = jupyter.save(page, tmp_path, "Net, as it learnt")[0]
     printed = "".join(output.get("text", "") for output in outputs)
     assert "Line 16, `loss.backward()`" in printed and "Saved Net-1" in printed
     assert (home / "runs/Net-1/source/notebook.py").exists()
