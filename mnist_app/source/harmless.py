@@ -36,9 +36,16 @@ def is_harmless(scope: Scope) -> bool:
 def _only_plain_calls(node: ast.AST, scope: Scope, seen: set[ast.AST]) -> bool:
     return not any(
         isinstance(part, ast.While)
+        or _is_command_line(part, scope)
         or (isinstance(part, ast.Call) and not _is_plain(part, scope, seen))
         for part in names.own_parts(node)
     )
+
+
+def _is_command_line(node: ast.AST, scope: Scope) -> bool:
+    """It is another whenever the run is opened again."""
+    name = names.dotted(node) if isinstance(node, ast.Name | ast.Attribute) else ""
+    return name.endswith("argv") and scope.resolve(name).name == "sys.argv"
 
 
 def _is_plain(call: ast.Call, scope: Scope, seen: set[ast.AST]) -> bool:

@@ -1,3 +1,4 @@
+import runpy
 import sys
 from types import SimpleNamespace
 
@@ -68,3 +69,22 @@ def test_a_running_notebook_brings_the_files_beside_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
     blueprint, _ = rebuilt(shell.user_ns["Mine"]())
     assert sorted(blueprint.files) == ["my_blocks.py", "notebook.py"]
+
+
+@pytest.mark.parametrize("line", ["import sys; argv = sys.argv", "from sys import argv"])
+def test_an_argument_from_the_command_line_is_saved_as_its_value(write, monkeypatch, line):
+    script = write(f"""
+        from torch import nn
+        {line}
+
+        class Mine(nn.Linear):
+            def __init__(self, outputs):
+                super().__init__(784, outputs)
+
+        model = Mine(int(argv[1]))
+    """)
+    monkeypatch.setattr(sys, "argv", ["net.py", "7"])
+    model = runpy.run_path(script, run_name="__main__")["model"]
+    blueprint, _ = rebuilding.rebuilt(model, {}, INPUTS, str(script))
+    monkeypatch.setattr(sys, "argv", ["mnist-app"])
+    assert blueprint.build().out_features == 7
