@@ -12,7 +12,7 @@ from mnist_app.data.dataset import BUILT_IN, BUILT_IN_SIZES, Dataset
 from mnist_app.datafiles import sources
 from mnist_app.runs import store
 from mnist_app.runs.blueprint import Blueprint
-from mnist_app.runs.recipe import Recipe
+from mnist_app.runs.recipe import SETTINGS, Recipe
 from mnist_app.runs.record import Run
 from mnist_app.sharing import package, pytorch, source
 from mnist_app.sharing.plan import Plan
@@ -93,6 +93,8 @@ def _task(run: Run, blueprint: Blueprint) -> tuple[Blueprint, Dataset, list[str]
 def _recipe(run: Run, dataset: Dataset) -> tuple[Recipe, list[str]]:
     """The run's own, if that trains new weights on this data."""
     recipe, notes = run.recipe, []
+    if run.watched and run.watched.recipe.optimizer in SETTINGS["optimizer"].choices:
+        recipe = run.watched.recipe.model_copy(update={"schedule": "constant"})  # it is not known
     if not recipe or run.parent or dataset.classes != run.classes:
         recipe = default_recipe(run.origin.get("like") or run.origin.get("model", ""))
         notes.append("It starts from new weights, with mnist-app's usual recipe.")

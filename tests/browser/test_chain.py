@@ -105,6 +105,7 @@ def test_a_student_changes_a_layer_and_publishes_a_space(hub, cli, run_cell, vis
 
     shown = "".join(map(run_cell, [*cells, sharing]))
     assert "epoch 10: test accuracy 9" in shown and shown.count("[image/png]") > 3
+    assert "did not record" not in shown
     assert "/venv/" in run_cell("assert not watched.findings; print(mnist_app.__file__)")
     assert hub.changes == ["commit"]
 
@@ -118,6 +119,7 @@ def test_a_student_changes_a_layer_and_publishes_a_space(hub, cli, run_cell, vis
     theirs = hub.repos["bob/deeper"].files
     assert theirs[package.WHEEL] == hub.files[package.WHEEL]
     assert b"spaces/bob/deeper/resolve" in theirs["notebook.ipynb"]
+    assert b"LEARNING_RATE = 0.01" in theirs["notebook.ipynb"]
     page = visit(hub.page("bob/deeper"), serve_runtime_locally)
     draw(page, strokes("2"))
     expect(page.locator("#answer")).to_have_text("2")

@@ -26,11 +26,13 @@ def browser(request, tmp_path_factory):
         yield browser
 
 
+def until(browser, script, *arguments):
+    wait = WebDriverWait(browser, other_browsers.PATIENCE, poll_frequency=0.1)
+    return wait.until(lambda _: browser.execute_script(script, *arguments), str(arguments))
+
+
 def find(browser, selector, words=""):
-    wait = WebDriverWait(browser, 60, poll_frequency=0.1)
-    return wait.until(
-        lambda _: browser.execute_script(FIND, selector, words), f"{selector} {words}"
-    )
+    return until(browser, FIND, selector, words)
 
 
 def drag(browser, element, lines):
@@ -59,26 +61,27 @@ def reads(browser, digit):
     find(browser, "#answer", digit)
 
 
-def draws_trains_and_draws(browser, epochs_field, name):
+def draws_trains_and_draws(browser):
     find(browser, ".bars li")
     reads(browser, "0")
     click(browser, '[role="tab"]', "Train")
     find(browser, "#network", "parameters")
-    click(browser, epochs_field)
+    click(browser, "label", "Epochs")
     ActionChains(browser).send_keys("1").perform()
     click(browser, "#train-button")
-    find(browser, "#status", f"{name} trained")
+    find(browser, "#status", "-1 trained")
     find(browser, "#test-accuracy", "on 10,000 test images")
-    click(browser, '[role="tab"]', "Draw")
+    click(browser, "#draw-button, button.primary", "Draw ")
+    chosen = """const chooser = document.querySelector("#run-chooser input, #draw-run");
+      return (chooser.selectedOptions?.[0].text ?? chooser.value).endsWith("-1");"""
+    until(browser, chosen)
     reads(browser, "2")
 
 
 def test_the_app(browser, home):
     with server(home) as app:
         browser.get(app.address)
-        draws_trains_and_draws(browser, 'input[aria-label="Epochs"]', "-1")
-        chosen = "return document.querySelector('#run-chooser input').value"
-        assert browser.execute_script(chosen).endswith("-1")
+        draws_trains_and_draws(browser)
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +101,7 @@ def space(tmp_path_factory):
 def test_the_static_page(browser, space):
     address = f"{space.page()}?__sign={mock_hub.SIGN}"
     browser.get(address)
-    draws_trains_and_draws(browser, "#epochs", "MyModule-1")
-    assert browser.execute_script("return document.querySelector('#draw-run').value")
+    draws_trains_and_draws(browser)
     browser.get(address)
     click(browser, '[role="tab"]', "Train")
     find(browser, "#status", "MyModule-1 trained")

@@ -91,7 +91,8 @@ function box(run, value) {
   };
   const input = tag("input", { type: "checkbox", checked: isCompared(run), onchange });
   const score = run.scores ? `${(100 * run.scores.accuracy).toFixed(2)}%` : "no score";
-  return tag("label", { title: summary(run.recipe) }, input, `${run.name}: ${score}`);
+  const words = `${run.name}: ${score}, ${run.recipe.optimizer} ${run.recipe.lr}`;
+  return tag("label", { title: summary(run.recipe) }, input, words);
 }
 
 /** @param {Run} run */
