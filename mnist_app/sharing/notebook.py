@@ -94,7 +94,8 @@ def _recipe(run: Run, dataset: Dataset) -> tuple[Recipe, list[str]]:
     """The run's own, if that trains new weights on this data."""
     recipe, notes = run.recipe, []
     if run.watched and run.watched.recipe.optimizer in SETTINGS["optimizer"].choices:
-        recipe = run.watched.recipe.model_copy(update={"schedule": "constant"})  # it is not known
+        # Its schedule is not known, and the layers that it froze had probably learnt before.
+        recipe = run.watched.recipe.model_copy(update={"schedule": "constant", "freeze": ()})
     if not recipe or run.parent or dataset.classes != run.classes:
         recipe = default_recipe(run.origin.get("like") or run.origin.get("model", ""))
         notes.append("It starts from new weights, with mnist-app's usual recipe.")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import nbclient
 import nbformat
@@ -11,6 +12,7 @@ from mnist_app.runs import store
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.runs.classifier import Wiring
 from mnist_app.runs.recipe import Recipe
+from mnist_app.runs.record import Watched
 from mnist_app.runs.shelf import Shelf, shipped
 from mnist_app.sharing import package, pytorch
 from mnist_app.sharing.notebook import notebook, ways
@@ -71,6 +73,26 @@ def test_it_has_the_source_the_calls_in_order_and_the_loop_of_train_py():
     loop = script[script.index("EPOCHS =") : script.index('print(f"epoch')]
     lines = {line.strip() for line in loop.splitlines() if not re.search("to_tensor", line)}
     assert lines <= {line.strip() for line in code.splitlines()}
+
+
+SEEN = {"steps": 1, "validation_count": 0, "mistakes": []}
+
+
+@pytest.mark.parametrize(
+    ("fields", "rate"),
+    [
+        ({"recipe": Recipe(lr=0.5)}, 0.5),
+        ({"recipe": Recipe(lr=0.5, freeze=("fc1",)), "parent": "Other"}, 0.01),
+        ({"watched": Watched(recipe=Recipe(lr=0.5, freeze=("fc1",)), **SEEN)}, 0.5),
+        ({"watched": Watched(recipe=Recipe(lr=0.5, optimizer="rmsprop"), **SEEN)}, 0.01),
+    ],
+)
+def test_it_has_the_runs_recipe_if_that_suits_new_weights(tmp_path, fields, rate):
+    folder = shutil.copytree(shipped()["MyModule"], tmp_path / "run")
+    record = store.read(folder).with_(**{"recipe": None, **fields})
+    (folder / store.RECORD).write_text(record.model_dump_json())
+    code = "\n".join(code_of(folder))
+    assert f"LEARNING_RATE = {rate}\n" in code and "requires_grad" not in code
 
 
 @pytest.fixture
