@@ -23,8 +23,12 @@ FOLLOW_BUTTONS = """element.addEventListener("click", async ({ target }) => {
     if (event) (await mnistApp).trigger(event, event === "draw" ? name : id);
 });"""
 # After a reload, the tab that was open stays open.
-OPEN = """(isTeacher) => {
-    if (isTeacher && !["draw", "train"].includes(app.inTab.get("tab"))) app.openTab("hand-ins");
+OPEN = """async (isTeacher) => {
+    if (!isTeacher || ["draw", "train"].includes(app.inTab.get("tab"))) return;
+    while (!document.querySelector('[role="tab"][data-tab-id="hand-ins"]')) {
+        await new Promise(requestAnimationFrame); // Gradio shows it a moment later
+    }
+    app.openTab("hand-ins");
 }"""
 # The students' address forgets the key (web/app/app.js), and Back cannot return to this page.
 SIGN_OUT = "() => location.replace(location.pathname)"
