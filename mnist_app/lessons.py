@@ -41,16 +41,16 @@ LESSONS = [
                 **LINEAR,
                 "build.hidden": "256",
                 "train_size": "200",
-                "epochs": "200",
-                "lr": "0.003",
+                "epochs": "100",
+                "lr": "0.03",
                 "vary": "weight_decay",
-                "values": "0,10",
+                "values": "0,1",
             }
         },
         "Both get their 200 images right, and about a quarter of the others wrong. Without decay, "
-        "the validation loss turns upwards while the training loss goes on falling: the model "
-        "grows ever more sure of its mistakes. Decay keeps the weights small, and the validation "
-        "loss lower. It cannot stand in for data: try 2,000 training images.",
+        "the validation loss turns upwards and doubles, while the training loss goes on falling: "
+        "the model grows ever more sure of its mistakes. Decay keeps the weights small, and the "
+        "validation loss low. It cannot stand in for data: try 2,000 training images.",
     ),
     Lesson(
         "Depth and initialisation",
@@ -113,8 +113,8 @@ LESSONS = [
 ]
 
 INTRODUCTION = (
-    "Six short experiments, which are also under **Lessons** in the Train tab. Start the app with "
-    "`mnist-app`, follow a link, and press **Train**. A link only fills in the form. If the app "
+    "Six short experiments. Each is at the top of the Train tab, where its button trains. The "
+    "links here only fill in the form: start the app, follow one, and press **Train**. If the app "
     "printed another address, or is on a Space, put that before the `?`."
 )
 

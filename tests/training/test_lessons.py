@@ -58,8 +58,8 @@ def test_overfitting_and_weight_decay():
     for run in (free, decayed):
         assert run.curves.training[-1].accuracy > 0.98 and 0.7 < run.test_accuracy < 0.8
     losses = [point.loss for point in free.curves.validation[:-1]]
-    assert losses[-1] > 1.15 * min(losses) and kinds(free) == ["overfitting"]
-    assert decayed.curves.validation[-1].loss < 0.85 * free.curves.validation[-1].loss
+    assert losses[-1] > 1.8 * min(losses) and kinds(free) == ["overfitting"]
+    assert decayed.curves.validation[-1].loss < 0.6 * free.curves.validation[-1].loss
 
 
 def test_depth_and_initialisation():
