@@ -98,13 +98,13 @@ class ModuleSide:
         with section(page, "more", "More settings"):
             with gr.Row():
                 fields |= {name: form.setting(name, 170) for name in SETTINGS if name not in fields}
+            self.nearby_problems = html("settings-problems")
             with gr.Row():
                 fields["name"] = gr.Textbox(label="Run name", placeholder="Automatic", **SMALL)
                 fields["vary"] = chooser("Change one thing")
                 fields["values"] = gr.Textbox(
                     label="Over these values", placeholder="0.1, 0.01", **SMALL
                 )
-            self.nearby_problems = html("settings-problems")
             with gr.Row():
                 self.train_too = button("Train with these")
                 link, reset = button("Copy a link"), button("Reset")

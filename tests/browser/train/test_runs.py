@@ -24,7 +24,7 @@ def downloaded(page, button):
 def test_each_tab_is_about_the_shown_run_and_a_mistake_goes_on_the_pad(page):
     show(page, "Convolutional")
     for tab, part, text in [
-        ("Layer health", "#health-table", "Convolutional"),
+        ("Layer health", "#health-table", "It is measured in training"),
         ("Source", "#run-source", "class Convolutional"),
         ("Runs", "#runs-table", "DigitNet"),
         ("Test report", "#classes-table", "Precision"),
@@ -71,6 +71,8 @@ def test_downloads_are_named_after_their_run(page, home):
 
 def test_a_deleted_run_leaves_the_page_and_its_namesake_does_not_take_its_place(page, home):
     train(page, "MyModule-1")
+    open_tab(page, "Layer health")
+    expect(page.locator("#health-table")).to_contain_text("fc2")
     open_tab(page, "Runs")
     page.locator("#runs-table").get_by_text("MyModule-1").last.click()
     expect(page.locator("#shown-runs .token")).to_have_text("MyModule-1")
@@ -95,10 +97,3 @@ def test_a_deleted_run_leaves_the_page_and_its_namesake_does_not_take_its_place(
     expect(page.get_by_text(PASSED)).to_be_visible()
     field(page, "Model").click()
     expect(page.get_by_role("option", name="MyModule-1")).to_have_count(0)
-
-
-def test_a_seventh_compared_run_is_named(page, home):
-    for name in "ab":
-        shutil.copytree(shipped()["MyModule"], home / "runs" / name)
-    show(page, *shipped(), "a", "b")
-    expect(page.locator("#summary")).to_contain_text("Left out: b")

@@ -29,11 +29,6 @@ def owner(folder, *offered, **options):
     return Caller(site, "", site.key, "page")
 
 
-@pytest.fixture
-def caller(tmp_path):
-    return owner(tmp_path)
-
-
 def request(caller, typed):
     return setups.requests_of(typed, caller.access)[""]
 
