@@ -109,10 +109,6 @@ def remember(model: nn.Module, past: Past) -> None:
     _pasts[unwrapped(model)] = past
 
 
-def past_of(model: nn.Module) -> Past:
-    return _pasts.get(unwrapped(model), Past())
-
-
 def adopted(
     model: nn.Module,
     given: Scaling | None = None,
@@ -129,12 +125,12 @@ def adopted(
     sample = (data.validation or data.train)[:IMAGES] if data else NO_IMAGES
     with _trying(model, len(names)) as subject:
         module = subject.module.eval()
-        is_known = past.dataset and len(past.dataset.classes) == len(names) and not given
-        wiring = past.wiring if is_known and past.wiring else scaling.connected(subject)
-        if sample and not is_known:
-            wiring = scaling.best_wiring(module, wiring, sample, given)
-        elif not is_known:
-            wiring = replace(wiring, **(given or Scaling(0, 1))._asdict())
+        if past.wiring and past.dataset and len(past.dataset.classes) == len(names) and not given:
+            wiring = past.wiring
+        elif sample:
+            wiring = scaling.best_wiring(module, scaling.connected(subject), sample, given)
+        else:
+            wiring = replace(scaling.connected(subject), **(given or Scaling(0, 1))._asdict())
         classifier = Classifier(module, wiring)
         logits = logits_of(classifier, sample.images if sample else probe_images())
     if not logits.isfinite().all():
@@ -190,8 +186,8 @@ def save(
         if not rebuilding.are_alike(Classifier(module, wiring)(images), wanted):
             raise UserError(PREPARED)
         name = name or shelf.free_name(type(model).__name__)
-        known = {key: getattr(past, key) for key in ("learnt_test", "test_unknown")}
-        record = {**record, **known, "ink": past.ink and past.dataset.ink}
+        record = {**record, "learnt_test": past.learnt_test, "test_unknown": past.test_unknown}
+        record["ink"] = past.ink and past.dataset.ink
         return session.adopt(blueprint, module, wiring, past.dataset, shelf, name, **record)
 
 
@@ -215,7 +211,7 @@ def _trying(model: nn.Module, classes: int, copy: nn.Module | None = None) -> It
 
 def _still_true(model: nn.Module) -> Past:
     """It may have been given a new last layer since it was watched."""
-    past = past_of(model)
+    past = _pasts.get(unwrapped(model), Past())
     if past.dataset and past.wiring:
         with _trying(model, len(past.dataset.classes)) as subject, torch.no_grad():
             subject.module.eval()

@@ -152,7 +152,8 @@ def _fitted(wiring: Wiring, pairs: Pairs) -> tuple[Wiring, Tensor]:
     given, choices = pairs.given.inputs.flatten(1).double(), []
     for fit in ("pad", "resize"):
         plain = replace(wiring, mean=0, std=1, fit=fit, spare=False)
-        pixels, rows = plain.inputs(pairs.images).flatten(1).double(), slice(None)
+        pixels = plain.inputs(pairs.images).flatten(1).double()
+        rows = torch.ones(len(given), dtype=torch.bool)
         for _ in range(2):  # the second time, without those that were matched wrongly
             x, y = pixels[rows], given[rows]
             slope = ((x - x.mean()) * y).mean() / x.var(correction=0)
