@@ -1,6 +1,11 @@
-"""Offer places to cut a blot that may hold several digits. Lengths are in digit heights."""
+"""Offer places to cut a blot that may hold several digits. Lengths are in digit heights.
+
+A straight cut would shear off the tail of a 2 that runs under its neighbour. So each stroke gets
+one place, its middle from left to right, and a cut sends whole strokes to one side or the other.
+"""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,45 +13,67 @@ from mnist_app.handwriting.piece import Piece
 
 WIDE = 0.65  # a narrower blot is never cut
 STRETCH = 0.35  # a stroke that reaches further sideways may be cut along its way
-NARROWEST = 0.12  # slice
+NARROWEST = 0.12  # the least width of a slice
 MAX_JOINS = 3  # strokes that one cut may sever
 OVERLAP_COST = 2  # in severed strokes, for slices that overlap by a whole height
 
 
+class Cut(NamedTuple):
+    cost: float
+    x: float  # where it passes
+    place: float  # segments with this place, or a later one, go to its right
+
+
 def slices(blot: Piece, height: float) -> list[Piece]:
-    """The blot in parts from left to right. Cuts follow the strokes, not a straight line."""
+    """The blot in parts, from left to right."""
     if blot.width < WIDE * height:
         return [blot]
-    _, ends, degrees = np.unique(blot.segments @ [1, 1j], return_inverse=True, return_counts=True)
-    x = (blot.segments[..., 0] - blot.left) / height  # (S, 2)
-    places = _places(x.mean(axis=1), ends, degrees)
+    x = (blot.segments[..., 0] - blot.left) / height  # (S, 2): of each segment's start and end
+    ends = _numbered(blot.segments)
+    places = _places(x.mean(axis=1), ends)
 
-    # A cut severs the strokes at each point whose segments lie on both sides of it.
-    first, last = np.full(len(degrees), np.inf), np.full(len(degrees), -np.inf)
+    borders, chosen = [0, x.max()], []
+    for cut in sorted(_possible_cuts(x, ends, places)):  # the cheapest first
+        if all(abs(cut.x - border) > NARROWEST for border in borders):
+            borders.append(cut.x)
+            chosen.append(cut.place)
+    slice_of = np.searchsorted(sorted(chosen), places, side="right")  # (S,)
+    return [Piece.of(blot.segments[slice_of == number]) for number in range(len(chosen) + 1)]
+
+
+def _numbered(segments: np.ndarray) -> np.ndarray:
+    """(S, 2): a number for each start and end point. Segments that meet there share it."""
+    _, numbers = np.unique(segments.reshape(-1, 2), axis=0, return_inverse=True)
+    return numbers.reshape(-1, 2)
+
+
+def _places(x: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """(S,): for each segment, the mean `x` of its stroke, or of its stretch of a long stroke."""
+    # A stroke goes on while each segment starts where the last ended, and no third meets them.
+    meeting = np.bincount(ends.flatten())  # how many segments meet at each point
+    starts, last_ends = ends[1:, 0], ends[:-1, 1]
+    goes_on = (starts == last_ends) & (meeting[starts] == 2)
+    places = []
+    for stroke in np.split(x, np.flatnonzero(~goes_on) + 1):
+        reach = np.ptp(stroke) + 1e-6
+        count = max(1, round(reach / STRETCH))
+        stretch = ((stroke - stroke.min()) / reach * count).astype(int)  # of each segment
+        means = np.bincount(stretch, weights=stroke) / np.bincount(stretch).clip(min=1)
+        places.append(means[stretch])
+    return np.concatenate(places).round(2)
+
+
+def _possible_cuts(x: np.ndarray, ends: np.ndarray, places: np.ndarray) -> list[Cut]:
+    """One between each place and the next, unless it would sever too much."""
+    # For each point, the first and the last place among the segments that meet there.
+    first, last = np.full(ends.max() + 1, np.inf), np.full(ends.max() + 1, -np.inf)
     np.minimum.at(first, ends, places[:, None])
     np.maximum.at(last, ends, places[:, None])
-    options = []
+    cuts = []
     for before, after in pairwise(np.unique(places)):
-        joins = np.count_nonzero((first <= before) & (last >= after))
-        right, left = x[places <= before].max(), x[places >= after].min()
-        if joins <= MAX_JOINS:
-            options.append((joins + OVERLAP_COST * (right - left), (right + left) / 2, after))
-
-    taken, cuts = [0, x.max()], []
-    for _, middle, place in sorted(options):
-        if all(abs(middle - other) > NARROWEST for other in taken):
-            taken.append(middle)
-            cuts.append(place)
-    numbers = np.searchsorted(sorted(cuts), places, side="right")
-    return [Piece.of(blot.segments[numbers == number]) for number in range(len(cuts) + 1)]
-
-
-def _places(x: np.ndarray, ends: np.ndarray, degrees: np.ndarray) -> np.ndarray:
-    """Give all the segments of a stroke, from junction to junction, one place to be sorted by."""
-    is_new = (ends[1:, 0] != ends[:-1, 1]) | (degrees[ends[1:, 0]] != 2)
-    places = []
-    for stroke in np.split(x, is_new.nonzero()[0] + 1):
-        reach = np.ptp(stroke) + 1e-6
-        parts = ((stroke - stroke.min()) / reach * max(1, round(reach / STRETCH))).astype(int)
-        places.append((np.bincount(parts, stroke) / np.bincount(parts).clip(min=1))[parts])
-    return np.concatenate(places).round(2)
+        severed = np.count_nonzero((first <= before) & (last >= after))
+        left_ends, right_begins = x[places <= before].max(), x[places >= after].min()
+        cost = severed + OVERLAP_COST * (left_ends - right_begins)
+        if severed <= MAX_JOINS:
+            cuts.append(Cut(cost, (left_ends + right_begins) / 2, after))
+    return cuts
