@@ -1,5 +1,6 @@
 """Write lines of signs out as text, with spaces at the wide gaps."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median
@@ -11,6 +12,7 @@ from mnist_app.reading.result import Digit, Reading
 SPACE = 0.75  # of the digits' height: the narrowest gap that is a space
 SPACE_STEP = 1.65  # the step across it, in usual steps from one digit to the next ...
 LONE_STEP = 1.9  # ... or in heights, if it is the only step
+ODD_MARKS = r"(?!-\.|[,/]-)[.,:/-]{2}"  # two in a row, but for those of -.5 and 1,-2 and 1/-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,8 @@ def write_out(lines: list[list[Sign]], aside: list[Piece]) -> Reading:
         texts += [text] if text else []
     signs = [sign for line in lines for sign in line]
     unread = [*aside, *(sign.ink for sign in signs if sign.text == UNREAD)]
-    return Reading(digits, texts, [ink.box for ink in unread], any(s.unsure for s in signs))
+    unsure = any(sign.unsure for sign in signs) or bool(re.search(ODD_MARKS, " ".join(texts)))
+    return Reading(digits, texts, [ink.box for ink in unread], unsure)
 
 
 def _after_spaces(line: list[Sign]) -> list[Sign]:

@@ -9,7 +9,7 @@ import rules from "./rules.js";
 const { MAX_DIGITS, TOO_MANY, MAX_TRIED, PAD_REACH } = rules.number;
 const { MODEL_WEIGHT, CLOSE_CALL } = rules.choice;
 const { DOUBT_PER_STROKE, DOUBT_IN_NUMBER, TAP_SIZE, JUMBLED, NO_DIGIT } = rules.doubt;
-const { SPACE, SPACE_STEP, LONE_STEP } = rules.text;
+const { SPACE, SPACE_STEP, LONE_STEP, ODD_MARKS } = rules.text;
 const { SLASH_DOUBT } = rules.tall_marks;
 
 export async function readStrokes(strokes, model) {
@@ -110,7 +110,7 @@ function writeOut(signLines, aside) {
   }
   const signs = signLines.flat();
   const unread = [...aside, ...signs.filter(({ text }) => text === UNREAD).map(({ ink }) => ink)];
-  const unsure = signs.some((sign) => sign.unsure);
+  const unsure = signs.some((sign) => sign.unsure) || new RegExp(ODD_MARKS).test(lines.join(" "));
   return { text: lines.join(" ") || null, unsure, digits, lines, unread: unread.map((i) => i.box) };
 }
 
