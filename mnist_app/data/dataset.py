@@ -22,6 +22,7 @@ from mnist_app.data.examples import (
     SplitName,
     among,
     pool,
+    rounded_like,
     to_bytes,
 )
 from mnist_app.data.generated import scribbles, styles
@@ -191,6 +192,8 @@ def combine(
     """
     if sum(len(examples.labels) for examples in parts.values()) > MAX_EXAMPLES:
         raise UserError(f"Together those are more than {MAX_EXAMPLES:,} examples.")
+    if parent:
+        parts, corrections = (_as_met_before(some or {}, parent) for some in (parts, corrections))
     notes = [f"{name}: {note}" for name in parts for note in parts[name].notes]
     labels = {label for examples in parts.values() for label in examples.labels}
     images = torch.cat([NONE.images, *(examples.images for examples in parts.values())])
@@ -227,6 +230,16 @@ def combine(
     dataset = Dataset(classes, sizes, pool(new, base.own), tuple(notes))
     _check_classes(dataset, parent)
     return dataset
+
+
+def _as_met_before(parts: Mapping[str, Examples], parent: Dataset) -> dict[str, Examples]:
+    """Or a drawing could be in two splits. Only drawings are made anew at each reading."""
+    return {
+        name: rounded_like(its, parent.own)
+        if name.startswith(COLLECTION) or "json" in name
+        else its
+        for name, its in parts.items()
+    }
 
 
 def _still_wanted(

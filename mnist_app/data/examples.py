@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
@@ -12,6 +12,7 @@ from torch import Tensor
 SplitName = Literal["train", "validation", "test"]
 
 MAX_EXAMPLES = 200_000
+ROUNDED = 4  # grey levels, over all its pixels, by which an image of one drawing may differ
 UNKNOWN = ""  # the source of an example whose run did not record it
 # One example in this many of a class is held back. So a class of five gives up none: the model
 # needs them all, and a score on so few would mean nothing.
@@ -49,6 +50,30 @@ def among(images: Tensor, others: Tensor) -> Tensor:
     """For each image, whether it is one of `others`."""
     known = {image.tobytes() for image in others.numpy()}
     return torch.tensor([image.tobytes() in known for image in images.numpy()], dtype=torch.bool)
+
+
+def twins(images: Tensor, others: Tensor) -> Tensor:
+    """For each image, the row of one of `others` that is the same but for rounding, or -1.
+
+    The pen may round a pixel the other way on another machine, or with more threads.
+    """
+    ours, theirs = (one.flatten(1).numpy() for one in (images, others))
+    ink, their_ink = ours.sum(axis=1, dtype=int), theirs.sum(axis=1, dtype=int)
+    order = their_ink.argsort()
+    starts, ends = their_ink[order].searchsorted([ink - ROUNDED, ink + ROUNDED + 1])
+    found = []
+    for image, start, end in zip(ours, starts, ends, strict=True):
+        rows = order[start:end]  # only those with about as much ink
+        gaps = abs(theirs[rows].astype("int16") - image).sum(axis=1)
+        found.append(int(rows[gaps.argmin()]) if (gaps <= ROUNDED).any() else -1)
+    return torch.tensor(found, dtype=torch.long)
+
+
+def rounded_like(examples: Examples, earlier: Examples) -> Examples:
+    """Give a drawing that a run has met before the very bytes that it had then."""
+    rows, images = twins(examples.images, earlier.images), examples.images.clone()
+    images[rows >= 0] = earlier.images[rows[rows >= 0]]
+    return replace(examples, images=images)
 
 
 def pool(new: Iterable[Examples], earlier: Examples = NONE) -> Examples:
