@@ -20,6 +20,8 @@ from mnist_app.runs.classifier import Predictor
 
 __all__ = ["MAX_DIGITS", "Digit", "Reading"]
 
+WHOLE_IMAGE = (0, 0, pen.SIZE, pen.SIZE)
+
 
 @dataclass(frozen=True)
 class Traced:
@@ -31,6 +33,18 @@ class Traced:
 
 def read_strokes(strokes: object, model: Predictor) -> Reading:
     return _read_pieces([Piece.of(segments) for segments in to_pieces(strokes)], model, drawn=True)
+
+
+def read_image(
+    image: Tensor, model: Predictor, box: Box = WHOLE_IMAGE, ink: Piece | None = None
+) -> Reading:
+    """Name one (1, 28, 28) image: a test image, or a symbol that the pen has drawn from `ink`."""
+    chances = predict(model, image[None])[0].tolist()
+    label = model.classes[chances.index(max(chances))]
+    is_tap = ink is not None and ink.size < doubt.TAP_SIZE
+    unsure = bool(doubt.is_unsure(max(chances), model.threshold)) or is_tap
+    digit = Digit(image, chances, label, unsure, box, segments=ink.segments if ink else None)
+    return Reading([digit], [label], unsure=unsure)
 
 
 def read_picture(picture: Image.Image, model: Predictor) -> Reading:
@@ -54,7 +68,7 @@ def read_traced(traced: Traced, model: Predictor) -> Reading:
     if model.ink and max(picture.size) > symbol.COARSE:
         return _read_pieces(traced.pieces, model, drawn=False)
     image = tracing.as_mnist(picture) if model.ink else symbol.from_photo(picture)
-    return Reading() if image is None else _read_symbol(image, model, (0, 0, *picture.size))
+    return Reading() if image is None else read_image(image, model, (0, 0, *picture.size))
 
 
 def predict(model: Predictor, images: Tensor) -> Tensor:
@@ -77,19 +91,12 @@ def predict(model: Predictor, images: Tensor) -> Tensor:
     return probabilities
 
 
-def _read_symbol(image: Tensor, model: Predictor, box: Box, ink: Piece | None = None) -> Reading:
-    chances = predict(model, image[None])[0].tolist()
-    label = model.classes[chances.index(max(chances))]
-    is_tap = ink is not None and ink.size < doubt.TAP_SIZE
-    unsure = bool(doubt.is_unsure(max(chances), model.threshold)) or is_tap
-    digit = Digit(image, chances, label, unsure, box, segments=ink.segments if ink else None)
-    return Reading([digit], [label], unsure=unsure)
-
-
 def _read_pieces(pieces: list[Piece], model: Predictor, drawn: bool) -> Reading:
+    """Digits can form a number, which is first split up. Other ink is always one symbol."""
     if not pieces:
         return Reading()
     if model.classes == DIGITS:
         return read_number(pieces, partial(predict, model), model.threshold, drawn)
     ink = merge(pieces)
-    return _read_symbol(pen.from_segments(ink.segments), model, ink.box, ink)
+    image = model.classifier.wiring.framed(pen.from_segments(ink.segments)[None])[0]
+    return read_image(image, model, ink.box, ink)

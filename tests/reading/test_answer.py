@@ -7,11 +7,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mnist_app.data.classes import DIGITS
 from mnist_app.errors import UserError
 from mnist_app.handwriting import symbol
 from mnist_app.reading.answer import read_picture, read_strokes
 from mnist_app.runs import store
-from mnist_app.runs.classifier import Predictor
+from mnist_app.runs.classifier import Predictor, Wiring
 from mnist_app.runs.shelf import shipped
 from tests.support import SHAPES, picture, strokes
 
@@ -67,6 +68,7 @@ def test_a_digit_gives_back_its_strokes(digit_net):
 
 
 def model_of(logits, classes=("star", "house"), ink=True):
+    logits.wiring = Wiring()  # so that it can stand for a Classifier
     return Predictor(logits, temperature=1, threshold=0.8, classes=classes, ink=ink)
 
 
@@ -76,6 +78,13 @@ def test_other_classes_are_read_one_symbol_a_drawing():
         (only,) = reading.as_json()["digits"]
         assert (reading.text, reading.unsure) == ("house", False)
         assert (only["digit"], only["label"]) == (1, "house")
+
+
+@pytest.mark.parametrize(("classes", "logits"), [(DIGITS, [99] + [0] * 9), ("ab", [99, 0])])
+def test_a_tap_is_unsure_however_sure_the_model_is(classes, logits):
+    model = model_of(lambda images: torch.tensor([logits] * len(images)), classes)
+    assert read_strokes([[[9, 9], [9, 11]]], model).unsure
+    assert not read_strokes([[[9, 9], [9, 21]]], model).unsure
 
 
 def test_a_model_of_photographs_gets_the_picture_itself():

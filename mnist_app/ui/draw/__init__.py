@@ -14,12 +14,16 @@ from mnist_app.ui.routes import post
 def routes(site: Site, live: Predictor | None = None) -> list[Route]:
     """`live` is a model that has no run folder, to offer beside the runs."""
     models = Models(live)
-    answers = Answers(models)
+    answers, lab = Answers(models), Lab(models)
     return [
         post(site, "strokes", answers.strokes),
         post(site, "picture", answers.picture),
         post(site, "traced", answers.traced),
-        post(site, "sample", Lab(models).sample),
+        post(site, "image", answers.image),
+        post(site, "sample", lab.sample),
+        post(site, "inside", lab.inside),
+        post(site, "alike", lab.alike),
+        post(site, "class-names", collecting.class_names),
         post(site, "collect", collecting.change),
         post(site, "collection-upload", collecting.upload),
     ]

@@ -1,10 +1,11 @@
-"""Read the pad's strokes, or a picture."""
+"""Read the pad's strokes, a picture, or one of a data set's images."""
 
 import secrets
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from mnist_app.data.examples import to_bytes
 from mnist_app.errors import UserError
 from mnist_app.handwriting.pictures.opening import open_picture
 from mnist_app.hosting.workers import Lane
@@ -13,7 +14,7 @@ from mnist_app.reading.answer import Traced
 from mnist_app.reading.distortion import Distortion
 from mnist_app.reading.for_pad import for_pad
 from mnist_app.runs.classifier import Predictor
-from mnist_app.ui.draw.images import data_url
+from mnist_app.ui.draw import images
 from mnist_app.ui.draw.models import Models
 from mnist_app.ui.routes import PageRequest
 
@@ -30,6 +31,13 @@ class Answers:
     async def strokes(self, request: PageRequest) -> dict[str, Any]:
         work = partial(for_pad, partial(answer.read_strokes, request.data), _distortion(request))
         return await self.models.use(request, request.detail("run"), lane_for(request.body), work)
+
+    async def image(self, request: PageRequest) -> dict[str, Any]:
+        """It is read as it is, so a test image gets the answer that it was scored by."""
+        image = images.from_page(request.json.get("pixels"))
+        work = partial(for_pad, partial(answer.read_image, image), _distortion(request))
+        reading = await self.models.use(request, request.detail("run"), "quick", work)
+        return reading | {"picture": images.grey(to_bytes(image))}
 
     async def picture(self, request: PageRequest) -> dict[str, Any]:
         traced, url = await self.models.use(
@@ -57,7 +65,7 @@ class Answers:
 def _trace(data: bytes, model: Predictor) -> tuple[Traced, str]:
     picture = open_picture(data)
     # Sent back because browsers cannot show HEIC or TIFF, and boxes refer to this size.
-    return answer.trace(picture, model.ink), data_url(picture)
+    return answer.trace(picture, model.ink), images.data_url(picture)
 
 
 def lane_for(strokes_json: bytes) -> Lane:

@@ -1,11 +1,12 @@
 """Save strokes in a visitor's collections. Each reply holds the changes that would undo it."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from mnist_app.data.classes import class_name
+from mnist_app.data.classes import MAX_CLASSES, class_name
 from mnist_app.datafiles.collections import ABSENT, MAX_BYTES, MAX_DRAWINGS, Change, key_of
 from mnist_app.errors import UserError
 from mnist_app.hosting.workers import Result
@@ -16,6 +17,15 @@ from mnist_app.ui.routes import PageRequest
 LARGE_BYTES = 100_000
 SLACK = 2  # how much larger than its drawings, as we store them, a request may be
 MAX_PROBLEMS = 3  # named, of an upload's bad lines
+
+
+def class_names(request: PageRequest) -> dict[str, list[str]]:
+    """The names in a `text`, which has commas between them. A comma can be a class too."""
+    text = str(request.json.get("text"))
+    typed = [name for name in re.split("[,\uff0c\u3001]", text) if name.strip()]
+    if len(typed) > MAX_CLASSES:
+        raise UserError(f"A collection holds up to {MAX_CLASSES} classes.")
+    return {"labels": [class_name(name) for name in typed or [text]]}
 
 
 async def change(request: PageRequest) -> dict[str, Any]:

@@ -1,13 +1,17 @@
-"""Tensors as pictures that a page can show."""
+"""Tensors as pictures that a page can show, and the way back."""
 
 import base64
 import io
 import math
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
+
+from mnist_app.errors import UserError
+from mnist_app.runs.classifier import SIDE
 
 SMALL = 200_000  # pixels; a larger picture is a photo, and goes as JPEG
 # Colours for -1, 0, a half and 1. Blue against orange suits colour-blind eyes too.
@@ -16,6 +20,14 @@ ZERO = torch.tensor([22.0, 28, 52])
 HALF = torch.tensor([99.0, 102, 241])
 POSITIVE = torch.tensor([238.0, 242, 255])
 TILE = 48  # pixels; about this much for each map of a sheet
+
+
+def from_page(pixels: Any) -> Tensor:
+    """A (1, 28, 28) image in 0..1, which the page has got from the server before."""
+    are_bytes = isinstance(pixels, list) and all(type(p) is int and 0 <= p <= 255 for p in pixels)
+    if not (pixels and are_bytes and len(pixels) == SIDE * SIDE):
+        raise UserError(f"An image is a list of {SIDE * SIDE} whole numbers from 0 to 255.")
+    return torch.tensor(pixels).reshape(1, SIDE, SIDE) / 255
 
 
 def data_url(picture: Image.Image) -> str:

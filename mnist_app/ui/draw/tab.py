@@ -18,7 +18,7 @@ from mnist_app.ui.draw.lab import Lab
 from mnist_app.ui.draw.models import LIVE, Models
 from mnist_app.ui.draw.teach import teach_it
 from mnist_app.ui.draw.wiring import Draw, panel
-from mnist_app.ui.events import Caller, Page, slot
+from mnist_app.ui.events import Caller, Page
 
 SECTIONS = {
     "read": "Read",
@@ -29,6 +29,9 @@ SECTIONS = {
 }
 SLIDERS = {"shift": ("Shift", 1), "rotate": ("Rotation", 5), "noise": ("Noise", 0.05)}
 MAX_OTHERS = 7  # compared with the chosen run
+ABOUT = '<span class="muted"></span>'
+TO_TRAIN = '<button type="button">Train your own</button>'
+FILLED = '<div class="filled"></div>'  # by web/draw/inside.js
 
 
 def draw_tab(page: Page, live: Predictor | None = None) -> None:
@@ -40,12 +43,22 @@ def draw_tab(page: Page, live: Predictor | None = None) -> None:
             chooser = gr.Dropdown(
                 [first_run], label="Model", container=False, interactive=True, elem_id="run-chooser"
             )
+            about = ABOUT if live else ABOUT + TO_TRAIN
+            panel(f'<div class="about">{about}</div>', elem_id="about")
             sections = gr.Radio(
-                names, value="read", label="Section", container=False, scale=2, elem_id="sections"
+                names, value="read", label="Section", container=False, elem_id="sections"
             )
         with gr.Column(elem_id="draw-pad"):
             DigitPad()
             with gr.Row(elem_id="picture-tools", elem_classes="buttons"):
+                number = gr.Textbox(
+                    label="Test image by its number",
+                    placeholder="Test image #",
+                    container=False,
+                    max_lines=1,
+                    html_attributes=gr.InputHTMLAttributes(enterkeyhint="go"),
+                    elem_id="test-image",
+                )
                 picture = gr.Button("Picture", elem_id="picture-button", elem_classes="once")
                 camera = gr.Button("Camera", elem_id="camera-button", elem_classes="once")
         with gr.Column(elem_id="draw-answer") as middle:
@@ -61,10 +74,12 @@ def draw_tab(page: Page, live: Predictor | None = None) -> None:
     if not live:
         teach_it(draw, middle, side, below)
     _compare(draw, Lab(models), side, below)
-    _look_inside(draw, Lab(models), side, below)
+    _look_inside(middle, side, below)
     _choose_model(draw, models, chooser)
     _api(page, models, first_run)
 
+    draw.on(number.submit, "(text) => draw.pictures.openTestImage(text)", [number])
+    draw.on(page.shell.image, "() => draw.drawWith(app.details.image.run, app.details.image)")
     draw.on(picture.click, "() => draw.pictures.choose()")
     draw.on(camera.click, "() => draw.pictures.photograph()")
     draw.on(sections.input, "(name) => name === draw.section || draw.open(name)", [sections])
@@ -75,14 +90,13 @@ def draw_tab(page: Page, live: Predictor | None = None) -> None:
 
 
 def _choose_model(draw: Draw, models: Models, chooser: gr.Dropdown) -> None:
-    shell, listing = draw.page.shell, slot()
-    asked = draw.on(shell.draw, "() => draw.drawWith(app.details.draw)")
-    for triggers in ([shell.ready, shell.runs], asked.then):
-        listed = draw.on(triggers, "() => []", outputs=[listing], handler=models.listing)
-        draw.on(listed.success, "(models) => draw.list(models)", [listing])
-    draw.on(chooser.input, "(run) => !run || run === draw.run || draw.choose(run)", [chooser])
+    shell = draw.page.shell
+    draw.on(shell.draw, "() => draw.drawWith(app.details.draw)")
+    changed = [shell.ready, shell.runs, draw.answer.wanted]
+    draw.ask(changed, "() => [draw.wanted]", models.listing, "(reply) => draw.list(reply)")
+    draw.on(chooser.input, "(name) => draw.pick(name)", [chooser])
     choices = "draw.models.map(({ name }) => [name, name])"
-    show = f"() => [update({{ choices: {choices}, value: draw.run }})]"
+    show = f"() => [update({{ choices: {choices}, value: draw.name }})]"
     draw.on(draw.answer.chosen, show, outputs=[chooser])
     draw.ask(draw.answer.chosen, "() => [draw.run]", models.warning, "(reply) => draw.warn(reply)")
 
@@ -102,25 +116,20 @@ def _compare(draw: Draw, lab: Lab, side: gr.Column, below: gr.Column) -> None:
         panel(plots, elem_id="plots", elem_classes="in-break")
     show = """() => [update({
         choices: draw.comparison.peers.map(({ name }) => [name, name]),
-        value: draw.comparison.others.map(({ name }) => name),
+        value: draw.comparison.offer(),
     })]"""
     draw.on(draw.answer.chosen, show, outputs=[others])
-    draw.on(others.input, "(names) => draw.comparison.pick(names)", [others])
+    draw.on(others.change, "(names) => draw.comparison.pick(names)", [others])
     measured = "(reply) => draw.comparison.measure(reply)"
     unmeasured = "() => [draw.comparison.unmeasured ?? draw.model]"
     draw.ask(draw.answer.unmeasured, unmeasured, lab.robustness, measured)
 
 
-def _look_inside(draw: Draw, lab: Lab, side: gr.Column, below: gr.Column) -> None:
-    with side:
-        exhibits = panel(elem_id="exhibits", elem_classes="in-inside")
-        alike = panel(elem_id="alike", elem_classes="in-inside")
-    with below:
-        layers = panel(elem_id="inside-panel", elem_classes="in-inside")
-    # Apart, because the first search of a model's examples takes a second or two.
-    seen = "() => [draw.run, draw.reader.answer.digit?.pixels ?? null]"
-    draw.on(draw.answer.looked, seen, [slot(), slot()], [layers, exhibits], lab.inside)
-    draw.on(draw.answer.looked, seen, [slot(), slot()], [alike], lab.alike)
+def _look_inside(middle: gr.Column, side: gr.Column, below: gr.Column) -> None:
+    places = {"map": middle, "exhibits": side, "alike": side, "inside-panel": below}
+    for name, column in places.items():
+        with column:
+            panel(FILLED, elem_id=name, elem_classes="in-inside")
 
 
 def _api(page: Page, models: Models, first_run: str) -> None:

@@ -1,19 +1,20 @@
 """The controls of corrections and Teach it. web/draw/teach.js saves what is on the pad."""
 
-import re
+import contextlib
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from mnist_app.data.classes import MAX_CLASSES, class_name
 from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.ui.draw import gallery
+from mnist_app.ui.draw.models import Models
 from mnist_app.ui.draw.wiring import Draw, panel
 from mnist_app.ui.events import Caller, slot
 
 STATE = """async () => {
-    await draw.teacher.settled;
+    await draw.teacher.changes.settled;
     const { collection, named, whole, isTeaching } = draw.teacher;
     return [{ collection, named, whole, isTeaching, run: draw.run }];
 }"""
@@ -63,7 +64,7 @@ def teach_it(draw: Draw, middle: gr.Column, side: gr.Column, below: gr.Column) -
     for button, action in [
         (save, "save()"),
         (take_back, "takeBack()"),
-        (see, "choose(draw.teacher.collection)"),
+        (see, "seeSaved()"),
         (upload, "chooseFiles()"),
         (delete_class, "deleteClass()"),
         (delete_all, "deleteCollection()"),
@@ -76,12 +77,9 @@ def teach_it(draw: Draw, middle: gr.Column, side: gr.Column, below: gr.Column) -
     draw.on(collection.input, choose, [collection])
     relabel = "(label) => { if (label) draw.teacher.relabel(label); return [null]; }"
     draw.on(move.input, relabel, [move], [move])
-    add = "(labels) => draw.teacher.addClasses(labels)"
-    added = draw.ask(names.submit, "(text) => [text]", class_names, add, [names])
-    draw.on(added.then, "() => ['']", outputs=[names])
+    draw.on(names.submit, "(text) => draw.teacher.addClasses(text)", [names], [names])
     draw.ask(save_file.click, STATE, download, "(file) => app.download(file)")
-    start = """({ problem, setup }) =>
-        problem ? draw.teacher.say(problem, true) : app.trigger("setup", { setup, start: true })"""
+    start = "(setup) => app.trigger('setup', { setup, start: true })"
     draw.ask(fine_tune.click, STATE, fine_tuning, start)
     draw.ask(train.click, STATE, training, start)
 
@@ -96,22 +94,16 @@ def teach_it(draw: Draw, middle: gr.Column, side: gr.Column, below: gr.Column) -
     draw.on(replied.success, values, [shown, classes, collection], [classes, collection])
 
 
-def class_names(caller: Caller, text: str) -> list[str]:
-    typed = [name for name in re.split("[,\uff0c\u3001]", str(text)) if name.strip()]
-    if len(typed) > MAX_CLASSES:
-        raise UserError(f"A collection holds up to {MAX_CLASSES} classes.")
-    return [class_name(name) for name in typed or [text]]  # a comma can be a class too
-
-
 def show_collection(caller: Caller, state: dict[str, Any]) -> tuple[Any, ...]:
     """Which buttons are offered and, in Teach it, the collection's classes and drawings."""
-    name, run = state["collection"], state["run"]
+    name, run = state["collection"], str(state["run"]).partition("/")[0]
     entries = caller.access.collections.entries(name)
     keys = gallery.by_class(entries, state["named"])
     drawn = {label for label in keys if keys[label]}
-    runs = caller.access.shelf.folders()
-    parent = store.read(runs[run]) if run in runs else None
-    can_fine_tune = bool(parent and parent.ink and drawn & set(parent.classes))
+    can_fine_tune = False
+    with contextlib.suppress(UserError):  # it has been deleted, and the page will soon know
+        parent = store.read(_folder(caller, state))
+        can_fine_tune = parent.ink and not drawn.isdisjoint(parent.classes)
     offers = (
         {"collection": name, "labels": list(keys)},
         gr.update(visible=bool(drawn)),
@@ -137,16 +129,22 @@ def training(caller: Caller, state: dict[str, Any]) -> dict[str, Any]:
 
 
 def fine_tuning(caller: Caller, state: dict[str, Any]) -> dict[str, Any]:
-    return _plan(caller, state, {"from": state["run"]}, least=1)
+    return _plan(caller, state, {"from": _folder(caller, state).name}, least=1)
+
+
+def _folder(caller: Caller, state: dict[str, Any]) -> Path:
+    folder = Models().folder(caller, state["run"])
+    assert folder is not None  # only a live model has none
+    return folder
 
 
 def _plan(caller: Caller, state: dict[str, Any], setup: dict, least: int) -> dict[str, Any]:
     keys = gallery.by_class(caller.access.collections.entries(state["collection"]), state["named"])
     if empty := [label for label in keys if not keys[label]]:
-        return {"problem": f"“{empty[0]}” has no drawings yet."}
+        raise UserError(f"“{empty[0]}” has no drawings yet.")
     if len(keys) < least:
-        return {"problem": "It needs two classes to tell apart."}
-    return {"setup": setup | {"data": f"collection:{state['collection']}"}}
+        raise UserError("It needs two classes to tell apart.")
+    return setup | {"data": f"collection:{state['collection']}"}
 
 
 def download(caller: Caller, state: dict[str, Any]) -> dict[str, str]:

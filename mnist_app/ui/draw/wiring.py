@@ -15,8 +15,8 @@ from mnist_app.ui.events import Page, slot
 # The script fires these, and Python listens with `draw.answer.name`.
 EVENTS = {
     "chosen": "there is another model, or another list of them",
+    "wanted": "a run is wanted that the list may not have yet",
     "opened": "another section is open",
-    "looked": "Look inside has another image to follow",
     "unmeasured": "Break it lacks a run's curves",
     "proposed": "a correction waits to be saved, or no longer does",
     "collected": "a collection, or the choice of one, has changed",
@@ -52,18 +52,11 @@ class Draw:
         js = f"async (...inputs) => {{ {scope}; return ({js})(...inputs); }}"
         return self.page.on(triggers, handler, inputs, outputs, js)
 
-    def ask(
-        self,
-        triggers: Any,
-        js: str,
-        handler: Callable[..., Any],
-        then: str,
-        inputs: Sequence[Any] = (),
-    ) -> Dependency:
+    def ask(self, triggers: Any, js: str, handler: Callable[..., Any], then: str) -> None:
         """Call `handler` with the one value that `js` gives, and give its reply to `then`."""
         question, reply = slot(), slot()
-        asked = self.on(triggers, js, inputs or [question], [reply], handler)
-        return self.on(asked.success, then, [reply])
+        asked = self.on(triggers, js, [question], [reply], handler)
+        self.on(asked.success, then, [reply])
 
 
 def panel(template: str = "${value}", **options: Any) -> gr.HTML:

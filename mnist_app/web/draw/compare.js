@@ -3,6 +3,7 @@ import * as app from "../app/app.js";
 import { Chart } from "../figures/chart.js";
 import { NO_READING, percent, same, writeReading } from "../pad/answer.js";
 import { find, tag } from "../pad/dom.js";
+import { newest } from "./newest.js";
 
 /** @typedef {{curves?: Record<string, number[][]>, problem?: string}} Measured */
 
@@ -10,12 +11,14 @@ const MAX_OTHERS = 7;
 const AXES = { shift: "pixels", rotate: "degrees", noise: "std" };
 
 export class Comparison {
-  /** The other runs that the person wants, or null for those that come with the app.
+  /** The ids of the other runs that the person wants, or null for those that come with the app.
    * @type {string[] | null} */
-  #picked = app.inTab.get("compared");
-  /** By run. @type {Map<string, {element: HTMLElement, ask: () => void}>} */
+  #picked = app.inTab.get("compared-ids");
+  /** The names in the "Compare with" box. @type {string[]} */
+  #offered = [];
+  /** By the run's id. @type {Map<string, {element: HTMLElement, ask: () => void}>} */
   #cards = new Map();
-  /** By the run's id, since a name can be used again. @type {Map<string, Measured>} */
+  /** By the run's version. @type {Map<string, Measured>} */
   #measured = new Map();
 
   /** @param {import("./tab.js").DrawTab} tab */
@@ -32,7 +35,7 @@ export class Comparison {
   }
 
   get others() {
-    const wanted = this.peers.filter(({ name, shared }) => this.#picked?.includes(name) ?? shared);
+    const wanted = this.peers.filter(({ id, shared }) => this.#picked?.includes(id) ?? shared);
     return wanted.slice(0, MAX_OTHERS);
   }
 
@@ -40,29 +43,42 @@ export class Comparison {
     return this.tab.model ? [this.tab.model, ...this.others] : [];
   }
 
-  /** @param {string[]} names */
+  /** The names for the box to show. */
+  offer() {
+    this.#offered = this.others.map(({ name }) => name);
+    return this.#offered;
+  }
+
+  /** Gradio tells of an emptied box only as a change, which it also calls our own offers.
+   * @param {string[] | null} names */
   pick(names) {
-    this.#picked = app.inTab.set("compared", [this.tab.run, ...names]);
+    if (same(names ?? [], this.#offered)) return;
+    this.#offered = names ?? [];
+    const ids = this.peers.filter(({ name }) => names?.includes(name)).map(({ id }) => id);
+    this.#picked = app.inTab.set("compared-ids", [this.tab.run, ...ids]);
     this.#showCards();
     this.measure();
   }
 
   /** Runs are measured one at a time, so that each curve shows as soon as it is known. */
   get unmeasured() {
-    return this.#compared.find(({ id }) => !this.#measured.has(id));
+    return this.#compared.find(({ version }) => !this.#measured.has(version));
   }
 
-  /** @param {(Measured & {id: string}) | null} reply */
+  /** @param {(Measured & {version: string}) | null} reply */
   measure(reply = null) {
-    if (reply) this.#measured.set(reply.id, reply);
-    else for (const [id, { problem }] of this.#measured) if (problem) this.#measured.delete(id);
+    if (reply) this.#measured.set(reply.version, reply);
+    else for (const [key, { problem }] of this.#measured) if (problem) this.#measured.delete(key);
     if (this.tab.section !== "break") return;
     this.plot();
     if (this.unmeasured) this.tab.fire("unmeasured");
   }
 
   plot() {
-    const runs = this.#compared.map(({ name, id }) => ({ name, ...this.#measured.get(id) }));
+    const runs = this.#compared.map(({ name, version }) => ({
+      name,
+      ...this.#measured.get(version),
+    }));
     Object.entries(AXES).forEach(([kind, label], index) => {
       this.charts[index].show({
         title: "Accuracy",
@@ -79,35 +95,30 @@ export class Comparison {
   #showCards() {
     const { section, pad } = this.tab;
     if (!["compare", "break"].includes(section) || pad.pen) return;
-    const names = this.#compared.map(({ name }) => name);
-    this.#cards = new Map(names.map((name) => [name, this.#cards.get(name) ?? this.#card(name)]));
+    this.#cards = new Map(
+      this.#compared.map((model) => [model.id, this.#cards.get(model.id) ?? this.#card(model)]),
+    );
     find("#cards ul").replaceChildren(...[...this.#cards.values()].map((card) => card.element));
     for (const card of this.#cards.values()) card.ask();
   }
 
   /** Each card asks for itself, so a run that fails or hangs spoils only its own.
-   * @param {string} run */
-  #card(run) {
+   * @param {import("./tab.js").Model} model */
+  #card({ id, name }) {
     const { tab } = this;
     const [text, verdict] = [tag("b", { className: "written" }), tag("span")];
-    const element = tag("li", {}, tag("span", { title: run }, run), text, verdict);
-    let isStale = false;
-
-    async function ask() {
-      isStale = element.ariaBusy === "true";
-      if (isStale) return; // it asks again when the answer on its way has come
-      element.ariaBusy = "true";
-      try {
-        const reading = tab.pad.isEmpty ? NO_READING : await tab.read(run, tab.pad);
-        writeReading(text, reading);
-        verdict.textContent = verdictOn(reading);
-      } catch (error) {
-        writeReading(text, NO_READING);
-        verdict.textContent = /** @type {Error} */ (error).message;
-      }
-      element.ariaBusy = "false";
-      if (isStale) ask();
-    }
+    const element = tag("li", {}, tag("span", { title: name }, name), text, verdict);
+    const ask = newest(
+      async () => {
+        element.ariaBusy = "true";
+        return tab.pad.isEmpty ? NO_READING : tab.read(id, tab.pad);
+      },
+      ({ reply = NO_READING, problem }) => {
+        writeReading(text, reply);
+        verdict.textContent = problem ?? verdictOn(reply);
+        element.ariaBusy = "false";
+      },
+    );
     return { element, ask };
   }
 }

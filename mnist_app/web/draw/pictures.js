@@ -1,4 +1,4 @@
-// Ways to give the pad a picture: choose a file, paste, drop, or take a photo.
+// Ways to give the pad a picture: choose a file, paste, drop, take a photo, or name a test image.
 import * as app from "../app/app.js";
 import { find } from "../pad/dom.js";
 
@@ -23,6 +23,11 @@ export function acceptPictures(tab, maxBytes) {
   return {
     choose: fileChooser("#picture-file", ([file]) => open(file)),
     photograph: () => takePhoto().then(open, refuse),
+    /** @param {string} text */
+    openTestImage(text) {
+      if (/^\s*\d{1,9}\s*$/.test(text)) reader.open({ number: Number(text) });
+      else app.refuse("Type a test image’s number, such as 0 or 115.");
+    },
   };
 }
 
@@ -62,15 +67,18 @@ async function takePhoto() {
  * @param {Record<string, string | number>} details
  * @param {boolean} ink @param {AbortSignal | null} signal */
 export async function readPicture(picture, details, ink, signal) {
-  if (!picture.file) {
-    const { url, label } = await app.post("sample", { number: picture.number }, details, signal);
-    Object.assign(picture, { file: await (await fetch(url)).blob(), label });
+  const { number, any } = picture;
+  if (!picture.file && !picture.pixels) {
+    Object.assign(picture, await app.post("sample", { number, any }, details, signal));
   }
   if (picture.key && picture.ink === ink) {
     const reading = await app.post("traced", { key: picture.key }, details, signal);
     if (reading) return reading;
   }
-  const reading = await app.post("picture", picture.file, details, signal);
+  const pixels = [...atob(picture.pixels ?? "")].map((letter) => letter.charCodeAt(0));
+  const reading = await (picture.file
+    ? app.post("picture", picture.file, details, signal)
+    : app.post("image", { pixels }, details, signal));
   const image = Object.assign(new Image(), { src: reading.picture });
   await image.decode();
   Object.assign(picture, { image, ink, key: reading.key });

@@ -4,13 +4,16 @@ import { NO_READING, same } from "../pad/answer.js";
 import { find } from "../pad/dom.js";
 import { Reader } from "../pad/reader.js";
 import { Comparison } from "./compare.js";
+import { Inside } from "./inside.js";
 import { acceptPictures, readPicture } from "./pictures.js";
 import { Teacher } from "./teach.js";
 
 /** @import { Ink, Pad } from "../pad/canvas.js" */
-/** @typedef {{name: string, id: string, classes: string[], ink: boolean, shared: boolean}} Model */
+/** One of `Models.listing`, in ui/draw/models.py.
+ * @typedef {{name: string, id: string, version: string, about: string, classes: string[],
+ *   ink: boolean, shared?: boolean, corrections?: string}} Model */
 
-const PARTS = [".digit-pad", "#cards ul", "#plots ul", "#picture-file"];
+const PARTS = [".digit-pad", ".about", "#cards ul", "#plots ul", "#map .filled", "#picture-file"];
 
 /** @param {(event: string) => void} fire triggers one of the events in ui/draw/wiring.py
  * @param {{firstRun: string, maxBytes: number}} settings */
@@ -29,7 +32,8 @@ export class DrawTab {
   distortion = {};
   /** @type {string | null} */
   #warning = null;
-  #isRunChecked = false; // against a list of the models
+  /** A run that another tab has asked for, until the list has it. @type {string | null} */
+  wanted = null;
 
   /** @param {(event: string) => void} fire @param {{firstRun: string, maxBytes: number}} settings */
   constructor(fire, { firstRun, maxBytes }) {
@@ -38,7 +42,7 @@ export class DrawTab {
     this.fire = fire;
     this.root = find("#draw");
     this.firstRun = firstRun;
-    /** @type {string} */
+    /** A name until the first list has come, and then its id. @type {string} */
     this.run = app.inTab.set("run", link.run ?? app.inTab.get("run") ?? firstRun);
     /** @type {Pad} */
     this.pad = /** @type {any} */ (find(".digit-pad", this.root)).pad;
@@ -47,10 +51,10 @@ export class DrawTab {
     );
     this.comparison = new Comparison(this);
     this.teacher = find("#teaching") && new Teacher(this);
+    this.inside = new Inside(this);
     this.pictures = acceptPictures(this, maxBytes);
 
-    this.reader.addEventListener("answer", () => this.#lookInside());
-    this.reader.addEventListener("select", () => this.#lookInside());
+    find(".about button", this.root)?.addEventListener("click", () => app.openTab("train"));
     this.pad.addEventListener("ink", () => app.inTab.set("ink", this.pad.strokes));
     // The second click of a double click would take back, delete or train a second time.
     this.root.addEventListener("click", ignoreSecondClick, { capture: true });
@@ -63,7 +67,11 @@ export class DrawTab {
 
   /** @returns {Model | undefined} */
   get model() {
-    return this.models.find(({ name }) => name === this.run);
+    return this.#find(this.run);
+  }
+
+  get name() {
+    return this.run.split("/")[0];
   }
 
   get isVisible() {
@@ -79,33 +87,56 @@ export class DrawTab {
   }
 
   /** Take the server's list. The choice is made here, so a late list cannot undo a newer one.
-   * @param {Model[]} models */
-  list(models) {
-    if (this.#isRunChecked && same(models, this.models)) {
+   * @param {{models: Model[], wanted: string | null}} reply */
+  list({ models, wanted }) {
+    const isNews = !same(models, this.models);
+    const run = (wanted === this.wanted && wanted) || this.run;
+    if (wanted === this.wanted) this.wanted = null;
+    this.models = models;
+    const model = this.#find(run);
+    if (!model) {
+      const [name, id] = run.split("/");
+      const why = id ? `“${name}” was deleted` : `There is no run named “${name}”`;
+      const first = this.#find(this.firstRun)?.id ?? this.firstRun;
+      this.#choose(first, `${why}, so this is ${this.firstRun}.`);
+    } else if (isNews || model.id !== this.run) this.#choose(model.id);
+    else {
       if (this.reader.hasFailed) this.reader.readAgain(); // the server is back
       this.teacher?.refresh();
-      return;
     }
-    this.models = models;
-    this.#isRunChecked = true;
-    const remark = `There is no run named “${this.run}”, so this is ${this.firstRun}.`;
-    if (this.model) this.choose(this.run);
-    else this.choose(this.firstRun, remark);
   }
 
-  /** Open the tab with a run that the list may not have yet.
-   * @param {string} run */
-  drawWith(run) {
+  /** The person has chosen a model. @param {string | null} name */
+  pick(name) {
+    const model = this.#find(name);
+    if (!model || model === this.model) return;
+    this.wanted = null;
+    this.#choose(model.id);
+  }
+
+  /** Open the tab with a run, and perhaps with one of its images.
+   * @param {string} run its id or its name @param {{pixels: string, label: string}} [image] */
+  drawWith(run, image) {
     app.openTab("draw");
-    this.run = app.inTab.set("run", run);
-    this.#isRunChecked = false;
+    const model = this.#find(run);
+    if (model) this.#choose(model.id);
+    this.wanted = run;
+    this.fire("wanted");
     this.open(this.section === "teach" ? "read" : this.section);
+    if (image) this.reader.open({ pixels: image.pixels, label: image.label });
+  }
+
+  /** @param {string | null} run a name, a run's id, or both as in `Model.id` */
+  #find(run) {
+    return this.models.find(({ id }) => id === run || id.split("/").includes(run ?? ""));
   }
 
   /** @param {string} run @param {string | null} remark */
-  choose(run, remark = null) {
+  #choose(run, remark = null) {
     this.run = app.inTab.set("run", run);
     this.#warning = remark;
+    const about = this.model?.about ?? "";
+    Object.assign(find(".about span", this.root), { textContent: about, title: about });
     this.#useModel();
     this.fire("chosen");
   }
@@ -144,15 +175,11 @@ export class DrawTab {
   }
 
   #useModel() {
-    const sample = (/** @type {number} */ number) => this.reader.open({ number });
+    const sample = (/** @type {number} */ number) => this.reader.open({ number, any: true });
     const model = { ...this.model, warning: this.#warning, sample };
     this.reader.use(this.section === "teach" ? {} : model);
     this.comparison.measure();
     this.teacher?.refresh();
-  }
-
-  #lookInside() {
-    if (this.section === "inside" && !this.pad.pen) this.fire("looked");
   }
 }
 

@@ -1,37 +1,46 @@
 // Corrections and Teach it. Both save the pad's strokes in a collection, and can take that back.
 import * as app from "../app/app.js";
-import { DIGITS, same } from "../pad/answer.js";
 import { find } from "../pad/dom.js";
+import { Changes, namedIn } from "./changes.js";
 import { fileChooser } from "./pictures.js";
 
 /** @param {number} count @param {string} noun */
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+/** As datafiles/corrections.py names them. @param {string} collection */
+const holdsCorrections = (collection) => /^corrections(-|$)/.test(collection);
+
 export class Teacher {
-  /** The collection that Teach it shows. @type {string} */
-  chosen = app.inBrowser.get("collection") ?? "my-drawings";
+  changes = new Changes();
+  /** Teach it's own collection. It only visits corrections, or new symbols would join those.
+   * @type {string} */
+  #own = app.inBrowser.get("collection") ?? "my-drawings";
   /** The class being drawn. @type {string | null} */
   label = app.inTab.get("class");
   /** The class whose drawings are all shown. @type {string | null} */
   whole = null;
   /** The keys of the thumbnails that are ticked. @type {Set<string>} */
   #picked = new Set();
-  /** Changes that would undo those made, the newest last.
-   * @type {{collection: string, changes: object[]}[]} */
-  #undo = [];
-  /** Changes must arrive in the order that they were made. @type {Promise<any>} */
-  settled = Promise.resolve();
-  #saidOf = "";
+  /** The section, collection and model that the status line is about. */
+  #subject = "";
+  /** Counts the times that the person has moved on: to other ink, or another subject. */
+  #moment = 0;
 
   /** @param {import("./tab.js").DrawTab} tab */
   constructor(tab) {
     const { reader, pad } = tab;
     this.tab = tab;
+    if (holdsCorrections(this.#own)) this.#own = "my-drawings";
+    /** The collection that Teach it shows. */
+    this.chosen = this.#own;
     this.chooseFiles = fileChooser("#drawings-file", (files) => this.#upload(files));
-    pad.addEventListener("ink", () => this.#propose(null));
-    pad.addEventListener("move", () => this.#propose(null));
-    reader.addEventListener("select", () => this.#propose(null));
-    reader.addEventListener("answer", () => pad.picture && this.#propose(null));
+    pad.addEventListener("ink", () => this.#moveOn());
+    pad.addEventListener("move", () => this.#moveOn());
+    reader.addEventListener("select", () => this.#moveOn());
+    reader.addEventListener("answer", () => {
+      if (pad.picture) this.#moveOn();
+      else if (reader.answer.proposed !== null) this.#propose(reader.answer.proposed);
+    });
     addEventListener("keydown", (event) => this.#onKey(event));
     const gallery = find("#gallery");
     gallery.onchange = ({ target }) => {
@@ -50,21 +59,12 @@ export class Teacher {
     return this.tab.section === "teach";
   }
 
-  /** Other classes than digits need their own corrections, or fine-tuning would mix the two. */
   get collection() {
-    if (this.isTeaching) return this.chosen;
-    const isForDigits = same(this.tab.reader.answer.classes, DIGITS);
-    return isForDigits ? "corrections" : `corrections-${this.tab.run}`;
+    return this.isTeaching ? this.chosen : (this.tab.model?.corrections ?? "corrections");
   }
 
-  /** A class with no drawing is in no file, so the browser keeps the names that were typed.
-   * @returns {string[]} */
   get named() {
-    return (this.isTeaching && app.inBrowser.get(`classes-${this.chosen}`)) || [];
-  }
-
-  set named(labels) {
-    app.inBrowser.set(`classes-${this.chosen}`, [...new Set(labels)]);
+    return this.isTeaching ? namedIn(this.chosen) : [];
   }
 
   get saveButton() {
@@ -72,35 +72,27 @@ export class Teacher {
     return proposed === null ? "Save drawing" : `Save as ${proposed}`;
   }
 
-  /** Ask for the collection again. What was said of another one, or of an outage, is over. */
+  /** Ask for the collection again. What was said of another one, or of another model, is over. */
   refresh() {
-    const { section, model, reader, fire } = this.tab;
+    const { section, model, run, reader, fire } = this.tab;
+    if (!this.isTeaching) this.chosen = this.#own;
     const canCorrect = section === "read" && model?.ink !== false;
     reader.answer.onBar = canCorrect ? (label) => this.#propose(label) : null;
-    const subject = `${section} ${this.collection}`;
-    if (subject !== this.#saidOf) this.#propose(null);
-    if (subject !== this.#saidOf || find("#saved p").matches(".outage")) this.say("");
-    this.#saidOf = subject;
+    const subject = `${section} ${this.collection} ${this.isTeaching || run}`;
+    if (subject !== this.#subject) {
+      this.#subject = subject;
+      this.#picked.clear();
+      this.#say("");
+      this.#moveOn();
+    }
     this.#hint();
     if (section === "read" || section === "teach") fire("collected");
-  }
-
-  /** @param {string} text */
-  say(text, isProblem = false) {
-    const line = find("#saved p");
-    const invitation = this.tab.reader.answer.onBar
-      ? "Wrong? Choose the right bar, then save."
-      : "";
-    line.textContent = text || invitation;
-    line.className = isProblem ? "problem" : "";
-    line.classList.toggle("outage", text.includes("cannot be reached"));
   }
 
   /** The server has sent the classes and thumbnails. Returns the class to draw.
    * @param {{collection: string, labels: string[]}} shown */
   shown({ collection, labels }) {
     const isCurrent = this.isTeaching && collection === this.chosen;
-    if (isCurrent) app.inBrowser.set("collection", collection); // its name is a sound one
     const known = [...labels, ...this.named];
     if (isCurrent && !known.includes(this.label ?? "")) this.select(known[0] ?? null);
     return this.label;
@@ -113,11 +105,21 @@ export class Teacher {
     this.#picked = new Set(boxes.filter((box) => box.checked).map((box) => box.value));
   }
 
-  /** @param {string} collection */
-  choose(collection) {
-    this.chosen = collection;
-    this.#picked.clear();
+  seeSaved() {
+    this.chosen = this.collection;
     this.tab.open("teach");
+  }
+
+  /** A name that the server refuses leaves the collection as it was.
+   * @param {string} collection */
+  async choose(collection) {
+    const before = this.chosen;
+    this.chosen = collection;
+    const isSound = await this.#attempt(app.post("collect", { changes: [] }, { collection }));
+    if (this.chosen !== collection) return;
+    if (!isSound) this.chosen = before;
+    else if (!holdsCorrections(collection)) this.#own = app.inBrowser.set("collection", collection);
+    this.refresh();
   }
 
   /** @param {string | null} label */
@@ -126,55 +128,75 @@ export class Teacher {
     this.#hint();
   }
 
-  /** @param {string[]} labels */
-  addClasses(labels) {
-    this.named = [...this.named, ...labels];
+  /** Resolves to what is to stay in the field.
+   * @param {string} text names, with commas between */
+  async addClasses(text) {
+    const typed = await this.#attempt(app.post("class-names", { text }));
+    const field = /** @type {HTMLInputElement} */ (find("#class-names input"));
+    if (!typed) return field.value;
+    /** @type {string[]} */
+    const labels = typed.labels;
+    const areKnown = labels.every((label) => this.tab.model?.classes.includes(label));
+    if (holdsCorrections(this.chosen) && !areKnown) this.chosen = this.#own;
     this.select(labels[0]);
-    this.say("Draw each about 5 times.");
     this.refresh();
+    const report = () => `Draw each about 5 times, for “${this.chosen}”.`;
+    await this.#change({ changes: [] }, report, (named) => [...named, ...labels]);
+    return field.value.replace(text, "");
   }
 
   deleteClass() {
     const { label } = this;
-    if (label === null) return;
-    this.named = this.named.filter((other) => other !== label);
+    if (label === null) return app.refuse("There is no class to delete.");
     this.select(null);
-    this.#send("collect", { empty: true, label }, () => `Deleted the class “${label}”.`);
+    const report = () => `Deleted the class “${label}”.`;
+    this.#change({ empty: true, label }, report, (named) => named.filter((n) => n !== label));
   }
 
   deleteCollection() {
     const { collection } = this;
-    this.named = [];
-    this.#send("collect", { empty: true }, () => `Deleted “${collection}”.`);
+    const report = () => `Deleted “${collection}”.`;
+    this.#change({ empty: true }, report, () => []);
   }
 
   /** Move the ticked drawings to a class or, with null, delete them.
    * @param {string | null} label */
   relabel(label) {
     const changes = [...this.#picked].map((key) => ({ key, label }));
-    if (!changes.length) return this.say("First choose some of the saved drawings.");
+    if (!changes.length) return app.refuse("First choose some of the saved drawings.");
     this.#picked.clear();
-    const drawings = counted(changes.length, "drawing");
-    const report = () => (label ? `Moved ${drawings} to “${label}”.` : `Deleted ${drawings}.`);
-    this.#send("collect", { changes }, report);
+    this.tick();
+    this.#change({ changes }, ({ undo }) => {
+      const drawings = counted(undo.length, "drawing");
+      return label ? `Moved ${drawings} to “${label}”.` : `Deleted ${drawings}.`;
+    });
   }
 
   save() {
     return this.isTeaching ? this.#saveDrawing() : this.#saveCorrection();
   }
 
-  async takeBack() {
-    await this.settled;
-    const last = this.#undo.findLast(({ collection }) => collection === this.collection);
-    if (!last) return this.say("There is nothing to take back.");
-    this.#undo.splice(this.#undo.indexOf(last), 1);
-    const reply = await this.#send(
-      "collect",
-      { changes: last.changes },
-      () => "Taken back.",
-      false,
+  takeBack() {
+    const done = this.changes.takeBack(this.collection).then((left) => ({ left }));
+    return this.#report(done, ({ left }) =>
+      left ? `Taken back, but for ${counted(left, "drawing")} changed since.` : "Taken back.",
     );
-    if (!reply) this.#undo.push(last);
+  }
+
+  /** A warning stays until the next act. Anything else ends when the person moves on.
+   * @param {string} text */
+  #say(text, isWarning = false) {
+    const invitation = this.tab.reader.answer.onBar
+      ? "Wrong? Choose the right bar, then save."
+      : "";
+    find("#saved p").textContent = text || invitation;
+    find("#saved p").classList.toggle("problem", isWarning);
+  }
+
+  #moveOn() {
+    this.#moment++;
+    if (this.tab.reader.answer.proposed !== null) this.#propose(null);
+    if (!find("#saved p").matches(".problem")) this.#say("");
   }
 
   /** A bar or a key only proposes, and the proposal ends with the ink that it was made for.
@@ -182,24 +204,23 @@ export class Teacher {
   #propose(label) {
     const { reader, pad, fire } = this.tab;
     const isPossible = label === null || pad.strokes.length > 0;
-    if (!isPossible) return this.say(pad.picture ? "Only drawings can be corrected." : "");
+    if (!isPossible) return this.#say(pad.picture ? "Only drawings can be corrected." : "");
+    this.#say(label === null ? "" : `Is it ${label}? Then save it.`);
     if (label === reader.answer.proposed) return;
     reader.answer.proposed = label;
     reader.answer.showSelected();
-    this.say(label === null ? "" : `Is it ${label}? Then save it.`);
     fire("proposed");
   }
 
-  async #saveCorrection() {
+  #saveCorrection() {
     const { answer, isWaiting } = this.tab.reader;
     const { proposed: label, digit } = answer;
-    if (label === null) return this.say("First choose the right bar.");
+    if (label === null) return this.#say("First choose the right bar.");
     if (isWaiting || !this.tab.model || !digit?.strokes?.length)
-      return this.say("Wait for the answer, then save.");
+      return this.#say("Wait for the answer, then save.");
     const { collection } = this;
-    const changes = [{ label, strokes: digit.strokes }];
     this.#propose(null);
-    await this.#send("collect", { changes }, ({ count }) => {
+    return this.#saveAs(label, digit.strokes, ({ count }) => {
       return `Saved as ${label}. “${collection}” has ${counted(count, "drawing")}.`;
     });
   }
@@ -208,53 +229,76 @@ export class Teacher {
   async #saveDrawing() {
     const { label, tab } = this;
     const { strokes } = tab.pad;
-    if (label === null) return this.say("First name the classes.");
-    if (!strokes.length) return this.say(`First draw “${label}”.`);
+    if (label === null) return this.#say("First name the classes.");
+    if (!strokes.length) return this.#say(`First draw “${label}”.`);
     tab.pad.set({});
-    const report = () => `Saved as “${label}”.`;
-    const isSaved = await this.#send("collect", { changes: [{ label, strokes }] }, report);
+    const isSaved = await this.#saveAs(label, strokes, () => `Saved as “${label}”.`);
     if (!isSaved) tab.pad.set({ strokes });
   }
 
-  /** One report for all the files, so that no file's problem is hidden by the next file.
-   * @param {File[]} files */
-  async #upload(files) {
-    const problems = [];
-    let [added, known] = [0, 0];
-    for (const file of files) {
-      const reply = await this.#send("collection-upload", file, () => `Read ${file.name}.`);
-      if (!reply) {
-        problems.push(`${file.name}: ${find("#saved p").textContent}`);
-        continue;
-      }
-      added += reply.undo.length;
-      known += reply.read - reply.undo.length;
-      const leftOut = `${file.name}: ${counted(reply.bad, "line")} left out.`;
-      if (reply.bad) problems.push(leftOut, ...reply.problems);
-    }
-    const again = known ? `, and had ${known} already` : "";
-    const summary = `Added ${counted(added, "drawing")}${again}.`;
-    this.say([summary, ...problems].join(" "), problems.length > 0);
+  /** A collection holds a drawing once, so saving it again moves it.
+   * @param {string} label @param {number[][][]} strokes @param {(reply: any) => string} report */
+  async #saveAs(label, strokes, report) {
+    const reply = await this.#change({ changes: [{ label, strokes }] }, report);
+    const earlier = reply?.undo[0]?.label;
+    if (!reply) this.#say(`That was not saved as “${label}”.`, true);
+    else if (earlier) this.#say(`Moved this drawing from “${earlier}” to “${label}”.`, true);
+    return reply;
   }
 
-  /** Resolves to the reply, or to null after saying why not.
-   * @param {string} route @param {unknown} body @param {(reply: any) => string} report */
-  #send(route, body, report, canUndo = true) {
+  /** One step and one report for all the files, so that no file's problem is hidden by the next.
+   * @param {File[]} files */
+  async #upload(files) {
     const { collection } = this;
-    this.settled = this.settled.then(async () => {
+    const problems = [];
+    let [added, moved, read, joinsLast] = [0, 0, 0, false];
+    for (const file of files) {
       try {
-        const reply = await app.post(route, body, { collection });
-        if (canUndo && reply.undo.length) this.#undo.push({ collection, changes: reply.undo });
-        this.say(report(reply));
-        this.tab.fire("collected");
-        app.trigger("edited");
-        return reply;
+        const reply = await this.changes.make(collection, "collection-upload", file, { joinsLast });
+        for (const { label } of reply.undo) label ? moved++ : added++;
+        read += reply.read;
+        joinsLast = true;
+        const leftOut = `${file.name}: ${counted(reply.bad, "line")} left out.`;
+        if (reply.bad) problems.push(leftOut, ...reply.problems);
       } catch (error) {
-        this.say(/** @type {Error} */ (error).message, true);
-        return null;
+        problems.push(`${file.name}: ${/** @type {Error} */ (error).message}`);
       }
+    }
+    const again = read > added ? `, and had ${read - added} already` : "";
+    const relabelled = moved ? ` Moved ${moved} of those to the file’s class.` : "";
+    this.#say(`Added ${counted(added, "drawing")}${again}.${relabelled}`, moved > 0);
+    if (problems.length) app.refuse(problems.join(" "));
+    this.#announce();
+  }
+
+  /** @param {object} body @param {(reply: any) => string} report
+   * @param {(named: string[]) => string[]} [rename] */
+  #change(body, report, rename) {
+    return this.#report(this.changes.make(this.collection, "collect", body, { rename }), report);
+  }
+
+  /** Say what was done, unless the person has moved on meanwhile.
+   * @param {Promise<any>} done @param {(reply: any) => string} report */
+  async #report(done, report) {
+    const moment = this.#moment;
+    this.#say("");
+    const reply = await this.#attempt(done);
+    if (reply && moment === this.#moment) this.#say(report(reply));
+    if (reply) this.#announce();
+    return reply;
+  }
+
+  /** Resolves to the reply, or to null after saying why not. @param {Promise<any>} request */
+  #attempt(request) {
+    return request.catch((error) => {
+      app.refuse(error.message);
+      return null;
     });
-    return this.settled;
+  }
+
+  #announce() {
+    this.tab.fire("collected");
+    app.trigger("edited");
   }
 
   #hint() {
@@ -278,6 +322,7 @@ export class Teacher {
       this.relabel(null);
     } else if (answer.classes.includes(key) && !isOn("textarea, input:not([type=radio])")) {
       answer.onBar?.(key);
+      if (answer.proposed === key) this.tab.pad.focus(); // so that Enter saves it
     }
   }
 }

@@ -6,6 +6,8 @@ import { PEN_WIDTH } from "./canvas.js";
 const BOX_COLOUR = "#6366f1";
 const UNREAD_COLOUR = "#d97706";
 const TAG_HEIGHT = 16;
+const FINGER = 9; // screen pixels by which it may miss the ink
+const LOW = 0.66; // of a digit's height, from its top; a decimal point is lower than this
 
 /** @param {Box} box @param {number} margin */
 function grownBox(box, margin) {
@@ -67,16 +69,31 @@ function paintTag(context, [left, top, , bottom], text, colour, taken) {
   context.fillText(text, left + 4, tag[3] - 4);
 }
 
-/** The index of the digit at a point, or -1. Of boxes within boxes, the smallest counts.
- * @param {{box: Box}[]} digits @param {number[]} point
- * @param {number[][][] | null} strokes null for a picture */
-export function digitAt(digits, point, strokes) {
+/** The index of the digit that a tap means, or -1. Of boxes within boxes, the smallest counts.
+ * @param {import("./answer.js").Reading} reading @param {number[]} point
+ * @param {number[][][] | null} strokes null for a picture
+ * @param {number} scale screen pixels to one of the pad's */
+export function digitAt(reading, point, strokes, scale) {
   /** @param {Box} box */
   const size = ([left, top, right, bottom]) => Math.max(right - left, bottom - top);
-  const hits = digits.filter(({ box }) =>
-    strokes ? isOnOrInside(point, strokes, box) : holds(grownBox(box, size(box) / 8), point),
-  );
-  return digits.indexOf(hits.sort((a, b) => size(a.box) - size(b.box))[0]);
+  const hits = reading.digits.filter((digit) => {
+    if (!strokes) return holds(grownBox(digit.box, size(digit.box) / 8), point);
+    const isLenient = !mayBeMark(point, digit, reading);
+    const reach = isLenient ? PEN_WIDTH / 2 + FINGER / scale : 0.75 * PEN_WIDTH;
+    return isOnOrInside(point, strokes, digit.box, reach);
+  });
+  return reading.digits.indexOf(hits.sort((a, b) => size(a.box) - size(b.box))[0]);
+}
+
+/** Whether someone might write a dot there, beside a digit: after all that they have written, or
+ * low down where there is no mark yet.
+ * @param {number[]} point @param {import("./answer.js").Digit} digit
+ * @param {import("./answer.js").Reading} reading */
+function mayBeMark([x, y], { box: [left, top, right, bottom], at }, { lines, digits }) {
+  const isAfter = x > (left + right) / 2;
+  if (isAfter && at === digits.at(-1)?.at) return true;
+  const neighbour = lines.join("\n")[isAfter ? at + 1 : at - 1];
+  return y > top + LOW * (bottom - top) && ![".", ","].includes(neighbour);
 }
 
 /** @param {Box} box @param {number[]} point */
@@ -84,10 +101,10 @@ function holds([left, top, right, bottom], [x, y]) {
   return left <= x && x <= right && top <= y && y <= bottom;
 }
 
-/** Whether a point is on the ink in a box, or has that ink on two opposite sides. The box alone
+/** Whether a point is by the ink in a box, or has that ink on two opposite sides. The box alone
  * would not do: a decimal point often lies under the arm of a 7.
- * @param {number[]} point @param {number[][][]} strokes @param {Box} box */
-function isOnOrInside([x, y], strokes, box) {
+ * @param {number[]} point @param {number[][][]} strokes @param {Box} box @param {number} reach */
+function isOnOrInside([x, y], strokes, box, reach) {
   const sides = new Set();
   for (const stroke of strokes) {
     for (const [index, [x1, y1]] of stroke.entries()) {
@@ -97,7 +114,7 @@ function isOnOrInside([x, y], strokes, box) {
         const ink = [x0 + ((x1 - x0) * step) / steps, y0 + ((y1 - y0) * step) / steps];
         if (!holds(grownBox(box, 1), ink)) continue;
         const [across, down] = [ink[0] - x, ink[1] - y];
-        if (Math.hypot(across, down) < 0.75 * PEN_WIDTH) return true;
+        if (Math.hypot(across, down) < reach) return true;
         if (Math.abs(down) < 1) sides.add(across < 0 ? "left" : "right");
         if (Math.abs(across) < 1) sides.add(down < 0 ? "above" : "below");
       }

@@ -3,9 +3,10 @@ import { contextOf, find } from "./dom.js";
 import { sampleStrokes } from "./samples.js";
 
 /** @typedef {number[][][]} Strokes */
-/** A file, or the number of one of a run's examples. Its first reading adds the rest.
- * @typedef {{file?: Blob, number?: number, label?: string, image?: HTMLImageElement,
- *   key?: string, ink?: boolean}} Picture */
+/** A file, a 28×28 image's `pixels` in Base64, or the `number` of one of a run's test images (or
+ * of `any` of its images). Its first reading adds the rest.
+ * @typedef {{file?: Blob, pixels?: string, number?: number, any?: boolean, label?: string,
+ *   image?: HTMLImageElement, key?: string, ink?: boolean}} Picture */
 /** @typedef {{strokes: Strokes, picture: Picture | null}} Ink */
 
 const PAD_WIDTH = 600; // pad pixels, on every screen
@@ -25,7 +26,7 @@ export class Pad extends EventTarget {
    * @type {(context: CanvasRenderingContext2D, onScreen: (box: number[]) => number[]) => void} */
   marks = () => {};
   /** Says whether it has a use for a tap, which then leaves no dot.
-   * @type {(point: number[], strokes: Strokes) => boolean} */
+   * @type {(point: number[], strokes: Strokes, scale: number) => boolean} */
   takesTap = () => false;
   /** Replaces the built-in digits. @type {((number: number) => void) | null} */
   sample = null;
@@ -144,7 +145,8 @@ export class Pad extends EventTarget {
     const { pen } = this;
     if (event.pointerId !== pen?.down.pointerId) return;
     this.pen = null;
-    const isTaken = pen.isTap && this.takesTap(this.#position(event), this.strokes.slice(0, -1));
+    const earlier = this.strokes.slice(0, -1);
+    const isTaken = pen.isTap && this.takesTap(this.#position(event), earlier, this.#view.scale);
     if (this.picture) return;
     if (isTaken) this.#undo(false);
     else this.dispatchEvent(new Event("ink"));

@@ -33,12 +33,12 @@ export class Reader extends EventTarget {
     pad.addEventListener("ink", () => this.read());
     pad.addEventListener("move", () => this.#readSoon());
     pad.marks = (context, onScreen) => {
-      if (this.#request) return;
+      if (this.#request || pad.picture?.pixels) return; // an image is read whole
       paintBoxes(context, onScreen, answer.reading, answer.selected, !!pad.picture);
     };
-    pad.takesTap = (point, strokes) => {
+    pad.takesTap = (point, strokes, scale) => {
       if (!same(answer.classes, DIGITS)) return false; // a face needs its eyes
-      const index = digitAt(answer.reading.digits, point, pad.picture ? null : strokes);
+      const index = digitAt(answer.reading, point, pad.picture ? null : strokes, scale);
       if (index >= 0) answer.select(index);
       return index >= 0;
     };

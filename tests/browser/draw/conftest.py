@@ -29,4 +29,10 @@ def app(tmp_path_factory):
 @pytest.fixture
 def page(visit, app):
     shutil.rmtree(app.home / "collections", ignore_errors=True)
-    return listed(visit(app.url, viewport={"width": 1366, "height": 768}))
+    return listed(
+        visit(
+            app.url,
+            query=app.address.removeprefix(app.url),
+            viewport={"width": 1366, "height": 768},
+        )
+    )

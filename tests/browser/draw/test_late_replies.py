@@ -5,7 +5,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.draw.using import choose, expect_classes, hold_events, name_classes, open_section
+from tests.browser.draw.using import (
+    choose,
+    expect_classes,
+    hold_events,
+    name_classes,
+    open_section,
+    runs_changed,
+)
 from tests.support import draw, encode, picture, strokes, upload
 from tests.ui.draw.handmade import make_run, symbol
 
@@ -51,10 +58,12 @@ def test_the_layers_keep_the_focus(page):
 def test_a_late_list_of_runs_keeps_a_newer_choice_and_a_reload_finds_the_new_run(page, app):
     make_run(app.home, "newcomer")
     hold_events(page)
-    page.evaluate("async () => (await mnistApp).trigger('runs')")
+    runs_changed(page)
     choose(page, "MyModule")
     page.unroute_all()
-    page.wait_for_timeout(1500)
+    page.locator("#run-chooser input").click()
+    expect(page.get_by_role("option", name="newcomer")).to_be_visible()
+    page.locator("#run-chooser input").blur()
     expect(page.locator("#run-chooser input")).to_have_value("MyModule")
     make_run(app.home, "latecomer")
     page.reload()
@@ -110,9 +119,13 @@ def test_new_ink_replaces_a_picture_on_its_way(page):
 
 def test_an_older_reply_does_not_take_away_new_classes(page):
     held = []
-    page.wait_for_timeout(2000)  # for the events of loading to end
-    page.route("**/gradio_api/run/**", lambda r: r.continue_() if held else held.append(r))
-    with page.expect_request("**/gradio_api/run/**"):
+
+    def hold_the_first(route):
+        is_teaching = '"isTeaching":true' in (route.request.post_data or "")
+        return held.append(route) if is_teaching and not held else route.continue_()
+
+    page.route("**/gradio_api/run/**", hold_the_first)
+    with page.expect_request(lambda request: '"isTeaching":true' in (request.post_data or "")):
         open_section(page, "Teach it")
     name_classes(page, "star, heart")
     held[0].continue_()
@@ -120,3 +133,19 @@ def test_an_older_reply_does_not_take_away_new_classes(page):
     draw(page, symbol("star"))
     page.keyboard.press("Enter")
     expect_classes(page, "star (1)", "heart (0)")
+
+
+def test_the_layers_of_an_older_drawing_are_never_shown(page):
+    open_section(page, "Look inside")
+    page.evaluate(
+        """() => new MutationObserver(() => { window.seen += exhibits.textContent; })
+            .observe(exhibits, { childList: true, subtree: true })"""
+    )
+    page.route("**/mnist/inside", lambda route: None)
+    with page.expect_request("**/mnist/inside"):
+        page.click("#sample-button")
+    page.click("#sample-button")
+    expect(page.locator("#answer")).to_have_text("3")
+    page.unroute_all()
+    expect(page.locator(".evidence h4")).to_have_text("Pixels for 3")
+    assert "Pixels for 7" not in page.evaluate("seen")

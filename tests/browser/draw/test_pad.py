@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.draw.using import choose, listed, open_section
+from tests.reading.writing import write
 from tests.support import draw, strokes
 
 pytestmark = pytest.mark.slow
@@ -186,3 +187,22 @@ def test_seven_tabs_all_answer(page, app):
     for tab in [page, *tabs]:
         listed(tab).click("#sample-button")
         expect(tab.locator("#answer")).to_have_text("7")
+
+
+def test_it_says_what_its_model_is_and_leads_to_train(page):
+    choose(page, "MyModule")
+    expect(page.locator("#about")).to_contain_text(re.compile(r"MyModule, trained on MNIST: 9\d"))
+    page.get_by_role("button", name="Train your own").click()
+    expect(page.locator("#train-button")).to_be_visible()
+
+
+def test_a_finger_just_beside_a_digit_selects_it(visit, app):
+    page = visit(app.url, viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
+    drawing = write("-2.14")
+    draw(page, drawing)
+    expect(page.locator("#answer")).to_have_text("-2.14")
+    box = page.locator("#pad canvas").bounding_box()
+    scale, (x, top), (_, foot) = box["width"] / 600, *drawing[3][1:]
+    page.touchscreen.tap(box["x"] + x * scale - 10, box["y"] + (top + 0.55 * (foot - top)) * scale)
+    expect(page.locator(".bars .top")).to_have_text(re.compile("^1"))
+    expect(page.locator("#answer")).to_have_text("-2.14")

@@ -16,10 +16,23 @@ def open_section(page, name):
 
 
 def listed(page):
-    page.wait_for_function("() => window.mnistDraw")
-    while not page.evaluate("async () => (await mnistDraw).models.length"):
-        page.wait_for_timeout(50)
+    expect(page.locator("#about span")).not_to_be_empty()
     return page
+
+
+def expect_answer(page, text):
+    """The final one: the same text may have come before the pen lifted."""
+    expect(page.locator("#answer")).to_have_text(text)
+    expect(page.locator(".result")).to_have_attribute("aria-busy", "false")
+
+
+def settled(page):
+    """Wait until Teach it's changes have all been answered."""
+    page.evaluate("async () => { await (await mnistDraw).teacher.changes.settled; }")
+
+
+def runs_changed(page):
+    page.evaluate("async () => (await mnistApp).trigger('runs')")
 
 
 def name_classes(page, names):
@@ -38,6 +51,11 @@ def saved(app, name):
     file = app.home / "collections" / f"{name}.jsonl"
     lines = file.read_text("utf-8").splitlines() if file.exists() else []
     return [json.loads(line) for line in lines]
+
+
+def expect_refusal(page, words):
+    expect(page.locator("#refusal")).to_contain_text(words)
+    expect(page.locator("#refusal")).to_be_in_viewport(ratio=1)
 
 
 def hold_events(page):

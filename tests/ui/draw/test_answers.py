@@ -5,16 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
+from mnist_app.data import mnist
 from mnist_app.data.examples import Examples
 from mnist_app.ink import pen
+from mnist_app.runs import store
+from mnist_app.runs.record import pixels_of
+from mnist_app.runs.shelf import shipped
 from mnist_app.ui.draw import answers
-from mnist_app.ui.draw.lab import Lab
 from mnist_app.ui.draw.models import Models
 from tests.support import encode, picture, strokes
 from tests.ui.draw.handmade import make_run
 
 ADA = "a" * 32
-LAB = Lab(Models())
 
 
 def test_an_answer_carries_each_digits_image_and_strokes(post):
@@ -47,6 +49,11 @@ def test_a_shift_moves_the_centred_image_and_changes_the_answer(post):
         ("picture", b"words", {}, "not a picture"),
         ("traced", [], {}, "JSON object"),
         ("sample", {"number": "1"}, {}, "whole number"),
+        ("sample", {"number": -1}, {}, "0 to 9999"),
+        ("image", {"pixels": [0] * 783}, {}, "784 whole numbers"),
+        ("inside", {"pixels": [256] * 784}, {}, "784 whole numbers"),
+        ("strokes", strokes("7"), {"run": "DigitNet/another-id"}, "was deleted"),
+        ("class-names", {"text": "a," * 101}, {}, "up to 100 classes"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -77,12 +84,19 @@ def test_a_module_that_fails_when_drawn_for_is_named_as_the_cause(post, home, fa
     make_run(home, "faulty", fault)
     refusal = post("strokes", strokes("7"), run="faulty")
     assert refusal.status_code == 400 and cause in refusal.text
-    assert cause in post.ask(LAB.inside, "faulty", [0] * 784)[1]
+    for route in ("inside", "alike"):
+        assert cause in post(route, {"pixels": [0] * 784}, run="faulty").text
 
 
-def test_look_inside_takes_only_an_image_and_keeps_a_name_as_text(post):
-    _, note = post.ask(LAB.inside, "<b>", [256] * 784)
-    assert "784 whole numbers" in note and "<b>" not in note
+def test_a_test_image_is_mnists_own_and_a_mistake_gets_its_recorded_answer(post):
+    sample = post("sample", {"number": 115}).json()
+    image, label = (values[115] for values in mnist.load("test"))
+    assert sample == {"pixels": pixels_of(image), "label": str(int(label))}
+    for mistake in store.read(shipped()["MyModule"]).mistakes[:3]:
+        pixels = mistake.image.flatten().tolist()
+        [digit] = post("image", {"pixels": pixels}, run="MyModule").json()["digits"]
+        assert digit["pixels"] == pixels
+        assert digit["probabilities"][mistake.guess] == pytest.approx(mistake.confidence, abs=1e-3)
 
 
 def test_only_a_large_drawing_waits_with_the_slow_work():
@@ -94,24 +108,24 @@ def test_only_a_large_drawing_waits_with_the_slow_work():
 
 def test_a_live_model_is_first_and_needs_no_folder(start, digit_net):
     post = start(live=digit_net)
-    assert post.ask(Models(digit_net).listing)[0]["name"] == "Your model"
+    assert post.ask(Models(digit_net).listing)["models"][0]["name"] == "Your model"
     answer = post("strokes", strokes("2")).json()
     assert answer["text"] == "2"
-    assert (
-        "Pixels for 2"
-        in post.ask(Lab(Models(digit_net)).inside, "", answer["digits"][0]["pixels"])[1]
-    )
+    assert "Pixels for 2" in post("inside", answer["digits"][0]).json()[1]
 
 
 def test_a_published_runs_own_examples_stay_private(start, home):
     own = Examples(torch.full((2, 1, 28, 28), 9, dtype=torch.uint8), ["<a>", "b"], ["train"] * 2)
     make_run(home, "mine", classes=["<a>", "b"], own=own, data={"collection:mine": 2})
     owner, visitor = start(), start(public=True, publish=["mine"])
-    alike = owner.ask(LAB.alike, "mine", [9] * 784)
-    assert alike.count("data:image") == 2 and "&lt;a&gt;" in alike and "<a>" not in alike
-    sample = visitor("sample", {"number": 0}, run="mine", token=ADA).text
-    for reply in (sample, visitor.ask(LAB.alike, "mine", [9] * 784, token=ADA)):
-        assert "examples" in reply and "data:image" not in reply
+    nine = {"pixels": [9] * 784, "number": 0, "any": True}
+    seen = owner("alike", nine, run="mine").json()
+    assert seen["alike"].count("data:image") == 2
+    assert all("&lt;a&gt;" in seen[part] and "<a>" not in seen[part] for part in ("alike", "map"))
+    assert "map" not in owner("alike", nine | {"hasMap": True}, run="mine").json()
+    assert "no test images" in owner("sample", {"number": 0}, run="mine").text
+    for route in ("sample", "alike"):
+        assert "without its examples" in visitor(route, nine, run="mine", token=ADA).text
 
 
 @pytest.mark.slow
