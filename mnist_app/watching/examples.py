@@ -4,7 +4,7 @@ An image is known by its own pixels, or else by the row of its data set. Of thos
 tells, a fair sample is kept, and matched with its nearest at the end.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -109,7 +109,6 @@ class Examples:
         self.tickets = np.empty(0)  # each stranger draws one, and the lowest are kept
         self.lottery = np.random.default_rng(0)
         self.matches = Matches()
-        self.scaling: Any = None  # TEMPORARY
 
     def learn(self, batches: list[Pass], identity: Identity) -> None:
         self.learnt[identity.numbers], self.learnt[UNKNOWN] = True, False

@@ -64,7 +64,6 @@ class Hooks:
         self.at_first: list[tuple[Tensor, float]] = []  # weights, and their sums
         self.others_were_tested = False
         self.due = 0.0
-        self.arguments: dict[Any, Any] = {}  # TEMPORARY
 
     @property
     def fault(self) -> Exception | None:

@@ -114,6 +114,8 @@ class Journal:
 
     def _fallback(self, batches: list[Pass], identity: Identity) -> np.ndarray | None:
         shape = batches[0].logits.shape[1:]
+        if batches[0].returns_images:
+            return None
         is_classifier = shape == (10,) or (len(shape) == 1 and self.labels.size)
         labels = _served_labels(batches) if is_classifier and "served" in self.fallbacks else None
         if labels is not None and 0 <= labels.min() <= labels.max() < max(2, shape[0]):

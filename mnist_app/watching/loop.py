@@ -78,10 +78,6 @@ class Loop:
         return list(self.mistakes.found.values())
 
     @property
-    def pixel_range(self) -> tuple[float, float] | None:  # TEMPORARY
-        return self.journal.pixel_range
-
-    @property
     def criterion(self) -> str:
         return self.journal.criterion
 
@@ -89,12 +85,11 @@ class Loop:
     def task(self) -> Literal["classes", "image", "noise", "other"]:
         """It sorts into classes, makes an image of an image, makes one of noise, or none."""
         assert self.last
-        sizes = [output[0].numel() for output in self.last.outputs]
         if self.history.training and self.history.training[-1].judged:
             return "other" if self.journal.is_critic else "classes"
         if self.last.has_images:
-            return "image" if self.last.inputs[0].numel() in sizes else "other"
-        return "noise" if max(sizes) >= SIDE * SIDE else "other"
+            return "image" if self.last.returns_images else "other"
+        return "noise" if self.last.logits[0].numel() >= SIDE * SIDE else "other"
 
     def mode(self) -> bool | None:
         training = self.model.training

@@ -39,16 +39,21 @@ def excerpt(inputs: Tensor) -> np.ndarray:
 def numbers_of(excerpts: np.ndarray) -> np.ndarray:
     """Each image's number in MNIST, or UNKNOWN."""
     index, sketches = _index(), _sketches(excerpts)
-    nearest = index.nearest.take(((sketches[:, 0] + 1) * (BUCKETS / 2)).astype(int))
-    numbers, left = np.full(len(sketches), UNKNOWN), np.arange(len(sketches))
-    for offset in (0, -1, 1, -2, 2, -3, 3):  # a bucket may hold several
-        places = nearest.take(left) + offset
-        gaps = index.sketches.take(places, axis=0, mode="clip") - sketches.take(left, axis=0)
-        same = np.einsum("ij,ij->i", gaps, gaps) < TOLERANCE**2
-        numbers[left[same]] = index.numbers.take(places[same], mode="clip")
-        if not len(left := left[~same]):
-            break
+    places = index.nearest.take(((sketches[:, 0] + 1) * (BUCKETS / 2)).astype(int))
+    numbers = _numbers_at(places, sketches)
+    left = (numbers == UNKNOWN).nonzero()[0]  # a bucket may hold several
+    nearest = index.borders.searchsorted(sketches[left, 0])
+    for offset in (0, -1, 1, -2, 2):  # rounding can swap neighbours
+        if len(left):
+            numbers[left] = found = _numbers_at(nearest + offset, sketches[left])
+            left, nearest = left[found == UNKNOWN], nearest[found == UNKNOWN]
     return numbers
+
+
+def _numbers_at(places: np.ndarray, sketches: np.ndarray) -> np.ndarray:
+    gaps = _index().sketches.take(places, axis=0, mode="clip") - sketches
+    is_same = np.einsum("ij,ij->i", gaps, gaps) < TOLERANCE**2
+    return np.where(is_same, _index().numbers.take(places, mode="clip"), UNKNOWN)
 
 
 def unmistakable() -> np.ndarray:
@@ -69,6 +74,7 @@ def all_images() -> list[Tensor]:
 class _Index(NamedTuple):
     sketches: np.ndarray  # sorted by their first column
     numbers: np.ndarray  # of those
+    borders: np.ndarray  # halfway between neighbours in that column
     nearest: np.ndarray  # for each bucket of that column, a place among them
     digits: np.ndarray
     unmistakable: np.ndarray
@@ -78,18 +84,14 @@ class _Index(NamedTuple):
 def _directions() -> Tensor:
     """Each sums to 0, so that adding a number to every pixel has no effect."""
     directions = np.random.default_rng(0).normal(size=(WIDTH, SKETCH_SIZE))
-    return torch.from_numpy(directions - directions.mean(axis=0)).float()
+    return torch.from_numpy(directions - directions.mean(axis=0)).float().T.contiguous()
 
 
 def _sketches(excerpts: np.ndarray) -> np.ndarray:
     # NumPy's matrix product would start threads of its own, beside the training's.
     with torch.autocast("cpu", enabled=False):
-        values = torch.from_numpy(excerpts).flatten(1).float()
-        lengths = (values @ _directions()).numpy()  # (N, 8)
-    norms = np.sqrt(np.einsum("ij,ij->i", lengths, lengths))
-    is_blank = ~(norms > TOLERANCE * np.abs(values.numpy()[:, 0]))  # but for rounding, or NaN
-    lengths[is_blank | np.isinf(norms)], norms[is_blank] = 0, 1
-    return lengths / norms[:, None]
+        lengths = _directions() @ torch.from_numpy(excerpts).flatten(1).float().T  # (8, N)
+    return (lengths * (lengths * lengths).sum(dim=0).rsqrt()).nan_to_num_(0, 0, 0).numpy().T
 
 
 @functools.cache
@@ -97,7 +99,7 @@ def _index() -> _Index:
     excerpts = np.concatenate([part.numpy()[:, ROWS] for part in all_images()])
     sketches = _sketches(excerpts)
     numbers = sketches[:, 0].argsort()
-    sketches = sketches[numbers]
+    sketches = np.ascontiguousarray(sketches[numbers])
     borders = (sketches[1:, 0] + sketches[:-1, 0]) / 2
     buckets = ((borders + 1) * (BUCKETS / 2) + 0.5).astype(int)
     nearest = np.bincount(buckets, minlength=BUCKETS + 2).cumsum(dtype=np.int32)
@@ -106,4 +108,4 @@ def _index() -> _Index:
     alike = np.linalg.norm(np.diff(sketches, axis=0), axis=1) < 2 * TOLERANCE
     is_sure[numbers[1:][alike]] = is_sure[numbers[:-1][alike]] = False
     digits = np.concatenate([mnist.load("train")[1], mnist.load("test")[1], [-1]])
-    return _Index(sketches, numbers, nearest, digits, is_sure)
+    return _Index(sketches, numbers, borders, nearest, digits, is_sure)

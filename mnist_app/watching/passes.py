@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mnist_app.checkup.lines import Line, learners_line  # noqa: F401  TEMPORARY
+from mnist_app.checkup.lines import Line
 from mnist_app.checkup.loop_rules import OF_CLASSES
 from mnist_app.runs.classifier import SIDE
 from mnist_app.training.outputs import tensors_in
@@ -62,6 +62,10 @@ class Pass:
     def has_images(self) -> bool:
         return self.inputs.numel() >= self.size * SIDE * SIDE
 
+    @property
+    def returns_images(self) -> bool:
+        return self.has_images and self.inputs.numel() in [one.numel() for one in self.outputs]
+
     def went_into(self, inputs: Any) -> bool:
         """Whether these are computed inputs, of the size of its outputs."""
         is_computed = isinstance(inputs, Tensor) and inputs.grad_fn is not None
@@ -112,10 +116,6 @@ def loss_of(logits: Tensor, labels: Tensor, criterion: str) -> float:
     if criterion in ("", "binary_cross_entropy") and (logits.min() < 0 or logits.max() > 1):
         criterion = "binary_cross_entropy_with_logits"  # the sigmoid is outside the model
     return getattr(F, criterion or "binary_cross_entropy")(logits.nan_to_num(), targets).item()
-
-
-def first_tensor(value: Any) -> Tensor | None:  # TEMPORARY
-    return next(iter(batches_in(value)), None)
 
 
 def batches_in(value: Any) -> list[Tensor]:

@@ -22,7 +22,9 @@ class Twin:
         self.module = live.copy_of(model, with_hooks=False)
         self.inputs, labels = first.inputs[:IMAGES].detach().clone(), first.labels()
         self.labels = None if labels is None else labels[:IMAGES].clone()
-        self.place = next(n for n, one in enumerate(first.outputs) if one is first.logits)
+        self.place = [one is first.logits for one in first.outputs].index(True)
+        if first.targets is None and first.returns_images:  # a VAE's may come last
+            self.place = [one.numel() for one in first.outputs].index(first.inputs.numel())
         self.ink: float | None = None  # the high pixels, as its first layer gets them
         self.health: Health | None = None
         self.modal = ""  # what it has that acts differently in training and in evaluation

@@ -1,3 +1,0 @@
-"""TEMPORARY"""
-
-from mnist_app.findings import Finding  # noqa: F401
