@@ -35,5 +35,5 @@ def test_it_runs_and_learns_with_no_finding(name, tmp_path):
         assert {
             "Error against augmentation",
             "Error against training images",
-            "Examples of each class in greek.jsonl",
+            "The last hidden layer of greek, for 24 test images",
         } <= {*pictures(outputs)}

@@ -63,10 +63,12 @@ def _copy(
 ) -> Predictor | Redrawer:
     try:
         return live.predictor(model, given, classes)
-    except UserError:
-        if classes is None and (found := redrawer(model, given)):
+    except UserError as error:
+        if classes is not None:
+            raise
+        if found := redrawer(model, given):
             return found
-        raise
+        raise UserError(f"{error} If it is not for digits, give its `classes=[...]`.") from None
 
 
 def _serve(model: Predictor | Redrawer) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -20,6 +21,7 @@ from mnist_app.ui.cell import in_a_notebook, show
 from mnist_app.ui.watching import Watch
 
 DRAWN = ("counts", "confusion", "outputs")  # tables whose figure shows the same numbers
+MAX_ROWS = 64  # under a cell
 
 
 @dataclass(repr=False)
@@ -52,7 +54,11 @@ def report(
 
 def _subject(one: object, dataset: Dataset | None, alone: bool) -> Subject:
     if isinstance(one, nn.Module):
-        return of_model(one, dataset)
+        try:
+            return of_model(one, dataset)
+        except UserError as error:
+            advice = "" if dataset else " If it is not for digits, give its `data=`, or its watch."
+            raise UserError(f"{error}{advice}") from None
     if isinstance(one, Watch):
         return _watched(one, alone)
     if not isinstance(one, str):
@@ -90,7 +96,8 @@ def _show(part: Part) -> None:
         show(content)
     elif isinstance(content, str):
         print(content)
-    elif name not in DRAWN:
+    elif name not in DRAWN and "run" not in content:  # several runs' epochs would fill pages
+        looks: dict[str, Any] = {"index": False, "na_rep": "", "max_rows": MAX_ROWS}
         with pd.option_context("display.html.use_mathjax", False):  # a class may be called "$"
-            page = content.to_html(index=False, na_rep="", float_format="{:.4g}".format)
-        display({"text/html": page, "text/plain": content.to_string(index=False)}, raw=True)
+            page = content.to_html(float_format="{:.4g}".format, **looks)
+        display({"text/html": page, "text/plain": content.to_string(**looks)}, raw=True)

@@ -46,7 +46,7 @@ def count_table(dataset: Dataset) -> pd.DataFrame:
 
 
 def counts(table: pd.DataFrame, title: str) -> Figure:
-    figure = sheet(f"How many images of each class {title} has", 1.3 + 0.22 * len(table))
+    figure = sheet(f"The number of images in {title}", 1.3 + 0.22 * len(table))
     axes, left = figure.subplots(), np.zeros(len(table))
     for split, colour, hatch in zip(table.columns[1:], COLOURS, HATCHES, strict=False):
         label, sizes = f"{split} ({table[split].sum():,})", table[split]

@@ -79,7 +79,7 @@ def _plot(title: str, lines: dict[str, np.ndarray]) -> Figure:
                 x, y = known[:, 0], known[:, column]
                 axes.plot(x, y, SPLITS[split], label=split, markersize=size, **style(number))
     scale_y(loss, np.concatenate([rows[:, 1] for rows in lines.values()]))
-    loss.legend(loc="upper right")
+    loss.legend()
     if not accuracy.lines:  # it has no classes, or its loop never showed their labels
         accuracy.remove()
         loss.set_subplotspec(figure.add_gridspec()[0])

@@ -103,19 +103,20 @@ def _height(tiles: int) -> float:
 
 
 def feature_map(title: str, points: Tensor, labels: Tensor, classes: Sequence[str]) -> Figure:
-    """`points` is (N, 2). Each class's name is written where most of its images lie."""
+    """`points` is (N, 2). Each class's name is written above where most of its images lie."""
     figure = sheet(title, 6)
     axes, present = figure.subplots(), labels.unique().tolist()
+    dot, size = 3.5 if len(points) > 200 else 7, 10 if len(present) <= MAX_LEGEND else 6
     for label in present:
         its = points[labels == label]
-        size = 3.5 if len(points) > 200 else 7
-        axes.plot(*its.T, linestyle="none", markersize=size, alpha=0.7, **style(label))
+        axes.plot(*its.T, linestyle="none", markersize=dot, alpha=0.7, **style(label))
         x, y = its[torch.cdist(its, its).sum(dim=1).argmin()].tolist()
         box = {"facecolor": "white", "edgecolor": style(label)["color"], "alpha": 0.85, "pad": 2}
-        axes.text(x, y, plain(classes[label], 16), ha="center", color="black", bbox=box)
+        above: dict[str, Any] = {"xytext": (0, 12), "textcoords": "offset points", "ha": "center"}
+        axes.annotate(plain(classes[label], 16), (x, y), c="black", size=size, bbox=box, **above)
     if len(present) <= MAX_LEGEND:
         names = [plain(classes[label], 16) for label in present]
         axes.legend(axes.lines, names, title="Class", **BESIDE)
     axes.set(xlabel="t-SNE 1. Images that the model finds alike lie close", ylabel="t-SNE 2")
-    axes.set(xticks=[], yticks=[])
+    axes.set(xticks=[], yticks=[], xmargin=0.08, ymargin=0.08)
     return figure

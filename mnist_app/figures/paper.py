@@ -97,9 +97,10 @@ def mosaic(
         interpolation="nearest",
         **{"cmap": "gray", **looks},
     )
+    size = 6.5 if any(len(line) > 10 for caption in captions for line in caption.split("\n")) else 8
     for number, caption in enumerate(captions):
         x, y = number % columns, number // columns + (height / 2 + 1) / down
-        axes.text(x, y, caption, ha="center", va="top", fontsize=8, in_layout=False)
+        axes.text(x, y, caption, ha="center", va="top", fontsize=size, in_layout=False)
     axes.set(xticks=[], yticks=[], frame_on=False)
     axes.tick_params(length=0)
     return image

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from mnist_app.data.dataset import Split
-from mnist_app.figures.paper import WRONG, mosaic, plain, sheet
+from mnist_app.figures.paper import WIDTH, WRONG, mosaic, plain, sheet
 from mnist_app.runs import wording
 from mnist_app.runs.record import Run
 from mnist_app.training.report import report
@@ -41,8 +41,8 @@ def confusion(name: str, run: Run) -> Figure:
     from sklearn.metrics import ConfusionMatrixDisplay  # takes a second to import
 
     names = [plain(one, 16) for one in run.classes]
-    side = max(5.5, 0.16 * len(names))
-    figure = sheet(f"Confusion matrix of {name}: {wording.score(run)}", side, side + 2.5)
+    side = max(5.5, 2 + 0.17 * len(names))
+    figure = sheet(f"Confusion matrix of {name}: {wording.score(run)}", side, max(WIDTH, side + 1))
     axes = figure.subplots()
     ConfusionMatrixDisplay(np.array(run.confusion), display_labels=names).plot(
         ax=axes,

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,11 @@ def against_setting(runs: Mapping[str, Run]) -> Figure | None:
         line = SPLITS[split] if _is_number(summary[x]) or others else "none"
         for number, (values, rows) in enumerate(lines):
             label = plain(", ".join(map(_text, values)), 30) if others else split
-            looks = style(number if others else side) | {"label": label, "capsize": 4}
+            looks = style(number if others else side) | {
+                "label": label,
+                "capsize": 4,
+                "clip_on": False,
+            }
             axes.errorbar(rows["place"], rows[error], rows.get(f"{error}_std"), ls=line, **looks)
 
     spread = ": mean and standard deviation" if summary["runs"].max() > 1 else ""
@@ -105,10 +110,15 @@ def curves(runs: Mapping[str, Run]) -> Figure:
             axes.plot(epochs, y, SPLITS[split], lw=1.1, ms=4, markevery=ends, **style(number))
     scale_y(loss, np.concatenate([[], *(line.get_ydata() for line in loss.lines)]))
 
+    if suits_log([run.curves.training[-1].epoch for run in runs.values() if run.curves.training]):
+        for axes in (loss, accuracy):  # or one long run would squash the others
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+
     keys = [Line2D([], [], label=plain(_text(v)), **style(n)) for v, n in numbers.items()]
     drawn = dict.fromkeys(split for _, split in lines)
     dashes = [Line2D([], [], label=split, color="gray", ls=SPLITS[split]) for split in drawn]
-    _add_legend(figure, dashes + keys, by)
+    _add_legend(figure, keys + dashes if is_few else dashes + keys, by)
     return figure
 
 
@@ -142,12 +152,14 @@ def _settings(run: Run) -> dict[str, object]:
 
 
 def _accuracies(run: Run) -> tuple[float | None, ...]:
-    """Of the model as it was saved, where that is known, and else of its last epoch."""
+    """Of the model as it was saved, where that is known, and else as its training ended."""
     training, validation = run.training_accuracy, run.validation_accuracy
     if run.trained_elsewhere:  # it may have learnt our validation images, but its loop had its own
         validation = run.epochs[-1].validation_accuracy if run.epochs else None
-    if training is None and run.epochs:
-        training = run.epochs[-1].training_accuracy
+    if training is None:  # a whole epoch's mean would include its time as a beginner
+        points = run.curves.training
+        late = [one.accuracy for one in points[len(points) * 9 // 10 :] if one.accuracy is not None]
+        training = fmean(late) if late else None
     return training, validation, run.test_accuracy
 
 

@@ -54,6 +54,7 @@ def test_with_no_model_it_shows_the_data():
     [
         (["Nobody"], {}, "no run named"),
         ([MyModule], {}, "Give a model, a watch"),
+        ([nn.Linear(784, 3)], {}, "give its `data=`"),
         ([[]], {}, "is empty"),
         (["MyModule"], {"image": 10_000}, "no image 10000"),
         (["MyModule"], {"data": "fashion"}, "Leave `data` out"),

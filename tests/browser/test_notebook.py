@@ -1,12 +1,15 @@
 """`mnist_app.draw(model)` in real JupyterLab and from a script, and `launch()` in a cell."""
 
+import os
 import signal
+import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from tests import jupyter
-from tests.support import ROOT, draw, server, strokes
+from tests.support import ROOT, draw, free_port, server, strokes
 
 pytestmark = pytest.mark.slow
 
@@ -75,3 +78,18 @@ def test_a_script_serves_its_model_until_ctrl_c(visit, tmp_path):
         expect(page.locator("#run-chooser input")).to_have_value("Your model")
         script.send_signal(signal.SIGINT)
         assert script.stdout.read().split()[-3:] == ["then", "True", "2"]
+
+
+def test_a_script_shows_what_its_autoencoder_makes_of_a_drawing(browser):
+    code = "import torch, mnist_app; mnist_app.draw(torch.nn.Conv2d(1, 1, 1))"
+    environment = os.environ | {"BROWSER": "true", "GRADIO_SERVER_PORT": str(free_port())}
+    command = [sys.executable, "-u", "-c", code]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as script:
+        try:
+            with browser.new_page() as page:
+                page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
+                page.goto(next(line for line in script.stdout if "127.0.0.1" in line).split()[-1])
+                draw(page, strokes("2"))
+                expect(page.get_by_role("img", name="What the model returns")).to_be_visible()
+        finally:
+            script.terminate()

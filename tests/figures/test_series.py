@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mnist_app.figures import paper, series
-from mnist_app.runs.record import Epoch
+from mnist_app.runs.record import Curves, Point
 
 
 def named(*runs):
@@ -57,8 +57,8 @@ def test_zero_has_a_place_among_powers_of_ten(run_with):
 
 
 def test_a_run_from_elsewhere_is_not_judged_on_our_validation_images(run_with):
-    epochs = [Epoch(epoch=1, training_accuracy=0.9)]
-    elsewhere = {"trained_elsewhere": True, "training_accuracy": None, "epochs": epochs}
+    curves = Curves(training=[Point(step / 20, 1, min(0.9, step / 10)) for step in range(1, 21)])
+    elsewhere = {"trained_elsewhere": True, "training_accuracy": None, "curves": curves}
     runs = named(*(run_with(0, augment=augment).with_(**elsewhere) for augment in (False, True)))
     drawn = lines(series.against_setting(runs).axes[0])
     assert [*drawn] == ["training", "test"]
@@ -71,5 +71,5 @@ def test_unlike_runs_with_odd_names_are_all_in_the_legend(run_with):
     imported = run_with(0.2).with_(recipe=None, imported="a.pt", arguments={"size": r"'$\x$'"})
     runs = {"_first": run_with(0.1, freeze="fc1"), "second": imported}
     together = series.curves(runs)
-    assert [text.get_text() for text in together.axes[1].get_legend().texts][-2:] == [*runs]
+    assert [text.get_text() for text in together.axes[1].get_legend().texts][:2] == [*runs]
     assert paper.png(together) != paper.png(series.against_setting(runs))

@@ -8,6 +8,8 @@ import torch.nn.functional as F
 from torch import nn
 
 import mnist_app
+from mnist_app.errors import UserError
+from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
 from mnist_app.ui import watching
 from mnist_app.ui.watch_page import value_of
@@ -65,6 +67,31 @@ def test_ctrl_c_while_saving_loses_nothing(monkeypatch):
     with pytest.raises(KeyboardInterrupt), mnist_app.watch(model, "mine", show=False) as watched:
         train(model)
     assert Shelf().find(watched.run).name == "mine"
+
+
+@pytest.mark.parametrize(
+    ("error", "ending"),
+    [(SystemExit(0), None), (SystemExit(2), "It ended early, with SystemExit.")],
+)
+def test_only_an_exit_that_failed_is_an_early_end(error, ending):
+    model = classifier()
+    with pytest.raises(SystemExit), mnist_app.watch(model, show=False) as watched:
+        train(model, steps=5)
+        raise error
+    assert store.read(Shelf().find(watched.run)).ending == ending
+
+
+def test_a_name_that_is_a_path_is_refused_before_any_training():
+    with pytest.raises(UserError, match="cannot be a path"):
+        mnist_app.watch(classifier(), "../up")
+
+
+def test_weights_that_moved_out_of_sight_are_not_called_untrained(capsys):
+    model = nn.Linear(2, 2)
+    with mnist_app.watch(model, show=False):
+        F.linear(torch.ones(1, 2), model.weight).sum().backward()
+        torch.optim.SGD(model.parameters(), 0.1).step()
+    assert "moved" in capsys.readouterr().err
 
 
 def test_a_watch_within_the_command_saves_its_model_once():
