@@ -60,6 +60,7 @@ class Watch:
         self.outer = Watch.command
         if self.outer:  # it steps aside, or each model would be saved twice
             self.outer._stop(ending=None)
+            self.outer.hooks.release()
             self.screen = self.outer.screen
         elif self.show:
             self.hooks.guarded(self._open)()
@@ -81,6 +82,7 @@ class Watch:
             self._stop(ending)
             if not self.results:
                 self._note(self.hooks.why_nothing())
+            self.hooks.release()
             if self.outer:
                 self.outer._go_on_after(self)
         if self.screen and not self.outer:
@@ -112,7 +114,6 @@ class Watch:
             self._note(
                 f"The watching ended early, and saved nothing; training was not affected: {fault!r}"
             )
-        self.hooks.release()
 
     def _save(self, ending: str | None) -> None:
         self._say(*self.findings)
