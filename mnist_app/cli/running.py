@@ -10,7 +10,7 @@ from mnist_app.adopting import their_data
 from mnist_app.cli.output import Output, run_fields, warn
 from mnist_app.data.classes import DIGITS
 from mnist_app.data.dataset import BUILT_IN
-from mnist_app.data.examples import NONE, Examples
+from mnist_app.data.examples import NONE, Examples, twins
 from mnist_app.datafiles import sources
 from mnist_app.errors import UserError
 from mnist_app.reading import evaluation, files
@@ -99,9 +99,7 @@ def _if_partly_learnt(path: Path, folder: Path) -> Examples:
         return NONE
     with contextlib.suppress(UserError):  # it may hold what cannot be trained on, such as numbers
         examples = sources.read(path)
-    is_recognised = evaluation.nearly_among(
-        examples.images, store.dataset_of(folder).own.images
-    ).any()
+    is_recognised = (twins(examples.images, store.dataset_of(folder).own.images) >= 0).any()
     if their_data.title_of(path) in run.data and not is_recognised and examples.labels:
         raise UserError(
             f"{folder.name} has learnt from {path.name}, and it is not known from which examples. "

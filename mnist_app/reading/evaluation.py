@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mnist_app.data.classes import DIGITS, class_name
 from mnist_app.data.dataset import Split
-from mnist_app.data.examples import Examples
+from mnist_app.data.examples import Examples, twins
 from mnist_app.data.mnist import to_unit
 from mnist_app.errors import UserError
 from mnist_app.handwriting.pictures import folders
@@ -23,7 +23,6 @@ from mnist_app.runs import store, wording
 from mnist_app.runs.classifier import Predictor
 
 BINS = 15
-ROUNDED = 4  # pixels of an image, each by one grey level
 NUMBER = re.compile(r"[\s.,/:-]*[0-9][0-9\s.,/:-]*")
 TRIED = {"shift": (2, 4, 6, 8), "rotate": (15, 30, 45, 60, 90), "noise": (0.2, 0.4, 0.6, 0.8)}
 TRIED_ON = 200  # test images, for each point of those curves
@@ -93,20 +92,7 @@ def learnt_among(images: Tensor, folder: Path) -> Tensor:
     splits += [dataset.validation] * run.trained_elsewhere + [dataset.test] * (
         not run.can_be_tested
     )
-    return nearly_among(images, torch.cat([split.images for split in splits]))
-
-
-def nearly_among(images: Tensor, others: Tensor) -> Tensor:
-    """The pen may round a pixel the other way on another machine, or with more threads."""
-    ours, theirs = (one.flatten(1).numpy() for one in (images, others))
-    ink, their_ink = ours.sum(axis=1, dtype=int), theirs.sum(axis=1, dtype=int)
-    order = their_ink.argsort()
-    starts, ends = their_ink[order].searchsorted([ink - ROUNDED, ink + ROUNDED + 1])
-    gaps = (
-        abs(theirs[order[start:end]].astype("int16") - image).sum(axis=1)
-        for image, start, end in zip(ours, starts, ends, strict=True)
-    )
-    return torch.tensor([bool((gap <= ROUNDED).any()) for gap in gaps], dtype=torch.bool)
+    return twins(images, torch.cat([split.images for split in splits])) >= 0
 
 
 def score_unlearnt(examples: Examples, learnt: Tensor, model: Predictor) -> Score:

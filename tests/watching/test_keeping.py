@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from torch import nn
-from torch.utils.data import ConcatDataset, DataLoader, Subset, TensorDataset
+from torch.utils.data import ConcatDataset, DataLoader, Dataset, Subset, TensorDataset
 from torchvision import datasets, transforms
 
 import mnist_app
@@ -21,6 +21,7 @@ from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training import scoring
 from mnist_app.watching import keeping
+from mnist_app.watching.examples import Examples
 from tests.runs.making import OUTLINES, wobbly
 from tests.support import strokes
 
@@ -275,3 +276,40 @@ def test_ten_other_classes_are_never_taken_for_digits(is_named):
     unwatched.load_state_dict(model.state_dict())
     with pytest.raises(UserError, match="not saved as a model of digits"):
         live.as_run(unwatched, __file__)
+
+
+class Hiding(Dataset):
+    """A learner's own, which does not show what it holds."""
+
+    classes = fashion.CLASSES
+
+    def __init__(self, examples, transform=lambda image: image):
+        self.get, self.size = (
+            lambda row: (transform(examples[row][0]), examples[row][1]),
+            len(examples),
+        )
+
+    def __len__(self):
+        return self.size
+
+    def __getitem__(self, row):
+        return self.get(row)
+
+
+def test_changed_copies_of_learnt_images_are_no_test():
+    copies = Hiding(clothes(0, 100), lambda image: image * (1 - 0.01 * torch.rand_like(image)))
+    result, _ = watched(Net(), Hiding(clothes(0, 100)), ConcatDataset([clothes(1, 100), copies]))
+    assert wording.score(saved(result)) == "no test score, as it has learnt from the test images"
+
+
+@pytest.mark.parametrize(("is_augmented", "count"), [(False, 50), (True, 0)])
+def test_augmented_images_of_unknown_origin_leave_no_test(is_augmented, count):
+    transform = transforms.RandomAffine(10) if is_augmented else nn.Identity().forward
+    result, _ = watched(Net(), Hiding(clothes(0, 100), transform), Hiding(clothes(1, 50)))
+    assert saved(result).test_count == count
+
+
+def test_without_proof_that_mnists_test_images_are_unlearnt_there_is_no_score(monkeypatch):
+    monkeypatch.setattr(Examples, "tests_unlearnt", lambda self: False)
+    run = saved(watched(Net(), digits("train", count=200))[0])
+    assert run.test_unknown and run.test_accuracy is None
