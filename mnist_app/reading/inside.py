@@ -34,7 +34,9 @@ FINISHES = {
 
 
 @dataclass(frozen=True)
-class Step:
+class Stage:
+    """One step of the path: a layer, with the normalisation and activation that follow it."""
+
     name: str  # of the layer, as in the module's source; "" if it has no weights
     operations: tuple[str, ...]  # such as ("Conv", "Norm", "ReLU")
     output: Tensor
@@ -43,7 +45,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Inside:
-    steps: list[Step]
+    steps: list[Stage]
     logits: Tensor  # (classes,), as the module returns them
     evidence: Tensor  # (28, 28): how much each pixel spoke for the answer, or against it
     filters: Tensor | None  # (N, H, W): the first layer's weights, if they form pictures
@@ -54,20 +56,20 @@ def look_inside(model: Predictor, image: Tensor) -> Inside:
     calls: list[Call] = []
     with torch.no_grad(), Recorder(model.classifier.module, calls.append):
         logits = model.classifier(image[None])[0].float()
-    steps = _steps(calls, batch=1 + model.classifier.wiring.spare)
+    steps = _stages(calls, batch=1 + model.classifier.wiring.spare)
     evidence = _evidence(model, image, int(logits.argmax()))
     return Inside(steps, logits, evidence, _filters(steps, model.classifier.wiring.side))
 
 
-def _steps(calls: list[Call], batch: int) -> list[Step]:
-    steps: list[Step] = []
+def _stages(calls: list[Call], batch: int) -> list[Stage]:
+    steps: list[Stage] = []
     for call in calls:
         if call.output is None:
             continue
         output = _first(call.output, batch)
         if kind := LAYERS.get(call.name) or POOLS.get(call.name):
             weight = next((weight for weight in call.weights if weight.dim() > 1), None)
-            steps.append(Step(call.layer, (kind,), output, weight))
+            steps.append(Stage(call.layer, (kind,), output, weight))
         elif call.name in FINISHES and steps and output.shape == steps[-1].output.shape:
             operations = (*steps[-1].operations, FINISHES[call.name])
             steps[-1] = replace(steps[-1], operations=operations, output=output)
@@ -94,7 +96,7 @@ def _evidence(model: Predictor, image: Tensor, guess: int) -> Tensor:
     return (gradient.mean(dim=0) * image)[0]
 
 
-def _filters(steps: list[Step], side: int) -> Tensor | None:
+def _filters(steps: list[Stage], side: int) -> Tensor | None:
     weight = next((step.weight for step in steps if step.weight is not None), None)
     if weight is None:
         return None

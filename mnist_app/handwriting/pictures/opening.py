@@ -5,7 +5,6 @@ import struct
 import warnings
 
 import numpy as np
-import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from mnist_app.errors import UserError
@@ -16,10 +15,11 @@ MAX_PIXELS = 64_000_000
 MAX_SIDE = 30_000  # every row costs memory, however short it is
 WORKING_PIXELS, WORKING_SIDE = 1_200_000, 4_000  # larger pictures are shrunk to this
 
-pillow_heif.register_heif_opener(thumbnails=False)
-
 
 def open_picture(data: bytes) -> Image.Image:
+    import pillow_heif  # only here, so that reading strokes does not depend on its codecs
+
+    pillow_heif.register_heif_opener(thumbnails=False)
     if len(data) > MAX_BYTES:
         raise UserError(f"The picture is larger than {MAX_BYTES // 10**6} MB.")
     too_many_pixels = UserError(f"The picture has more than {MAX_PIXELS // 10**6} megapixels.")

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mnist_app.data.examples import to_bytes
-from mnist_app.reading.inside import Inside, Step
+from mnist_app.reading.inside import Inside, Stage
 from mnist_app.runs.classifier import Predictor
 from mnist_app.ui.draw import images
 from mnist_app.ui.views import render
@@ -35,7 +35,7 @@ def page(
         "draw/inside.html",
         run=run,
         image=images.grey(to_bytes(image)),
-        steps=[_step(step) for step in steps],
+        steps=[_stage(step) for step in steps],
         left_out=left_out,
         gap_after=MAX_STEPS // 2,
         last=last,
@@ -51,7 +51,7 @@ def page(
     )
 
 
-def _step(step: Step) -> dict[str, Any]:
+def _stage(step: Stage) -> dict[str, Any]:
     output = _scaled(step.output)
     if output.dim() == 3 and output[0].numel() > 1:  # feature maps
         shown, columns, tile = output[:MAX_MAPS], 3, images.TILE

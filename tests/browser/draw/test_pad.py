@@ -3,16 +3,16 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.draw.using import choose, listed, open_section
+from tests.browser.draw.using import choose, expect_answer, listed, open_section
 from tests.reading.writing import write
 from tests.support import draw, strokes
 
 pytestmark = pytest.mark.slow
 
-# The share of the pad's height at which its lowest ink is.
-LOWEST_INK = """(canvas) => {
+IS_INK_JUST_ABOVE_THE_EDGE = """(canvas) => {
     const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return data.findLastIndex(Boolean) / data.length;
+    const lowest = data.findLastIndex(Boolean) / data.length;
+    return 0.9 < lowest && lowest < 0.995;
 }"""
 
 
@@ -98,7 +98,9 @@ def test_the_answer_stays_on_one_line_and_the_tab_on_one_screen(page):
 
 def test_touch_on_a_phone_and_turning_it(visit, app):
     page = visit(app.url, viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True)
-    page.evaluate("addEventListener('touchmove', (e) => (window.claimed = e.defaultPrevented))")
+    listed(page).evaluate(
+        "addEventListener('touchmove', (e) => (window.claimed = e.defaultPrevented))"
+    )
     canvas, device = page.locator("#pad canvas"), page.context.new_cdp_session(page)
     box = canvas.bounding_box()
     for stroke in strokes("4", top=box["height"] - 175):
@@ -107,12 +109,12 @@ def test_touch_on_a_phone_and_turning_it(visit, app):
             kind = "touchMove" if index else "touchStart"
             device.send("Input.dispatchTouchEvent", {"type": kind, **touch})
         device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    expect(page.locator("#answer")).to_have_text("4")
+    expect_answer(page, "4")
     assert page.evaluate("[scrollY, claimed]") == [0, True]
 
     page.set_viewport_size({"width": 800, "height": 390})
     page.wait_for_function("document.querySelector('#pad canvas').width > 700")
-    assert 0.9 < canvas.evaluate(LOWEST_INK) < 0.995
+    page.wait_for_function(IS_INK_JUST_ABOVE_THE_EDGE, arg=canvas.element_handle())
 
 
 def test_bars_and_samples_follow_the_runs_classes(page):

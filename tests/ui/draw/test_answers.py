@@ -129,6 +129,7 @@ def test_a_published_runs_own_examples_stay_private(start, home):
 
 
 @pytest.mark.slow
-def test_a_worker_can_take_the_tabs_work_without_importing_gradio():
-    script = "import sys, mnist_app.ui.draw; sys.exit('gradio' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+def test_a_worker_can_take_the_tabs_work_without_gradio_or_the_libraries_for_pictures_and_maps():
+    script = "import sys, mnist_app.ui.draw; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"gradio", "pillow_heif", "sklearn"} & set(imported)

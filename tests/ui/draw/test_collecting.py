@@ -1,12 +1,14 @@
 import json
+import shutil
 
 import pytest
 
 from mnist_app.datafiles.collections import key_of
 from mnist_app.errors import UserError
 from mnist_app.hosting import visitors
+from mnist_app.runs import store
 from mnist_app.ui.draw import teach
-from tests.ui.draw.handmade import symbol
+from tests.ui.draw.handmade import make_run, symbol
 
 ADA, BOB = "a" * 32, "b" * 32
 
@@ -77,3 +79,30 @@ def test_in_public_mode_collections_are_private_and_bounded(start, home, monkeyp
     monkeypatch.setattr(visitors, "DRAWING_BYTES_EACH", 400)
     assert "MB of drawings" in add(post, "star", 1, token=ADA).text
     assert counts(post, token=ADA) == {"star": 1}
+
+
+def test_the_page_fine_tunes_a_child_without_the_correction_that_was_deleted(post, home):
+    def hearts(*names):
+        dataset = post.ask(lambda caller: caller.access.dataset(names, parent))
+        return dataset.own.labels.count("heart"), dataset
+
+    for seed, label in enumerate(["star", "star", "heart", "heart"]):
+        add(post, label, seed)
+    wrong = add(post, "heart", 9, collection="corrections-old").json()
+    parent = None
+    _, learnt = hearts("collection:shapes", "collection:corrections-old")
+    parent = make_run(home, "child", classes=learnt.classes, own=learnt.own, data=learnt.sources)
+    add(post, "star", 8, collection="corrections-new")
+    assert hearts("collection:corrections-new")[0] == 3
+    post("collect", {"changes": wrong["undo"]}, collection="corrections-old")
+    assert hearts("collection:corrections-new")[0] == 2
+
+
+def test_fine_tuning_is_refused_for_a_run_that_only_has_the_chosen_ones_name(post, home):
+    add(post, "7")
+    asked = state() | {"run": f"mine/{store.read(make_run(home, 'mine')).id}"}
+    assert post.ask(teach.fine_tuning, asked) == {"from": "mine", "data": "collection:shapes"}
+    shutil.rmtree(home / "runs/mine")
+    make_run(home, "mine")
+    with pytest.raises(UserError, match="was deleted"):
+        post.ask(teach.fine_tuning, asked)
