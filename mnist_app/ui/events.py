@@ -112,11 +112,22 @@ class Page:
         settings = PLAIN_POST | event | {"outputs": list(outputs)} | options
         return triggers(**settings) if callable(triggers) else gr.on(triggers, **settings)
 
-    def busy(self, button: gr.Button, text: str, event: Dependency) -> None:
-        """From a click until `event` ends, however it ends, the button says `text`."""
-        self.on(button.click, None, [], [button], f"() => {json.dumps(text)}")
-        for ended in (event.then, event.failure):
+    def on_press(
+        self,
+        button: gr.Button,
+        handler: Callable[..., Any],
+        inputs: Sequence[Any] = (),
+        outputs: Sequence[Any] = (),
+        busy: str = "",
+    ) -> Dependency:
+        """`on`, for a click. Until it ends, however it ends, another click does nothing, and the
+        button says `busy`."""
+        if busy:  # first, as Gradio takes an event's listeners one after the other
+            self.on(button.click, None, [], [button], f"() => {json.dumps(busy)}")
+        event = self.on(button.click, handler, inputs, outputs, trigger_mode="once")
+        for ended in (event.success, event.failure) if busy else ():
             self.on(ended, None, [], [button], f"() => {json.dumps(button.value)}")
+        return event
 
     def _with_caller(self, handler: Callable[..., Any]) -> Callable[..., Any]:
         async def handle(sent: Any, *inputs: Any) -> Any:

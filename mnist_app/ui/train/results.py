@@ -38,6 +38,7 @@ class Results:
             with gr.Tab("Curves", id="curves") as tab:
                 page.on(tab.select, None, js=script("openedTab", "curves"))
                 Curves(feed=FEED)
+                self.differences = html("differences", js_on_load=SHOW_CLICKED_RUN)
                 self.summary = html("summary")
                 with gr.Column(visible=False, elem_id="comparison") as self.comparison:
                     self._for_several_runs()
@@ -89,11 +90,11 @@ class Results:
             export, self.delete = button("Export", min_width=70), button("Delete", min_width=70)
         self.with_examples = gr.Checkbox(label="Export my examples too", container=False)
 
-        page.on(draw.click, None, [self.about], js="(run) => app.trigger('draw', run.name)")
+        page.on(draw.click, None, [self.about], js="(run) => app.trigger('draw', run.id ?? run.name)")
         self._fills_the_form(use, actions.use_settings)
         self._fills_the_form(self.advice, actions.try_advice)
-        exported = download(page, export, actions.export, [self.about, kind, self.with_examples])
-        page.busy(export, "Exporting…", exported)
+        choices = [self.about, kind, self.with_examples]
+        download(page, export, actions.export, choices, busy="Exporting…")
         deleted = page.on(
             self.delete.click, actions.delete, [self.about], js=ASK_FIRST, trigger_mode="once"
         )
@@ -103,7 +104,6 @@ class Results:
 
     def _for_several_runs(self) -> None:
         page = self.page
-        self.differences = html("differences", js_on_load=SHOW_CLICKED_RUN)
         plot = html("series-plot")
         with gr.Row():
             self._report_button()
@@ -114,10 +114,9 @@ class Results:
 
     def _report_button(self) -> None:
         control = button("Download the report", min_width=150)
-        made = download(self.page, control, actions.report, [self.everyone])
-        self.page.busy(control, "Drawing the figures…", made)
+        download(self.page, control, actions.report, [self.everyone], busy="Drawing it…")
 
     def _fills_the_form(self, control: gr.Button, handler: Callable[..., Any]) -> None:
         wanted = slot()
-        asked = self.page.on(control.click, handler, [self.about], [wanted], trigger_mode="once")
+        asked = self.page.on_press(control, handler, [self.about], [wanted])
         self.page.on(asked.success, None, [wanted], js="(wanted) => app.trigger('setup', wanted)")

@@ -77,16 +77,14 @@ def share_section(page: Page, results: Results) -> None:
         return gr.update(visible=caller.site.may_edit(caller.key))
 
     page.on(page.shell.ready, offer_share, [], [section])
+    withdraw = f"() => ['', {HIDE}]"
+    changes = [name.change, kind.change, private.input, results.with_examples.input]
+    page.on([*changes, page.shell.another, prepare.click], None, [], [said, upload], withdraw)
+
     shares, offer = Shares(), slot()
     fields = [results.about, name, kind, private, results.with_examples]
-    prepared = page.on(prepare.click, shares.prepare_share, fields, [offer], trigger_mode="once")
-    page.busy(prepare, "Preparing the files…", prepared)
+    prepared = page.on_press(prepare, shares.prepare_share, fields, [offer], "Preparing the files…")
     page.on(prepared.success, None, [offer, *fields], [said, upload], OFFER)
-
-    sent = page.on(upload.click, shares.upload_share, [offer, *fields], [said], trigger_mode="once")
-    page.busy(upload, "Uploading…", sent)
+    sent = page.on_press(upload, shares.upload_share, [offer, *fields], [said], "Uploading…")
     page.on(sent.success, None, [], [upload], f"() => ({HIDE})")
-
-    changes = [name.change, kind.change, private.input, results.with_examples.input]
-    for trigger in ([*changes, prepare.click, page.shell.another], sent.failure):
-        page.on(trigger, None, [], [said, upload], f"() => ['', {HIDE}]")
+    page.on(sent.failure, None, [], [said, upload], withdraw)

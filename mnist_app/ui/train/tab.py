@@ -85,12 +85,12 @@ class ModuleSide:
         )
         html("remark", html_template="<p></p>", js_on_load=SHOW_REMARK)
         with gr.Row():
-            with gr.Column(scale=3, min_width=300):
+            with gr.Column(min_width=300):
                 self.problems = html("problems")
                 with gr.Row(elem_id="arguments"):
                     places = range(form.MAX_ARGUMENTS)
                     self.arguments = [gr.Textbox(visible=False, **SMALL) for _ in places]
-            with gr.Column(scale=2, min_width=260):
+            with gr.Column(min_width=300):
                 self.network = Network(None, height=210, elem_id="network")
 
     def _folded_sections(self) -> None:

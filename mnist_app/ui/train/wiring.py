@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import gradio as gr
-from gradio.events import Dependency
 
 from mnist_app.ui.events import Page, slot
 
@@ -24,13 +23,16 @@ def section(page: Page, name: str, title: str) -> gr.Accordion:
 
 
 def download(
-    page: Page, control: gr.Button, handler: Callable[..., Any], inputs: Sequence[Any] = ()
-) -> Dependency:
+    page: Page,
+    control: gr.Button,
+    handler: Callable[..., Any],
+    inputs: Sequence[Any] = (),
+    busy: str = "",
+) -> None:
     """A click saves the file that `handler` makes."""
     file = slot()
-    made = page.on(control.click, handler, inputs, [file], trigger_mode="once")
+    made = page.on_press(control, handler, inputs, [file], busy)
     page.on(made.success, None, [file], js="app.download")
-    return made
 
 
 def button(text: str, **options: Any) -> gr.Button:

@@ -51,9 +51,11 @@ def test_downloads_are_named_after_their_run(page, home):
     with page.expect_download(timeout=180_000) as download, held_replies(page, "pytorch") as wait:
         press(page, "Export")
         wait()
+        expect(page.get_by_role("button", name="Exporting…")).to_be_visible()
         show(page, "NeuralNetwork")  # so other runs are shown when it arrives
         expect(page.locator("#differences")).to_contain_text("hidden_size")
     assert download.value.suggested_filename == "MyModule-pytorch.zip"
+    expect(page.get_by_role("button", name="Exporting…")).to_have_count(0)
     archive, key = zipfile.ZipFile(download.value.path()), (home / "key").read_bytes()
     assert "my_module.py" in archive.namelist()
     assert not any(key in archive.read(name) for name in archive.namelist())
