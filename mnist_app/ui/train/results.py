@@ -19,6 +19,7 @@ FEED = "(show) => mnistTrain.then((train) => train.onCurves(show))"
 SHOW_CLICKED_RUN = """element.addEventListener("click", async ({ target }) => {
     if (target.value) (await mnistTrain).reveal([target.value]);
 });"""
+TO_DRAW = "({ name, id }) => app.trigger('draw', id ? `${name}/${id}` : name)"
 ASK_FIRST = "(about) => [confirm(`Delete ${about.name} for good?`) && about]"
 
 
@@ -90,7 +91,7 @@ class Results:
             export, self.delete = button("Export", min_width=70), button("Delete", min_width=70)
         self.with_examples = gr.Checkbox(label="Export my examples too", container=False)
 
-        page.on(draw.click, None, [self.about], js="(run) => app.trigger('draw', run.id ?? run.name)")
+        page.on(draw.click, None, [self.about], js=TO_DRAW)
         self._fills_the_form(use, actions.use_settings)
         self._fills_the_form(self.advice, actions.try_advice)
         choices = [self.about, kind, self.with_examples]
