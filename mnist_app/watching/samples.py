@@ -10,6 +10,7 @@ from torch.utils.data import ConcatDataset, Subset
 from mnist_app.runs.classifier import SIDE
 
 MAX_TRAINED, MAX_TESTED = 6000, 10_000  # images
+MAX_SETS = 2  # validation and test
 MAX_PIXELS = 10_000 * 32 * 32  # so fewer, if they are large
 
 
@@ -62,6 +63,8 @@ class Samples:
         if _are_images(inputs) and size < _most(inputs, MAX_TESTED):
             self.tests[key].append(_kept(inputs, labels, data))
         self._tested[key] = seen, size + len(inputs)
+        for oldest in list(self._tested)[:-MAX_SETS]:  # a loop may make a data set for each test
+            del self._tested[oldest], self.tests[oldest]
 
     def of_training(self) -> Batch | None:
         return _joined(self.training)
