@@ -64,9 +64,6 @@ class PageRequest:
         return unquote(self.headers.get(f"x-{name}", ""))
 
 
-Call = PageRequest
-
-
 def post(site: Site, name: str, handler: Callable[[PageRequest], Any]) -> Route:
     """A plain handler gets a thread, and an `async` one runs on the server's loop."""
     is_async = inspect.iscoroutinefunction(handler)
