@@ -39,14 +39,14 @@ def share(
             run = live.as_run(run, sys.argv[0])
         upload = Upload(Shelf().find(run), plan, with_drawings, exports.export)
     print(upload.description)
-    if not yes and not _confirmed():
+    if not yes and not _confirmed(run):
         raise UserError("Nothing was uploaded. Answer y, or pass yes=True.")
     print(address := upload.send())
     return address
 
 
-def _confirmed() -> bool:
+def _confirmed(run: str) -> bool:
     try:
-        return input("Upload? [y/N] ").strip().lower() in ("y", "yes")
+        return input(f"Upload {run}? [y/N] ").strip().lower() in ("y", "yes")
     except (EOFError, NotImplementedError):  # nobody is there, as when nbconvert runs a notebook
         return False

@@ -69,9 +69,10 @@ def notebook(run_folder: Path, plan: Plan | None = None) -> bytes:
     _, *parts = CELL.split(render("notebook", run_folder, **values).decode())
     cells: list[tuple[str, str]] = []
     for kind, text in zip(parts[::2], parts[1::2], strict=True):
-        cells += (
-            [("code", own) for own in _module(blueprint)] if kind == "module" else [(kind, text)]
-        )
+        if kind == "module":
+            cells += [("code", code) for code in _module(blueprint)]
+        else:
+            cells.append((kind, text))
     return _as_json(cells)
 
 
@@ -84,7 +85,7 @@ def _task(run: Run, blueprint: Blueprint) -> tuple[Blueprint, Dataset, list[str]
 
     for_digits = blueprint.for_classes(len(DIGITS), len(run.classes))
     outputs = len(run.classes) if for_digits == blueprint else len(DIGITS)
-    note = "The shared run learnt its owner's examples, which are not here. This learns MNIST"
+    note = "The shared run's own data is not here. This learns MNIST"
     if outputs < len(DIGITS):
         note += f", up to the digit {outputs - 1}, as the module has {outputs} outputs"
     return for_digits, Dataset(tuple(map(str, range(outputs)))), [note + "."]
@@ -100,9 +101,7 @@ def _recipe(run: Run, dataset: Dataset) -> tuple[Recipe, list[str]]:
         recipe = default_recipe(run.origin.get("like") or run.origin.get("model", ""))
         notes.append("It starts from new weights, with mnist-app's usual recipe.")
     if recipe.styles:
-        notes.append(
-            "The loop lacks the app's generated handwriting, so it may read yours less well."
-        )
+        notes.append("It lacks the app's generated handwriting, so may read yours less well.")
     size = min(recipe.train_size, len(dataset.built_in) * BUILT_IN_SIZES["train"])
     return recipe.model_copy(update={"train_size": size}), notes
 

@@ -127,7 +127,7 @@ def test_a_change_in_a_second_file_counts_and_is_kept_with_the_run(run_of, run_a
 @pytest.mark.slow
 def test_a_run_of_private_classes_learns_digits_instead(run_of, run_all):
     text = json.dumps(json.loads(notebook(run_of("symbols"))), ensure_ascii=False)
-    assert "星" not in text and "owner's examples, which are not here" in text
+    assert "星" not in text and "own data is not here" in text
     assert store.read(run_all(run_of("symbols"))).test_accuracy > 0.6
 
 
@@ -138,4 +138,4 @@ def test_a_package_with_three_outputs_learns_three_digits(run_all, tmp_path):
     shared = runs.trained(tmp_path, blueprint, Wiring((784,)), Recipe(epochs=1), mine)
     made = run_all(shared)
     assert store.read(made).classes == ("0", "1", "2")
-    assert "nets/sizes.py" in store.blueprint_of(made).files
+    assert "WIDTH = 12\n" in store.blueprint_of(made).files.values()
