@@ -137,9 +137,10 @@ class Watch:
     def _close(self, screen: Screen) -> None:
         findings = [str(one) for result in self.results for one in result.findings]
         diagnoses = [one.message for result in self.results for one in result.diagnoses]
+        summary = " ".join(dict.fromkeys(result.summary for result in self.results))
         try:
             with live.same_random_state():
-                screen.end([*self.seen.values()], findings + diagnoses, self.results[-1].summary)
+                screen.end([*self.seen.values()], findings + diagnoses, summary)
         except Exception as error:  # the run is safe, and so must the rest of their cell be
             self._say(f"The last picture could not be drawn: {error!r}")
 
