@@ -1,6 +1,8 @@
 """What holds for every format."""
 
 import errno
+import hashlib
+import json
 import re
 import sys
 from pathlib import Path
@@ -11,7 +13,7 @@ from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.runs.record import pixels_of
 from mnist_app.runs.shelf import shipped
-from mnist_app.sharing.exports import export
+from mnist_app.sharing.exports import MANIFEST, export
 from mnist_app.sharing.formats import FORMATS
 
 MY_MODULE, QUICK_NET = shipped()["MyModule"], shipped()["QuickNet"]
@@ -106,6 +108,15 @@ def test_an_identical_file_of_ones_own_outlasts_later_exports(tiny, tmp_path):
     tiny(MY_MODULE, tmp_path)
     tiny(QUICK_NET, tmp_path)
     assert mine.exists()
+
+
+def test_a_file_outside_the_folder_is_never_removed(tiny, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "notes.txt").write_text("mine")
+    listed = {"../notes.txt": hashlib.sha256(b"mine").hexdigest()}
+    (tmp_path / "out" / MANIFEST).write_text(json.dumps(listed))
+    tiny(MY_MODULE, tmp_path / "out")
+    assert (tmp_path / "notes.txt").exists()
 
 
 def test_a_full_disk_changes_nothing_and_does_not_block_the_retry(tiny, tmp_path, monkeypatch):

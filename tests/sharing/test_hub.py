@@ -109,6 +109,21 @@ def test_a_space_made_elsewhere_needs_overwrite(hub, share, files):
     assert b"theirs" not in hub.files.values()
 
 
+def test_an_unfinished_upload_is_no_leave_to_replace_later_work(hub, share):
+    hub.failures = {COMMIT: "drop"}
+    with pytest.raises(UserError, match="try again"):
+        share(static=True)
+    hub.failures, hub.files["theirs.py"] = {}, b"theirs"
+    with pytest.raises(UserError, match="--overwrite"):
+        share()
+
+
+def test_the_question_says_when_examples_go_along():
+    plan = publishing.Plan(NAME, "model")
+    assert "your own examples" in plan.describe([f"data/{store.EXAMPLES}"])
+    assert "examples" not in plan.describe([store.WEIGHTS])
+
+
 @pytest.mark.parametrize(
     ("path", "failure"), [("/api/repos/create", "drop afterwards"), (COMMIT, "drop")]
 )
@@ -182,8 +197,9 @@ def test_the_reason_for_refusing_a_binary_file_is_kept(hub, tmp_path, step):
 
 
 def test_a_bad_name_or_no_login_stops_before_any_upload(hub, share, monkeypatch):
-    with pytest.raises(UserError, match="USER/NAME"):
-        share(name="my digits")
+    for name in ("my digits", "ada/digits.git"):
+        with pytest.raises(UserError, match="USER/NAME"):
+            share(name=name)
     monkeypatch.setattr(publishing, "get_token", lambda: None)
     with pytest.raises(UserError, match=r"not logged in.*hf auth login"):
         share()
