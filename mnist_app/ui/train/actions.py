@@ -1,6 +1,5 @@
 """What the Train tab's buttons do."""
 
-from pathlib import Path
 from typing import Any
 
 from mnist_app.errors import UserError
@@ -11,6 +10,7 @@ from mnist_app.source import modules
 from mnist_app.training.request import TrainRequest
 from mnist_app.ui.events import Caller
 from mnist_app.ui.train import setups, tables
+from mnist_app.ui.train.setups import folder_of, folders_of
 
 # For one image. Scoring 16,000 of those takes some 15 of a public job's seconds on two cores.
 MAX_PUBLIC_OPERATIONS = 50_000_000
@@ -32,7 +32,7 @@ def start(caller: Caller, sent: Any) -> str:
             raise UserError(NOT_SAVED)
         ids = sent["ids"] if isinstance(sent.get("ids"), dict) else {}
         for name in setups.runs_named(typed):
-            folder_of(caller, {"name": name, "id": ids.get(name)})
+            folder_of({"name": name, "id": ids.get(name)}, access)
         requests = setups.requests_of(typed, access)
         series = site.trainings.latest.get(access.shelf.home)
         if series and not series.done and series.asked == (typed, version):
@@ -54,27 +54,27 @@ def stop(caller: Caller) -> None:
 
 def delete(caller: Caller, about: Any) -> None:
     if about:  # or else the person thought better of it
-        caller.access.shelf.delete(folder_of(caller, about).name)
+        caller.access.shelf.delete(folder_of(about, caller.access).name)
 
 
 def export(caller: Caller, about: Any, kind: Any, with_examples: Any) -> dict[str, str]:
     if str(kind) not in FORMATS:
         raise UserError("Choose a format.")
-    folder, owner = folder_of(caller, about), str(caller.access.shelf.home)
+    folder, owner = folder_of(about, caller.access), str(caller.access.shelf.home)
     return _link(caller, caller.site.downloads.export(folder, kind, owner, with_examples is True))
 
 
 def report(caller: Caller, everyone: Any) -> dict[str, str]:
-    folders, owner = setups.folders_of(everyone, caller.access), str(caller.access.shelf.home)
+    folders, owner = folders_of(everyone, caller.access), str(caller.access.shelf.home)
     return _link(caller, caller.site.downloads.report(folders, owner))
 
 
 def use_settings(caller: Caller, about: Any) -> dict[str, Any]:
-    return {"setup": setups.repeating(folder_of(caller, about).name, caller.access)}
+    return {"setup": setups.repeating(folder_of(about, caller.access).name, caller.access)}
 
 
 def try_advice(caller: Caller, about: Any) -> dict[str, Any]:
-    diagnoses = store.read(folder_of(caller, about)).diagnoses
+    diagnoses = store.read(folder_of(about, caller.access)).diagnoses
     advice = {key: text for found in diagnoses for key, text in found.settings.items()}
     return {"setup": use_settings(caller, about)["setup"] | advice, "start": True}
 
@@ -85,15 +85,9 @@ def runs_csv(caller: Caller) -> dict[str, str]:
 
 
 def comparison_csv(caller: Caller, everyone: Any) -> dict[str, str]:
-    runs = {
-        folder.name: store.read(folder) for folder in setups.folders_of(everyone, caller.access)
-    }
+    runs = {folder.name: store.read(folder) for folder in folders_of(everyone, caller.access)}
     name = f"{next(iter(runs))}-and-{len(runs) - 1}-more.csv"
     return {"name": name, "text": tables.as_csv(tables.everything(runs))}
-
-
-def folder_of(caller: Caller, about: Any) -> Path:
-    return setups.folder_of(about, caller.access)
 
 
 def _link(caller: Caller, key: str) -> dict[str, str]:

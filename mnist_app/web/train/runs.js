@@ -15,6 +15,8 @@ let started = Promise.resolve();
 /** @type {(value: null) => void} */
 let settle = () => {};
 let refusal = "";
+/** The stamp of the model's files when it was refused. @type {string | undefined} */
+let refusedFiles;
 
 export const settled = () => settle(null);
 
@@ -34,7 +36,10 @@ export async function starting() {
 /** @param {string | null} reason why it did not start */
 export function onStarted(reason) {
   settled();
-  if (reason || !press) return refuse(reason);
+  if (reason || !press) {
+    refuse(reason);
+    return void poll(); // one that is on its way may be from before the last save
+  }
   press.isTraining = true;
   if (press.name && state.setup.name === press.name) state.setup.name = ""; // it is taken now
   if (press.name) app.trigger("fill");
@@ -46,7 +51,7 @@ export function onStarted(reason) {
 /** Beside what was pressed, unless the form has changed since. @param {string | null} reason */
 function refuse(reason) {
   if (!reason || press?.turn !== turn) return;
-  refusal = reason;
+  [refusal, refusedFiles] = [reason, undefined];
   const isSeen = press.control?.checkVisibility();
   app.refuse(reason, isSeen ? press.control : document.getElementById("train-button"));
 }
@@ -170,12 +175,13 @@ function followNews(reply, isOpen) {
     shown: isOpen && (is("runs") || is("shown") || !stamps.edited),
     details: isOpen && tab !== "curves" && ["runs", "shown", "health"].some(is),
   };
-  const isOvercome = refusal.includes("already training") ? !reply.busy : is("edited");
-  if (isOvercome) app.dismiss(refusal);
   if (press?.isTraining && !reply.busy) {
     refuse(reply.failure);
     press = null;
   }
+  refusedFiles ??= reply.stamps.edited;
+  const isMended = refusedFiles !== reply.stamps.edited; // in another editor
+  if (refusal.includes("already training") ? !reply.busy : isMended) app.dismiss(refusal);
   const wait = stamps.edited && is("shown") ? SCORE_FIRST : 0;
   stamps = reply.stamps;
   for (const [event, isDue] of Object.entries(events)) {

@@ -101,9 +101,17 @@ def test_on_a_phone_a_refusal_is_beside_its_control_and_goes_with_its_cause(visi
     field(page, "Epochs").fill("1")
     expect(refusal).to_have_count(0)
 
+    write(page, MY_MODULE.replace("(nn.Module):", "(nn.Module)"))
+    button.click()  # before the page has heard that the file changed
+    expect(refusal).to_contain_text("Python cannot read")
+    for _ in range(2):
+        with page.expect_response("**/pulse"):
+            pass
+    assert is_beside(page, button, "Python cannot read")
+
     write(page, MY_MODULE.replace("Linear(hidden_size,", "Linear(64,"))
     button.click()
-    expect(refusal).to_be_visible(timeout=90_000)
+    expect(refusal).to_contain_text("expects 64", timeout=90_000)
     assert is_beside(page, button, "This layer expects 64 inputs")
     open_tab(page, "Draw")
     expect(refusal).to_have_count(0)
