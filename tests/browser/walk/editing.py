@@ -67,9 +67,12 @@ def saved_text(world, page):
 def no_typed_text_is_lost_or_misplaced(world, tab):
     texts = [file.read_text() for file in (world.home / "modules").glob("*.py")]
     assert {class_in(text) for text in texts} >= {"Alpha", "Beta"}
+    assert len(texts) <= world.modules, "a module was copied for no reason"
     assert not world.words - words_in("".join(texts)), "these were typed, and are in no file"
     for page in world.pages_on("Train"):
         saved_text(world, page)
+    if not any("Saving…" in one.page.locator("#remark").all_text_contents() for one in world.tabs):
+        world.modules = len(texts)
 
 
 def go_to_the_end(world, tab):
@@ -84,6 +87,7 @@ def go_to_the_end(world, tab):
 def type_a_word(world, tab, name):
     word = f"#{name[0]}{len(world.log)}{world.tabs.index(tab)};"
     world.note(f"{word} in {model_in(tab.page)}")
+    world.modules += not model_in(tab.page).endswith(".py")  # it becomes a file of one's own
     tab.page.keyboard.type(word)
     world.words.add(word)
     tab.typed.add(word)
@@ -99,6 +103,7 @@ def type_and_hurry_on(world, tab):
     elif then == "switch":
         switch_model(world, tab)
     elif then == "reload":
+        world.modules += 1  # if the reload cut off the reply to a save
         tab.reload()
     elif then == "draw":
         tab.open("Draw")
@@ -107,6 +112,7 @@ def type_and_hurry_on(world, tab):
 @step(1)
 def type_in_both_tabs(world, tab):
     names = [go_to_the_end(world, one) for one in world.tabs]
+    world.modules += names[0] == names[1]  # the later of two versions gets a file of its own
     for one, name in zip(world.tabs, names, strict=True):
         type_a_word(world, one, name)
 

@@ -47,6 +47,8 @@ def unfold(page, title, label):
     if not page.get_by_label(label, exact=True).is_visible():
         page.get_by_role("button", name=title).click()
     expect(page.get_by_label(label, exact=True)).to_be_visible()
+    for _ in range(2):  # Gradio sets the fields once more in the frame after they first appear
+        page.evaluate("() => new Promise(requestAnimationFrame)")
 
 
 def fill_in(world, tab, name, epochs=1):

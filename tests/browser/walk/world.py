@@ -67,6 +67,7 @@ class World:
     log: list = field(default_factory=list)
     errors: list = field(default_factory=list)  # of the pages' scripts
     words: set = field(default_factory=set)  # typed, and not undone
+    modules: int = 2  # how many files the editor may have made
     drawings: dict = field(default_factory=lambda: defaultdict(dict))  # collection, key: label
     runs: dict = field(default_factory=dict)  # names by id, of those that were not deleted
 
