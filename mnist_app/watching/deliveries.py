@@ -33,6 +33,7 @@ class Lap:
     size: int  # examples; 0 if the loader does not say
     line: Line
     has_begun: bool = False
+    is_plain: bool = False  # its latest images were known by their pixels, and needed no more
 
 
 @dataclass(slots=True)
@@ -92,7 +93,7 @@ class Deliveries:
             found = RANDOM_TRANSFORM.search(repr(getattr(served.dataset, "transform", None)))
             shaken = found[0] if found else ""
         labels = next((t for t in tensors[1:] if t.dim() == 1 and not t.is_floating_point()), None)
-        images = originals(served.dataset, served.rows)
+        images = None if lap.is_plain and not shaken else originals(served.dataset, served.rows)
         delivery = Delivery(served, lap, not lap.has_begun, tensors[0], labels, images, shaken)
         self.recent, self.passes, lap.has_begun = (delivery, *self.recent[: KEPT - 1]), 0, True
 

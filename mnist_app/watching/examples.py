@@ -49,7 +49,10 @@ def identify(batches: list[Pass]) -> Identity:
     numbers = np.full(len(excerpts), UNKNOWN)
     if batches[0].inputs.numel() // batches[0].size in (SIDE * SIDE, PADDED * PADDED):
         numbers = mnist_index.numbers_of(excerpts)
-    if numbers.max() < UNKNOWN:
+    is_plain = bool(numbers.max() < UNKNOWN)
+    if delivery := batches[-1].delivery:
+        delivery.lap.is_plain = is_plain
+    if is_plain:
         return Identity(numbers, numbers, numbers, False)
     starts = np.cumsum([0, *(batch.size for batch in batches)])
     has_strangers = np.maximum.reduceat(numbers, starts[:-1]) == UNKNOWN
@@ -81,15 +84,14 @@ def _look_at_originals(
     found = mnist_index.numbers_of(np.concatenate([part for *_, part in held]))
     for delivery, rows, part in held:
         theirs, found = found[: len(part)], found[len(part) :]
-        if _is_plain(delivery) or (
+        if _serves_its_rows(delivery) or (
             delivery.labels is not None
             and np.array_equal(mnist_index.digits_of(theirs), delivery.labels.cpu())
         ):
             numbers[rows], excerpts[rows] = theirs, part
 
 
-def _is_plain(delivery: Delivery) -> bool:
-    """Whether its data set surely serves the rows of the images that it holds."""
+def _serves_its_rows(delivery: Delivery) -> bool:
     home = getattr(type(delivery.served.dataset).__getitem__, "__module__", "")
     return delivery.originals is not None and home.startswith(
         ("torch.", "torchvision.", "mnist_app.")
@@ -128,7 +130,7 @@ class Examples:
 
     def _meet(self, batch: Pass, strangers: np.ndarray, keys: np.ndarray) -> None:
         images, delivery = batch.inputs, batch.delivery
-        if delivery and _is_plain(delivery):
+        if delivery and _serves_its_rows(delivery):
             images, dataset = torch.from_numpy(delivery.originals), delivery.served.dataset
             if hasattr(dataset, "classes") and type(dataset).__name__ != "MNIST":
                 self.foreign += len(strangers)

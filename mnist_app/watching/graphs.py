@@ -18,9 +18,15 @@ def mark(outputs: list[Tensor]) -> Mark | None:
     return found
 
 
-def marks(loss: Tensor) -> Iterator[Mark]:
-    """Those of the passes that a loss was computed from, the nearest first."""
-    return (node.metadata["watched"] for node in _nodes(loss) if "watched" in node.metadata)
+def marks_behind(loss: Tensor, wanted: set[Mark | None]) -> set[Mark]:
+    """Those of the wanted marks that a loss was computed from."""
+    found, wanted = set(), wanted - {None}
+    for node in _nodes(loss):
+        if wanted <= found:
+            break
+        if "watched" in node.metadata:
+            found.add(node.metadata["watched"])
+    return found
 
 
 def subtracts_all_pairs(loss: Tensor, size: int) -> bool:

@@ -7,13 +7,12 @@ known by their ids, as a module's own `__hash__` may not be safe to call.
 import functools
 import inspect
 import time
-import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.compiler import is_compiling
+from torch.compiler import is_compiling, is_dynamo_compiling
 from torch.optim import Optimizer, lr_scheduler
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader
@@ -104,7 +103,7 @@ class Hooks:
         patches.enter_context(arguments.noting())
         patches.enter_context(register_optimizer_step_post_hook(self.guarded(self._step)))
         patches.after(Optimizer, "__init__", self._optimizer_made)
-        for name, (owner, function) in judging.LOSSES.items():
+        for name, (owner, function, _) in judging.LOSSES.items():
             patches.after(owner, function, functools.partial(self._loss, name))
         for comparison in ((Tensor, "__eq__"), (Tensor, "eq"), (torch, "eq")):
             patches.after(*comparison, self._compared)
@@ -135,7 +134,7 @@ class Hooks:
         original, deliveries = getattr(kind, method), self.deliveries
 
         def call(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
-            if is_compiling() or self.inside:
+            if is_dynamo_compiling() or self.inside or is_compiling():
                 return original(module, *args, **kwargs)
             if not (module._modules or module._parameters):  # a loss, or a transform
                 deliveries.applied(type(module))
@@ -154,9 +153,10 @@ class Hooks:
 
     def _before(self, module: nn.Module, args: Any) -> tuple[Loop | None, Pass | None] | None:
         """None unless the module is a whole model, whose layers we need not hear of."""
-        if self.latest and (latest := self.latest[1]).graph and type(args) is tuple:
-            self.latest[0].journal.is_a_part |= latest.went_into(args[0])
-        if not (loop := self.loops.get(id(module))):
+        loop = self.loops.get(id(module))
+        if self.latest and self.latest[0] is not loop and self.latest[1].went_into(args):
+            self.latest[0].journal.is_a_part = True
+        if not loop:
             model = live.unwrapped(module)
             if not (loop := self.loops.get(id(model))):
                 if not self._is_whole(model):
@@ -166,9 +166,7 @@ class Hooks:
                 loop = self._begin(model)
         is_plain = type(args) is tuple and type(args[0]) is Tensor and args[0].dim()
         given = args[0] if is_plain else next(iter(batches_in(args)), None)
-        if given is None or not given.numel() or torch.jit.is_tracing():
-            return None, None
-        if torch._C._are_functorch_transforms_active():
+        if given is None or torch._C._are_functorch_transforms_active():
             return None, None
         if loop.open:
             loop.settle()
@@ -213,14 +211,14 @@ class Hooks:
     def _after(self, loop: Loop | None, batch: Pass | None, output: Any, args: Any) -> None:
         if not loop or not batch:
             return
-        returned = [output] if type(output) is Tensor else tensors_in(output)
-        outputs = [tensor.detach() for tensor in returned if tensor.dim()]
         inner = self.inner_loss
         if inner and not any(inner[2][1].data_ptr() == one.data_ptr() for one in tensors_in(args)):
             inner = None  # a term of the model's own, and no comparison with given targets
+        returned = [output] if type(output) is Tensor else tensors_in(output)
+        outputs = [tensor.detach() for tensor in returned if tensor.dim()]
         if inner and not outputs:
             outputs = [inner[2][0].detach()]
-        if not outputs:
+        if not outputs or not batch.given.numel() or torch.jit.is_tracing():
             return
         if batch.inputs.dim() == 1 and outputs[0].shape != batch.inputs.shape:  # one example
             batch.inputs, outputs = batch.inputs[None], [tensor[None] for tensor in outputs]
@@ -230,8 +228,8 @@ class Hooks:
             if batch.inputs.numel() % batch.size:
                 return
             batch.inputs = batch.inputs.reshape(batch.size, -1)
-        if mark := graphs.mark(returned):
-            batch.graph = weakref.ref(mark)
+        batch.returned = [tensor for tensor in returned if tensor.requires_grad]
+        batch.has_graph = bool(batch.returned)
         loop.open.append(batch)
         self.latest = loop, batch
         if inner:
@@ -240,7 +238,7 @@ class Hooks:
     def _loss(self, name: str, loss: Tensor, args: Any, kwargs: Any) -> None:
         if self.inside:
             self.inner_loss = self.inner_loss or (name, loss, args)
-        elif self.latest and self.latest[0].open and len(args) > 1:
+        elif self.latest and self.latest[0].open and len(args) > 2:
             judging.note_loss(self.latest[0], name, loss, args)
 
     def _compared(self, result: Any, args: Any, kwargs: Any) -> None:
@@ -273,21 +271,14 @@ class Hooks:
         tensors = [] if wanted is None else tensors_in(wanted)
         if tensors and not any(isinstance(tensor, nn.Parameter) for tensor in tensors):
             return None  # only an input's gradient
-        waiting = [
-            (loop, batch) for loop in self.loops.values() for batch in loop.open if batch.graph
-        ]
-        if len(waiting) != 1 or waiting[0][1].result != id(loss):
-            waiting = _reached(waiting, loss)
-        if not waiting:
+        if not (learning := self._passes_behind(loss)):
             self.astray = learners_line()
             if not loss.requires_grad and self.latest:  # PyTorch is about to raise an error
                 self._cut(self.latest[0])
             return None
-        learning: dict[Loop, list[Pass]] = {}
-        for loop, batch in waiting:
-            learning.setdefault(loop, []).append(batch)
-            loop.open.remove(batch)
         for loop, batches in learning.items():
+            for batch in batches:
+                loop.open.remove(batch)
             if loop.is_early:
                 judging.check_formula(loop, batches[-1], loss)
             if loop.open and not loop.unspent:
@@ -295,11 +286,25 @@ class Hooks:
             loop.before_backward()
         return learning, loss, scaler
 
+    def _passes_behind(self, loss: Tensor) -> dict[Loop, list[Pass]]:
+        if self.latest and self.latest[1].result == id(loss):
+            loop, batch = self.latest
+            if len(self.loops) == 1 and loop.open == [batch]:  # the usual step needs no search
+                batch.returned = []
+                return {loop: [batch]}
+        waiting = [(loop, batch) for loop in self.loops.values() for batch in loop.open]
+        reached = graphs.marks_behind(loss, {batch.mark() for _, batch in waiting})
+        learning: dict[Loop, list[Pass]] = {}
+        for loop, batch in waiting:
+            if batch.mark() in reached:
+                learning.setdefault(loop, []).append(batch)
+        return learning
+
     def _after_backward(self, learning: dict[Loop, list[Pass]], loss: Tensor, scaler: Any) -> None:
         for loop, batches in learning.items():
             loop.after_backward(batches, loss, scaler)
             started = time.perf_counter()
-            if started >= self.due or loop.batches - loop.before[0] == PATIENCE:
+            if started >= self.due or loop.batches == loop.before[0] + PATIENCE:
                 for one in self.loops.values():
                     one.check(self._others_learn(one))
                 if trained := self.trained:
@@ -344,7 +349,7 @@ class Hooks:
         batch = loop.open[-1]
         first, last = batch.line, batch.loss_line if batch.is_cut else self.astray
         code = getattr(inspect.unwrap(type(loop.model).forward), "__code__", None)
-        if not batch.graph and not batch.stack and code and not is_library(code.co_filename):
+        if not batch.has_graph and not batch.stack and code and not is_library(code.co_filename):
             numbers = [number for *_, number in code.co_lines() if number]
             first, last = (code.co_filename, min(numbers)), (code.co_filename, max(numbers))
         loop.mistakes.cut_graph(first, last or self.astray)
@@ -369,17 +374,6 @@ def _running_forwards() -> Iterator[nn.Module]:
     for frame, _ in stack():
         if frame.f_code.co_name == "forward" and isinstance(frame.f_locals.get("self"), nn.Module):
             yield frame.f_locals["self"]
-
-
-def _reached(waiting: list[tuple[Loop, Pass]], loss: Tensor) -> list[tuple[Loop, Pass]]:
-    """Those of the passes that the loss was computed from."""
-    wanted = {batch.graph() for _, batch in waiting if batch.graph} - {None}
-    left = set(wanted)
-    for mark in graphs.marks(loss) if left else ():
-        left.discard(mark)
-        if not left:
-            break
-    return [pair for pair in waiting if pair[1].graph and pair[1].graph() in wanted - left]
 
 
 def _sum(weight: Tensor) -> float:

@@ -282,7 +282,7 @@ class Journal:
 
 def _sort(batch: Pass) -> object:
     """Passes that agree in this can be read together."""
-    shapes = batch.inputs.shape[1:], batch.logits.shape[1:], batch.logits.device
+    shapes = batch.inputs.shape, batch.logits.shape
     return shapes, batch.criterion, batch.is_learnt, batch.value is None, batch.targets is None
 
 

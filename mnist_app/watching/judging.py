@@ -6,20 +6,21 @@ import torch
 from torch import Tensor
 
 from mnist_app.checkup.lines import learners_line
+from mnist_app.checkup.loop_rules import OF_CLASSES
 from mnist_app.watching import graphs
 from mnist_app.watching.loop import Loop
 from mnist_app.watching.passes import Pass, guesses
 
-# What each loss function of `F` calls in the end. A script may hold its own name for the one in
-# `F`, from before the watch began, but not for these.
+# What each loss function of `F` calls in the end, and which argument is its reduction. A script
+# may have its own name for the one in `F`, from before the watch began, but not for these.
 LOSSES = {
-    "cross_entropy": (torch._C._nn, "cross_entropy_loss"),
-    "nll_loss": (torch._C._nn, "nll_loss_nd"),
-    "mse_loss": (torch._C._nn, "mse_loss"),
-    "l1_loss": (torch._C._nn, "l1_loss"),
-    "smooth_l1_loss": (torch._C._nn, "smooth_l1_loss"),
-    "binary_cross_entropy": (torch._C._nn, "binary_cross_entropy"),
-    "binary_cross_entropy_with_logits": (torch, "binary_cross_entropy_with_logits"),
+    "cross_entropy": (torch._C._nn, "cross_entropy_loss", 3),
+    "nll_loss": (torch._C._nn, "nll_loss_nd", 3),
+    "mse_loss": (torch._C._nn, "mse_loss", 2),
+    "l1_loss": (torch._C._nn, "l1_loss", 2),
+    "smooth_l1_loss": (torch._C._nn, "smooth_l1_loss", 2),
+    "binary_cross_entropy": (torch._C._nn, "binary_cross_entropy", 3),
+    "binary_cross_entropy_with_logits": (torch, "binary_cross_entropy_with_logits", 4),
 }
 SUM = 2  # as those functions number the reductions
 
@@ -33,19 +34,22 @@ def note_loss(loop: Loop, name: str, loss: Tensor, args: Any) -> None:
             for place, output in enumerate(one.outputs):
                 if output.data_ptr() == address and one.loss is None:
                     batch, is_direct, one.logits, loop.output = one, True, output, place
-    if batch.loss is not None or (targets.numel() > 1 and targets.shape[0] != batch.size):
+    if batch.loss is not None:
         return
-    is_broadcast = _pairs_all_with_all(given, targets)
-    if is_broadcast or given.numel() == batch.logits.numel():  # or else it judges something else
+    is_broadcast = name not in OF_CLASSES and _pairs_all_with_all(given, targets)
+    is_whole = is_broadcast or given.numel() == batch.logits.numel()  # and no part, or later result
+    if is_whole and (batch.size == 1 or given.shape[0] == batch.size):
         batch.targets = targets.detach() if targets.requires_grad else targets
+    elif given.shape[:1] != (batch.size,):
+        return
     batch.criterion, batch.loss = name, (loss.mean() if loss.dim() else loss).item()
-    if next(one for one in args[2:] if type(one) is int) == SUM:
+    if args[LOSSES[name][2]] == SUM:
         batch.loss, batch.is_summed = batch.loss / batch.size, True
-    if is_direct and given.grad_fn is not None:
+    if is_direct and given.requires_grad and batch.has_graph:
         batch.result = id(loss)
-    if loop.is_early or not batch.graph:
+    if loop.is_early or not batch.has_graph:
         batch.loss_line, batch.is_cut = learners_line(), given.grad_fn is None
-    if loop.is_early and batch.graph:
+    if loop.is_early and batch.has_graph:
         loop.mistakes.loss(name, given.detach(), batch.judged_at)
     if is_broadcast and batch.loss_line:
         loop.mistakes.loss_shape(batch.size, batch.judged_at)

@@ -43,6 +43,7 @@ class Loop:
         self.curves, self.epochs = journal.curves, journal.epochs
         self.epoch_size = journal.epoch_size
         self.seen = self.batches = self.steps = 0
+        self.step_size = 0  # examples in the first step
         self.seconds = self.rate = 0.0
         self.settings: dict[str, Any] = {"optimizer": "sgd", "weight_decay": 0}
         self.output = 0  # which of the model's outputs the loss judges
@@ -100,7 +101,7 @@ class Loop:
         """A pass that `backward` can no longer reach was a test."""
         passes, self.open = self.open, []
         for batch in passes:
-            if batch.graph and batch.graph() and not everything:
+            if batch.mark() and not everything:
                 self.open.append(batch)
             else:
                 self._tested(batch)
@@ -139,7 +140,7 @@ class Loop:
             self._write_up(is_learnt=True)
         if not self.held:
             self.witnessed = self.witness.detach().clone()
-        if self.batches < 1000:
+        if self.batches < 1000 and self.twin.has_two_features:
             self.twin.add_dots(batch)
         if not self.looking and (started := time.perf_counter()) >= self.due:
             self.looking = True
@@ -245,7 +246,7 @@ class Loop:
         recipe = Recipe(
             epochs=max(1, round(self.seen / size)),
             lr=max(stretch.rate for stretch in self.history.training) or self.rate,
-            batch_size=round(self.seen / max(1, self.steps or self.batches)),
+            batch_size=self.step_size or round(self.seen / self.batches),
             train_size=distinct if 0 < distinct < 0.9 * size else size,
             augment=self.journal.is_augmented,
             **self.settings,
@@ -295,6 +296,8 @@ class Loop:
 
     def _value(self, batch: Pass, loss: Tensor) -> float:
         """Their loss function's own value, unless terms were added: accumulation divides it."""
+        if batch.loss is not None and id(loss) == batch.result and not self.is_early:
+            return batch.loss
         is_sum = loss.grad_fn is not None and loss.grad_fn.name().startswith(("Add", "Sub"))
         self.journal.has_added_terms = is_sum
         if batch.loss is not None and not is_sum:
@@ -329,7 +332,7 @@ class Loop:
             and batch.size <= last.size
         ):
             return  # the same batch again
-        is_only_a_try = batch.training and batch.graph and not batch.seen
+        is_only_a_try = batch.training and batch.has_graph and not batch.seen
         if is_only_a_try or batch.given.requires_grad:
             return
         batch.trace()
@@ -338,6 +341,7 @@ class Loop:
 
     def _step_ended(self) -> None:
         self.steps += 1
+        self.step_size = self.step_size or self.seen
         if not self.has_moved:
             self.has_moved = not self.held or not all(is_blank(w.grad) for w in self.held)
         if self.stale or self.mistakes.streaks["piling"]:

@@ -26,7 +26,8 @@ BUCKETS = 2**19
 
 def excerpt(inputs: Tensor) -> np.ndarray:
     """A copy of some values of each example: those three rows, or else an even choice."""
-    values = (inputs if inputs.dtype is torch.float32 else inputs.float()).numpy(force=True)
+    is_plain = inputs.dtype is torch.float32 and inputs.is_cpu and not inputs.requires_grad
+    values = inputs.numpy() if is_plain else inputs.float().numpy(force=True)
     size = values.size // len(values)
     if size == SIDE * SIDE:
         return values.reshape(-1, SIDE, SIDE)[:, ROWS].copy()

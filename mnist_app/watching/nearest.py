@@ -21,7 +21,7 @@ REACH = 1.7  # of that, from the ink's centre, in units of the ink's spread
 FAINT = 0.3  # of the strongest ink; anything fainter may be noise
 CLOSER = 0.35  # a match's squared distance, as a share of the next image's
 HOPELESS = 0.95  # of the images, still unmatched once some turns have been tried
-DEGREES = (12, -12, 6, -6, 24, -24, 18, -18, 30, -30)
+DEGREES = (18, -18, 6, -6, 12, -12, 24, -24, 30, -30)
 FEW_LEFT = 0.25  # of the images; a further search would tell little
 CHUNK = 2000  # images
 
@@ -52,7 +52,7 @@ def matches(images: Tensor) -> tuple[np.ndarray, np.ndarray]:
     for tried, (ink, degrees) in enumerate(_views(images.nan_to_num())):
         left = (doubts >= CLOSER).nonzero()[:, 0]
         share = len(left) / len(images)
-        if share <= FEW_LEFT or (share > HOPELESS and tried > 2):
+        if share <= FEW_LEFT or (share > HOPELESS and tried > 3):
             break
         likeness, nearest = (_shapes(ink[left], degrees) @ _mnists_shapes().T).topk(2)
         best, second = (1.0001 - likeness).T  # rounding must not choose between equals

@@ -1,5 +1,6 @@
 """One forward pass of a watched model, and what its outputs and targets mean."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,7 @@ from mnist_app.checkup.lines import Line
 from mnist_app.checkup.loop_rules import OF_CLASSES
 from mnist_app.runs.classifier import SIDE
 from mnist_app.training.outputs import tensors_in
+from mnist_app.watching import graphs
 from mnist_app.watching.deliveries import Delivery, Lap, source_of
 from mnist_app.watching.mnist_index import excerpt
 
@@ -33,7 +35,9 @@ class Pass:
     outputs: list[Tensor] = field(init=False)
     logits: Tensor = field(init=False)  # the output that the loss judges
     size: int = 0
-    graph: Callable[[], object] | None = None  # gives None once `backward` cannot reach it
+    has_graph: bool = False
+    returned: list[Tensor] = field(init=False)  # with that graph, until it is marked
+    marked: Callable[[], graphs.Mark | None] | None = None
 
     # Once a loss or a comparison has been seen
     targets: Tensor | None = None
@@ -66,10 +70,18 @@ class Pass:
     def returns_images(self) -> bool:
         return self.has_images and self.inputs.numel() in [one.numel() for one in self.outputs]
 
-    def went_into(self, inputs: Any) -> bool:
-        """Whether these are computed inputs, of the size of its outputs."""
-        is_computed = isinstance(inputs, Tensor) and inputs.grad_fn is not None
-        return is_computed and inputs.numel() == self.logits.numel()
+    def went_into(self, arguments: Any) -> bool:
+        """Whether another model is given something computed, of the size of these outputs."""
+        computed = (tensor for tensor in tensors_in(arguments) if tensor.grad_fn is not None)
+        return any(tensor.numel() == self.logits.numel() for tensor in computed)
+
+    def mark(self) -> graphs.Mark | None:
+        """None once `backward` cannot reach the pass."""
+        if self.returned:
+            if mark := graphs.mark(self.returned):
+                self.marked = weakref.ref(mark)
+            self.returned, mark = [], None
+        return self.marked() if self.marked else None
 
     def trace(self) -> None:
         """Note what will tell where its examples came from, before the script can change them."""
@@ -99,7 +111,7 @@ class Pass:
 def guesses(logits: Tensor, criterion: str) -> Tensor:
     """A single output chooses between two classes. It is a logit, or else a probability."""
     if logits.numel() > len(logits):
-        return logits.argmax(dim=1)
+        return logits.max(dim=1).indices  # sooner than `argmax`
     is_logit = criterion in ("", "binary_cross_entropy_with_logits")
     return (logits.flatten() > (0 if is_logit else 0.5)).long()
 

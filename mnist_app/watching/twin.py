@@ -26,6 +26,7 @@ class Twin:
         if first.targets is None and first.returns_images:  # a VAE's may come last
             self.place = [one.numel() for one in first.outputs].index(first.inputs.numel())
         self.ink: float | None = None  # the high pixels, as its first layer gets them
+        self.has_two_features = self.inputs.shape[1:] == (2,)
         self.health: Health | None = None
         self.modal = ""  # what it has that acts differently in training and in evaluation
         self.dots: list[list[float]] = []  # x, y and class, if there are two features
@@ -86,9 +87,7 @@ class Twin:
         self.module.load_state_dict(model.state_dict())
 
     def add_dots(self, batch: Pass) -> None:
-        if batch.inputs.shape[1:] != (2,) or len(self.dots) >= MAX_DOTS:
-            return
-        if (labels := batch.labels()) is not None:
+        if len(self.dots) < MAX_DOTS and (labels := batch.labels()) is not None:
             rows = torch.cat([batch.inputs.detach().float(), labels[:, None].float()], dim=1)
             self.dots += rows[:: 1 + len(rows) // MAX_DOTS].tolist()
 

@@ -154,6 +154,7 @@ def test_the_page_shows_a_decision_boundary_and_why_there_is_no_pad(monkeypatch)
 
 def test_memory_stays_flat(monkeypatch):
     monkeypatch.setattr(history, "MAX_POINTS", 8)
+    monkeypatch.setattr(history, "MAX_EPOCHS", 2)
     model, batches = nn.Linear(3, 1), [(torch.randn(4, 3), torch.randn(4, 1))] * 300
 
     def alive():
