@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import ConcatDataset, DataLoader, Dataset
+from torch.utils.data import ConcatDataset, DataLoader, Dataset, TensorDataset
 
 from mnist_app.checkup.lines import Line, learners_line
 from mnist_app.datafiles.subsets import beneath
@@ -116,7 +116,8 @@ def originals(dataset: Any, rows: list[int], depth: int = MAX_WRAPPERS) -> np.nd
         return _of_several(dataset, rows, depth)
     if not depth or not hasattr(dataset, "__len__"):
         return None
-    for value in (*getattr(dataset, "tensors", ()), *getattr(dataset, "__dict__", {}).values()):
+    is_tensors = isinstance(dataset, TensorDataset)
+    for value in dataset.tensors if is_tensors else getattr(dataset, "__dict__", {}).values():
         if isinstance(value, Dataset):
             if hasattr(value, "__len__") and len(value) == len(dataset):
                 return originals(value, rows, depth - 1)

@@ -72,6 +72,7 @@ class History:
         self.last: Pass | None = None
         self.last_keys: list[int] = []
         self.has_just_begun = False
+        self.is_fed = False  # by another model, whose examples never come again
 
     def add(self, batch: Pass, keys: np.ndarray, right: int | None) -> None:
         if self._begins_an_epoch(batch, keys):
@@ -108,7 +109,8 @@ class History:
             return False
         if self.size or self.promised:
             return so_far.examples >= (self.size or self.promised)
-        self.size = self._size_by_repeats(batch, keys.tolist(), so_far)
+        self.is_fed |= batch.is_fed
+        self.size = 0 if self.is_fed else self._size_by_repeats(batch, keys.tolist(), so_far)
         return bool(self.size)
 
     def _size_by_repeats(self, batch: Pass, keys: list[int], so_far: Stretch) -> int:

@@ -105,8 +105,9 @@ class Hooks:
         patches.after(Optimizer, "__init__", self._optimizer_made)
         for name, (owner, function, _) in judging.LOSSES.items():
             patches.after(owner, function, functools.partial(self._loss, name))
-        for comparison in ((Tensor, "__eq__"), (Tensor, "eq"), (torch, "eq")):
-            patches.after(*comparison, self._compared)
+        patches.after(Tensor, "__eq__", self._compared)
+        patches.after(Tensor, "eq", self._compared)
+        patches.after(torch, "eq", self._compared)
         for scheduler in (lr_scheduler.LRScheduler, lr_scheduler.ReduceLROnPlateau):
             patches.after(scheduler, "step", self._scheduled)
         patches.after(torch.amp.GradScaler, "scale", self._scaled)
@@ -166,7 +167,7 @@ class Hooks:
                 loop = self._begin(model)
         is_plain = type(args) is tuple and type(args[0]) is Tensor and args[0].dim()
         given = args[0] if is_plain else next(iter(batches_in(args)), None)
-        if given is None or torch._C._are_functorch_transforms_active():
+        if given is None or torch.jit.is_tracing() or torch._C._are_functorch_transforms_active():
             return None, None
         if loop.open:
             loop.settle()
@@ -218,7 +219,7 @@ class Hooks:
         outputs = [tensor.detach() for tensor in returned if tensor.dim()]
         if inner and not outputs:
             outputs = [inner[2][0].detach()]
-        if not outputs or not batch.given.numel() or torch.jit.is_tracing():
+        if not outputs or not batch.given.numel():
             return
         if batch.inputs.dim() == 1 and outputs[0].shape != batch.inputs.shape:  # one example
             batch.inputs, outputs = batch.inputs[None], [tensor[None] for tensor in outputs]

@@ -119,6 +119,7 @@ def guesses(logits: Tensor, criterion: str) -> Tensor:
 def loss_of(logits: Tensor, labels: Tensor, criterion: str) -> float:
     """For a test that only counts right answers: what the training's loss function would give."""
     logits = logits.float()
+    labels = labels.clamp(0, max(1, logits[0].numel() - 1))  # a test may have further classes
     if logits.numel() == len(logits):
         logits, targets = logits.flatten(), labels.float()
     elif criterion in ("", *OF_CLASSES):  # log-probabilities give the same in both

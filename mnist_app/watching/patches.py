@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from torch.compiler import is_compiling
+from torch.jit._builtins import _get_builtin_table
 
 OURS = str(Path(__file__).parent)
 
@@ -43,7 +44,11 @@ class Patches(ExitStack):
             self.callback(setattr, owner, name, vars(owner)[name])
         else:
             self.callback(delattr, owner, name)
-        setattr(owner, name, functools.wraps(getattr(owner, name))(function))
+        original, builtins = getattr(owner, name), _get_builtin_table()
+        if id(original) in builtins:  # TorchScript must take the wrapper for the same operation
+            builtins[id(function)] = builtins[id(original)]
+            self.callback(builtins.pop, id(function))
+        setattr(owner, name, functools.wraps(original)(function))
 
     def after(self, owner: Any, name: str, listener: Callable[[Any, Any, Any], None]) -> None:
         """`listener` is given each call's result, arguments and keyword arguments."""
@@ -63,13 +68,15 @@ class Patches(ExitStack):
         def warn(
             message: Any, category: Any = None, stacklevel: int = 1, *rest: Any, **more: Any
         ) -> None:
+            if is_compiling():
+                return original(message, category, stacklevel + 1, *rest, **more)
             if Patches.busy:  # it comes from our own call of the model
-                return
+                return None
             frame: Any = sys._getframe()
             level, stacklevel = 1, max(1, stacklevel)
             while stacklevel > 0 and (frame := frame.f_back):
                 level += 1
                 stacklevel -= not frame.f_code.co_filename.startswith(OURS)
-            original(message, category, level, *rest, **more)
+            return original(message, category, level, *rest, **more)
 
         self.replace(warnings, "warn", warn)

@@ -160,6 +160,22 @@ def a_gradient_scaler(model):
         scaler.update()
 
 
+@right
+def a_scripted_loss(model):
+    def loss(logits: torch.Tensor, y: torch.Tensor):
+        return F.cross_entropy(logits, y) + 0 * F.mse_loss(logits, logits)
+
+    with warnings.catch_warnings(action="ignore"):
+        train(model, criterion=torch.jit.script(loss))
+
+
+@right
+@of(lambda: nn.Sequential(nn.Flatten(), nn.Linear(784, 5)))
+def a_test_with_classes_that_were_not_learnt(model):
+    train(model, batches=[(x, y % 5) for x, y in digits()])
+    evaluate(model)
+
+
 def lightning_module(calls_itself):
     import lightning
     import torchmetrics
