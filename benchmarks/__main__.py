@@ -22,6 +22,9 @@ BENCHMARKS = [
     "loaders",
     "watching",
     "scripts",
+    "report",
+    "exports",
+    "memory",
     "browser_training",  # last, as it changes how memory is handed out
 ]
 
