@@ -30,7 +30,7 @@ export class Changes {
       const before = namedIn(collection);
       const after = name(collection, rename(before, reply));
       const joined = joinsLast ? this.#steps.pop() : null;
-      const undo = [...reply.undo, ...(joined?.undo ?? [])];
+      const undo = [...(reply.undo ?? []), ...(joined?.undo ?? [])];
       this.#keep([...this.#steps, { collection, undo, before, after }]);
       return reply;
     });

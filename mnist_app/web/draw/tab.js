@@ -13,7 +13,15 @@ import { Teacher } from "./teach.js";
  * @typedef {{name: string, id: string, version: string, about: string, classes: string[],
  *   ink: boolean, shared?: boolean, corrections?: string}} Model */
 
-const PARTS = [".digit-pad", ".about", "#cards ul", "#plots ul", "#map .filled", "#picture-file"];
+const PARTS = [
+  ".digit-pad",
+  ".about",
+  "#cards ul",
+  "#plots ul",
+  "#picture-file",
+  "#map .filled",
+  "#inside-panel .filled",
+];
 
 /** @param {(event: string) => void} fire triggers one of the events in ui/draw/wiring.py
  * @param {{firstRun: string, maxBytes: number}} settings */

@@ -131,18 +131,21 @@ export class Teacher {
   /** Resolves to what is to stay in the field.
    * @param {string} text names, with commas between */
   async addClasses(text) {
-    const typed = await this.#attempt(app.post("class-names", { text }));
-    const field = /** @type {HTMLInputElement} */ (find("#class-names input"));
-    if (!typed) return field.value;
-    /** @type {string[]} */
-    const labels = typed.labels;
-    const areKnown = labels.every((label) => this.tab.model?.classes.includes(label));
-    if (holdsCorrections(this.chosen) && !areKnown) this.chosen = this.#own;
-    this.select(labels[0]);
-    this.refresh();
-    const report = () => `Draw each about 5 times, for “${this.chosen}”.`;
-    await this.#change({ changes: [] }, report, (named) => [...named, ...labels]);
-    return field.value.replace(text, "");
+    const isKnown = (/** @type {string} */ name) => this.tab.model?.classes.includes(name.trim());
+    if (holdsCorrections(this.chosen) && !text.split(",").every(isKnown)) {
+      this.chosen = this.#own;
+      this.refresh();
+    }
+    const { collection } = this;
+    /** @param {string[]} named @param {{labels: string[]}} reply */
+    const rename = (named, { labels }) => {
+      if (collection === this.chosen) this.select(labels[0]);
+      return [...named, ...labels];
+    };
+    const done = this.changes.make(collection, "class-names", { text }, { rename });
+    const isAdded = await this.#report(done, () => `Draw each about 5 times, for “${collection}”.`);
+    const { value } = /** @type {HTMLInputElement} */ (find("#class-names input"));
+    return isAdded ? value.replace(text, "") : value;
   }
 
   deleteClass() {
