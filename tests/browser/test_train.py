@@ -48,7 +48,7 @@ def keys(page, *names):
 
 
 def test_add_a_layer_get_it_wrong_mend_it_train_draw_and_find_it_after_a_restart(visit, home):
-    mended = MY_MODULE.replace("return self.fc2(x)", "return self.fc3(self.fc2(x))").replace(
+    mended = MY_MODULE.replace("return self.fc2(x)", "return self.fc3(self.fc2(x).relu())").replace(
         "num_outputs)\n", "num_outputs)\n        self.fc3 = nn.Linear(10, num_outputs)\n"
     )
     with server(home) as app:
@@ -62,7 +62,7 @@ def test_add_a_layer_get_it_wrong_mend_it_train_draw_and_find_it_after_a_restart
         page.keyboard.type("\nself.fc3 = nn.Linear(64, num_outputs)")
         keys(page, "ControlOrMeta+End", "ArrowUp", "Home", *["ArrowRight"] * len("return "))
         page.keyboard.insert_text("self.fc3(")
-        keys(page, *["ArrowRight"] * len("self.fc2(x)"), ")")
+        keys(page, *["ArrowRight"] * len("self.fc2(x)"), *".relu())")
         expect(page.locator("#problems")).to_contain_text("line 13: This layer expects 64 inputs")
         expect(page.locator("#network")).to_contain_text("fc3")
         page.click("#train-button")

@@ -20,12 +20,24 @@ function store(kind) {
         return null;
       }
     },
-    /** @template T @param {string} name @param {T} value */
+    /** Null removes it. @template T @param {string} name @param {T} value */
     set(name, value) {
       try {
-        window[kind].setItem(`mnist-app-${name}`, JSON.stringify(value));
+        if (value === null) window[kind].removeItem(`mnist-app-${name}`);
+        else window[kind].setItem(`mnist-app-${name}`, JSON.stringify(value));
       } catch {}
       return value;
+    },
+    /** The names that begin so. @param {string} start */
+    names(start) {
+      try {
+        const keys = Object.keys(window[kind]).filter((key) =>
+          key.startsWith(`mnist-app-${start}`),
+        );
+        return keys.map((key) => key.replace("mnist-app-", ""));
+      } catch {
+        return [];
+      }
     },
   };
 }

@@ -20,12 +20,10 @@ const waiting = [];
 /** @returns {Draft | null} */
 export const draft = () => drafts.get(source?.model ?? "") ?? null;
 
-/** Each tab stores its own, so none writes over another's.
+/** Each has a name of its own in the storage, so no tab writes over another's.
  * @param {string} model @param {Draft | null} typed */
 function keep(model, typed) {
-  const stored = inBrowser.get("drafts") ?? {};
-  stored[`${caller.page} ${model}`] = typed ?? undefined;
-  inBrowser.set("drafts", stored);
+  inBrowser.set(`draft ${caller.page} ${model}`, typed);
   if (typed) drafts.set(model, typed);
   else drafts.delete(model);
 }
@@ -33,16 +31,22 @@ function keep(model, typed) {
 const lastPage = inTab.get("page"); // this tab, before a reload
 inTab.set("page", caller.page);
 
+// Release 0.3 kept them all under one name.
+for (const [name, typed] of Object.entries(inBrowser.get("drafts") ?? {})) {
+  inBrowser.set(`draft ${name}`, typed);
+}
+inBrowser.set("drafts", null);
+
 /** Take up text for this model that could not be saved: this tab's own, or else another's.
  * @param {string} model */
 function recover(model) {
-  /** @type {Record<string, Draft>} */
-  const stored = inBrowser.get("drafts") ?? {};
-  const names = Object.keys(stored).filter((name) => stored[name].source.model === model);
-  const name = names.find((name) => name.startsWith(lastPage)) ?? names[0];
+  const names = inBrowser
+    .names("draft ")
+    .filter((name) => inBrowser.get(name)?.source.model === model);
+  const name = names.find((name) => name.includes(lastPage)) ?? names[0];
   if (!name || drafts.has(model)) return;
-  inBrowser.set("drafts", { ...stored, [name]: undefined });
-  keep(model, stored[name]);
+  keep(model, inBrowser.get(name));
+  inBrowser.set(name, null);
 }
 
 /** Returns the text to show, which may be newer than the server's. @param {Source} sent */

@@ -1,5 +1,6 @@
 """The editor, with real key presses."""
 
+import json
 import re
 
 import pytest
@@ -92,6 +93,16 @@ def test_two_tabs_that_cannot_save_each_keep_their_own_text(page, app, home):
     expect(field(page, "Model")).to_have_value("neural_network.py")
     assert "# one offline" in (home / "modules/my_module.py").read_text()
     assert "# two offline" in (home / "modules/neural_network.py").read_text()
+
+
+def test_text_that_the_last_release_could_not_save_is_taken_up(page, home):
+    source = {"model": "MyModule", "file": "my_module.py", "text": MY_MODULE, "canEdit": True}
+    drafts = {"1-2-3-4": {"source": source, "text": MY_MODULE + "# from before"}}
+    page.evaluate("(text) => localStorage.setItem('mnist-app-drafts', text)", json.dumps(drafts))
+    page.reload()
+    saved(page)
+    assert (home / "modules/my_module.py").read_text() == MY_MODULE + "# from before"
+    assert not any("draft" in name for name in page.evaluate("Object.keys(localStorage)"))
 
 
 def test_saved_as_never_stands_under_unsaved_text(page):
