@@ -20,7 +20,8 @@ def mark(outputs: list[Tensor]) -> Mark | None:
 
 def marks_behind(loss: Tensor, wanted: set[Mark | None]) -> set[Mark]:
     """Those of the wanted marks that a loss was computed from."""
-    found, wanted = set(), wanted - {None}
+    found: set[Mark] = set()
+    wanted = wanted - {None}
     for node in _nodes(loss):
         if wanted <= found:
             break

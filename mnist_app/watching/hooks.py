@@ -1,45 +1,40 @@
-"""Hear of each forward pass, loss, `backward` and step in this process.
+"""Hear of each `backward` and step in this process, and tell the loops that they concern.
 
-Nothing is put on the model itself, so the learner can still copy, pickle and script it. Models are
-known by their ids, as a module's own `__hash__` may not be safe to call.
+Nothing is put on the model itself, so the learner can still copy, pickle and script it.
 """
 
-import functools
 import inspect
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.compiler import is_compiling, is_dynamo_compiling
 from torch.optim import Optimizer, lr_scheduler
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader
-from torch.utils.weak import WeakIdKeyDictionary
 
 from mnist_app.adopting import arguments, live
-from mnist_app.checkup.lines import Line, is_library, learners_line, stack
+from mnist_app.checkup.lines import Line, is_library, learners_line
 from mnist_app.checkup.loop_rules import PATIENCE, SURE
 from mnist_app.findings import Finding
 from mnist_app.training.outputs import tensors_in
 from mnist_app.watching import graphs, judging
 from mnist_app.watching.deliveries import Deliveries
-from mnist_app.watching.examples import Examples
+from mnist_app.watching.forwards import Forwards
 from mnist_app.watching.loop import Loop, is_blank, weights_of
-from mnist_app.watching.passes import Pass, batches_in
+from mnist_app.watching.passes import Pass
 from mnist_app.watching.patches import Patches
 from mnist_app.watching.serving import Serving
 
 NEWS_SECONDS = 0.25
 NEWS_SHARE = 0.01  # of the time, at most
 NOTHING = "Nothing was trained: no `backward` reached the model."
+CUT_OFF = "There is no run, as the model could not learn."
 UNSEEN = (
     "Weights moved, but in passes that could not be seen, as in a compiled step. So there are no "
     "curves, and no run. Compile only the model, and call it as `model(x)`."
 )
-
-_earlier = WeakIdKeyDictionary()  # each model's Loop
 
 
 class Hooks:
@@ -50,18 +45,14 @@ class Hooks:
         self.news, self.patches, self.deliveries = news, Patches(), Deliveries()
         self.guarded = self.patches.guarded
         self.serving = Serving(self.guarded(self.deliveries.served))
-        self.loops: dict[int, Loop] = {}
-        self.parts = {id(part) for part in self.only.modules()} if self.only is not None else set()
-        self.direct: set[type] = set()  # classes whose `forward` is wrapped
-        self.inside = False  # a model is running, so any module that is called is its layer
-        self.inner_loss: tuple[Any, ...] | None = None  # one that the running model computed
-        self.latest: tuple[Loop, Pass] | None = None
+        self.forwards = Forwards(self.only, self.patches, self.deliveries)
+        self.loops = self.forwards.loops
         self.scaled: tuple[int, Tensor, Any] | None = None  # by a GradScaler
         self.new_optimizer: tuple[int, Line] | None = None
         self.astray: Line | None = None  # a `backward` that reached no pass, since the last step
         self.blind_steps = 0
         self.at_first: list[tuple[Tensor, float]] = []  # weights, and their sums
-        self.others_were_tested = False
+        self.told: dict[Loop, int] = {}  # each one's batches, at its latest news
         self.due = 0.0
 
     @property
@@ -81,7 +72,9 @@ class Hooks:
         return [finding for loop in self.loops.values() for finding in loop.findings]
 
     def why_nothing(self) -> str:
-        return UNSEEN if any(_sum(weight) != first for weight, first in self.at_first) else NOTHING
+        if any(_sum(weight) != first for weight, first in self.at_first):
+            return UNSEEN
+        return CUT_OFF if self.findings else NOTHING
 
     def attach(self) -> None:
         self.guarded(self._patch)()
@@ -94,20 +87,14 @@ class Hooks:
     def release(self) -> None:
         for loop in self.loops.values():
             loop.release()
-        self.at_first, self.latest, self.deliveries = [], None, Deliveries()
+        self.at_first, self.forwards.latest, self.deliveries.recent = [], None, ()
 
     def _patch(self) -> None:
         patches = self.patches
-        self._begin_pass, self._end_pass = self.guarded(self._before), self.guarded(self._after)
-        self._follow(nn.Module, "__call__")  # a global hook would slow each layer
+        self.forwards.attach()
         patches.enter_context(arguments.noting())
         patches.enter_context(register_optimizer_step_post_hook(self.guarded(self._step)))
         patches.after(Optimizer, "__init__", self._optimizer_made)
-        for name, (owner, function, _) in judging.LOSSES.items():
-            patches.after(owner, function, functools.partial(self._loss, name))
-        patches.after(Tensor, "__eq__", self._compared)
-        patches.after(Tensor, "eq", self._compared)
-        patches.after(torch, "eq", self._compared)
         for scheduler in (lr_scheduler.LRScheduler, lr_scheduler.ReduceLROnPlateau):
             patches.after(scheduler, "step", self._scheduled)
         patches.after(torch.amp.GradScaler, "scale", self._scaled)
@@ -126,125 +113,9 @@ class Hooks:
             loop.end()
         for loop in self.loops.values():
             loop.check(self._others_learn(loop), is_complete)
-        for loop in self.trained if is_complete else ():
+        for loop in self.trained if is_complete and not self.forwards.others_were_tested else ():
             assert loop.last
-            loop.journal.has_unread_tests |= self.others_were_tested
             loop.journal.check_tests(loop.last, may_test_later=self.only is not None)
-
-    def _follow(self, kind: type, method: str) -> None:
-        original, deliveries = getattr(kind, method), self.deliveries
-
-        def call(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
-            if is_dynamo_compiling() or self.inside or is_compiling():
-                return original(module, *args, **kwargs)
-            if not (module._modules or module._parameters):  # a loss, or a transform
-                deliveries.applied(type(module))
-                return original(module, *args, **kwargs)
-            if not (begun := self._begin_pass(module, args or kwargs)):
-                return original(module, *args, **kwargs)
-            self.inside, self.inner_loss = True, None
-            try:
-                output = original(module, *args, **kwargs)
-            finally:
-                self.inside = False
-            self._end_pass(*begun, output, args or kwargs)
-            return output
-
-        self.patches.replace(kind, method, call)
-
-    def _before(self, module: nn.Module, args: Any) -> tuple[Loop | None, Pass | None] | None:
-        """None unless the module is a whole model, whose layers we need not hear of."""
-        loop = self.loops.get(id(module))
-        if self.latest and self.latest[0] is not loop and self.latest[1].went_into(args):
-            self.latest[0].journal.is_a_part = True
-        if not loop:
-            model = live.unwrapped(module)
-            if not (loop := self.loops.get(id(model))):
-                if not self._is_whole(model):
-                    return None
-                if self.only is None and not torch.is_grad_enabled():
-                    return None, None
-                loop = self._begin(model)
-        is_plain = type(args) is tuple and type(args[0]) is Tensor and args[0].dim()
-        given = args[0] if is_plain else next(iter(batches_in(args)), None)
-        if given is None or torch.jit.is_tracing() or torch._C._are_functorch_transforms_active():
-            return None, None
-        if loop.open:
-            loop.settle()
-        mode, lap = loop.mode(), self.deliveries.lap
-        may_be_test = not (mode and torch.is_grad_enabled())
-        inputs = given.detach().clone() if loop.changes_inputs or may_be_test else given
-        offered, shaken = self.deliveries.offer()
-        batch = Pass(given, inputs, learners_line(), mode, loop.seen, offered, shaken)
-        if lap is not loop.lap:
-            batch.lap = loop.lap = lap
-        if may_be_test:
-            frames = ((frame.f_code.co_filename, number) for frame, number in stack())
-            batch.stack = tuple(line for line in frames if not is_library(line[0]))
-        return loop, batch
-
-    def _is_whole(self, module: nn.Module) -> bool:
-        only, weights = self.only, list(module.parameters())
-        self.others_were_tested |= (
-            bool(weights) and module is not only and not torch.is_grad_enabled()
-        )
-        if not weights or (only is not None and id(module) not in self.parts):
-            return False
-        callers = [one for one in _running_forwards() if only is None or id(one) in self.parts]
-        if callers and (callers[-1] is not module):  # `model.forward(x)` goes past `__call__`
-            if (kind := type(callers[-1])) not in self.direct:
-                self.direct.add(kind)
-                self._follow(kind, "forward")
-            return False
-        if only is None or module is only:
-            return True
-        # Lightning calls `training_step`, and that calls a part of the model.
-        return hasattr(only, "training_step") or len(weights) == len(list(only.parameters()))
-
-    def _begin(self, model: nn.Module) -> Loop:
-        loop = _earlier.get(model)
-        if not loop or loop.weights_at_end != live.fingerprint(model):  # it was changed meanwhile
-            loop = Loop(loop.examples if loop else Examples())  # it may still know what it saw
-        self.loops[id(model)] = _earlier[model] = loop
-        loop.begin(model)
-        return loop
-
-    def _after(self, loop: Loop | None, batch: Pass | None, output: Any, args: Any) -> None:
-        if not loop or not batch:
-            return
-        inner = self.inner_loss
-        if inner and not any(inner[2][1].data_ptr() == one.data_ptr() for one in tensors_in(args)):
-            inner = None  # a term of the model's own, and no comparison with given targets
-        returned = [output] if type(output) is Tensor else tensors_in(output)
-        outputs = [tensor.detach() for tensor in returned if tensor.dim()]
-        if inner and not outputs:
-            outputs = [inner[2][0].detach()]
-        if not outputs or not batch.given.numel():
-            return
-        if batch.inputs.dim() == 1 and outputs[0].shape != batch.inputs.shape:  # one example
-            batch.inputs, outputs = batch.inputs[None], [tensor[None] for tensor in outputs]
-        batch.outputs, batch.logits = outputs, outputs[min(loop.output, len(outputs) - 1)]
-        batch.size = batch.logits.shape[0]
-        if batch.inputs.shape[0] != batch.size:  # a sequence with time first, say
-            if batch.inputs.numel() % batch.size:
-                return
-            batch.inputs = batch.inputs.reshape(batch.size, -1)
-        batch.returned = [tensor for tensor in returned if tensor.requires_grad]
-        batch.has_graph = bool(batch.returned)
-        loop.open.append(batch)
-        self.latest = loop, batch
-        if inner:
-            judging.note_loss(loop, *inner)
-
-    def _loss(self, name: str, loss: Tensor, args: Any, kwargs: Any) -> None:
-        if self.inside:
-            self.inner_loss = self.inner_loss or (name, loss, args)
-        elif self.latest and self.latest[0].open and len(args) > 2:
-            judging.note_loss(self.latest[0], name, loss, args)
-
-    def _compared(self, result: Any, args: Any, kwargs: Any) -> None:
-        if self.latest and not self.inside and len(args) == 2 and isinstance(args[1], Tensor):
-            judging.note_comparison(*self.latest, result, args)
 
     def _scaled(self, result: Any, args: Any, kwargs: Any) -> None:
         if args[1:] and isinstance(result, Tensor) and result is not args[1]:
@@ -274,8 +145,8 @@ class Hooks:
             return None  # only an input's gradient
         if not (learning := self._passes_behind(loss)):
             self.astray = learners_line()
-            if not loss.requires_grad and self.latest:  # PyTorch is about to raise an error
-                self._cut(self.latest[0])
+            if not loss.requires_grad and self.forwards.latest:  # PyTorch will raise an error
+                self._cut(self.forwards.latest[0])
             return None
         for loop, batches in learning.items():
             for batch in batches:
@@ -288,8 +159,8 @@ class Hooks:
         return learning, loss, scaler
 
     def _passes_behind(self, loss: Tensor) -> dict[Loop, list[Pass]]:
-        if self.latest and self.latest[1].result == id(loss):
-            loop, batch = self.latest
+        if self.forwards.latest and self.forwards.latest[1].result == id(loss):
+            loop, batch = self.forwards.latest
             if len(self.loops) == 1 and loop.open == [batch]:  # the usual step needs no search
                 batch.returned = []
                 return {loop: [batch]}
@@ -304,16 +175,21 @@ class Hooks:
     def _after_backward(self, learning: dict[Loop, list[Pass]], loss: Tensor, scaler: Any) -> None:
         for loop, batches in learning.items():
             loop.after_backward(batches, loss, scaler)
-            started = time.perf_counter()
-            if started >= self.due or loop.batches == loop.before[0] + PATIENCE:
-                for one in self.loops.values():
-                    one.check(self._others_learn(one))
-                if trained := self.trained:
+            if time.perf_counter() >= self.due or loop.batches == loop.before[0] + PATIENCE:
+                self._tell()
+
+    def _tell(self) -> None:
+        started = time.perf_counter()
+        for loop in self.loops.values():
+            if self.told.get(loop) != loop.batches:
+                self.told[loop] = loop.batches
+                loop.check(self._others_learn(loop))
+                if loop in self.trained:
                     with live.same_random_state(loop.model):
-                        for one in trained[-2:]:
-                            self.news(one)
-                    now = time.perf_counter()
-                    self.due = now + min(2, max(NEWS_SECONDS, (now - started) / NEWS_SHARE))
+                        self.news(loop)
+        if self.trained:
+            now = time.perf_counter()
+            self.due = now + min(2, max(NEWS_SECONDS, (now - started) / NEWS_SHARE))
 
     def _optimizer_made(self, result: None, args: Any, kwargs: Any) -> None:
         self.new_optimizer = id(args[0]), learners_line()
@@ -368,13 +244,6 @@ class Hooks:
             for other in self.loops.values()
             if other is not loop
         )
-
-
-def _running_forwards() -> Iterator[nn.Module]:
-    """The modules whose `forward` is running, innermost first."""
-    for frame, _ in stack():
-        if frame.f_code.co_name == "forward" and isinstance(frame.f_locals.get("self"), nn.Module):
-            yield frame.f_locals["self"]
 
 
 def _sum(weight: Tensor) -> float:

@@ -28,6 +28,7 @@ MAX_VALUES = 2**22  # in their inputs
 MAX_LABELS = 20_000  # kept to see their order
 ENOUGH_LABELS = 3000  # to see whether they fit their images
 A_SCORE = 200  # examples, at least
+MAY_BE_A_SCORE = 20
 STARTS_BY_HAND = re.compile(r"\b(iter|next)\(|__iter__")
 
 
@@ -68,7 +69,8 @@ class Journal:
         self.mistakes, self.scores.on_learnt = mistakes, None
         self.labels = np.empty(0, int)
         self.in_training, self.in_tests = Labelled(), Labelled()
-        self.has_unread_tests = self.is_over = False
+        self.unread = 0  # new examples that it answered with no labels in our sight
+        self.is_over = False
 
     @property
     def is_critic(self) -> bool:
@@ -188,7 +190,7 @@ class Journal:
         if batch.targets is None and not is_new_to_test and not batch.delivery:
             labels = None
         if labels is None and (batch.loss is None or self.has_added_terms):
-            self.has_unread_tests |= not is_learnt and batch.size >= A_SCORE // 10
+            self.unread += 0 if is_learnt else batch.size
             return False
         loss, right, classes = batch.loss, None, None
         if labels is not None and guessed is not None:
@@ -225,13 +227,13 @@ class Journal:
     def check_tests(self, last: Pass, may_test_later: bool) -> None:
         """The rules that need to know of every test."""
         held_out, scoring = self.scores.held_out(self.epoch_size()), self.scores.on_learnt
-        if self.is_critic or not self.history.training[-1].judged:
+        if self.is_critic or self.unread >= MAY_BE_A_SCORE or not self.history.training[-1].judged:
             return
-        if held_out and all(one.is_shaken for one in held_out) and not self.has_unread_tests:
+        if held_out and all(one.is_shaken for one in held_out):
             first = held_out[-1].latest.first
             message = data_rules.augmented_test(first.shaken)
             self.mistakes.report("augmented-test", first.line, message)
-        if held_out or not scoring or self.has_unread_tests or self.examples.tests_learnt():
+        if held_out or not scoring or self.examples.tests_learnt():
             return
         first, count = scoring.first, scoring.total.examples
         is_score = scoring.is_compared or scoring.is_named("test|evaluat|acc|score")

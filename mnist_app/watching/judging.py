@@ -34,21 +34,18 @@ def note_loss(loop: Loop, name: str, loss: Tensor, args: Any) -> None:
             for place, output in enumerate(one.outputs):
                 if output.data_ptr() == address and one.loss is None:
                     batch, is_direct, one.logits, loop.output = one, True, output, place
-    if batch.loss is not None:
-        return
     is_broadcast = name not in OF_CLASSES and _pairs_all_with_all(given, targets)
-    is_whole = is_broadcast or given.numel() == batch.logits.numel()  # and no part, or later result
-    if is_whole and (batch.size == 1 or given.shape[0] == batch.size):
-        batch.targets = targets.detach() if targets.requires_grad else targets
-    elif given.shape[:1] != (batch.size,):
+    is_its_output = given.numel() == batch.logits.numel() and batch.size in (1, *given.shape[:1])
+    if batch.loss is None and (loop.is_early or not batch.has_graph):
+        batch.loss_line, batch.is_cut = learners_line(), given.grad_fn is None
+    if batch.loss is not None or not (is_its_output or is_broadcast):
         return
+    batch.targets = targets.detach() if targets.requires_grad else targets
     batch.criterion, batch.loss = name, (loss.mean() if loss.dim() else loss).item()
     if args[LOSSES[name][2]] == SUM:
         batch.loss, batch.is_summed = batch.loss / batch.size, True
     if is_direct and given.requires_grad and batch.has_graph:
         batch.result = id(loss)
-    if loop.is_early or not batch.has_graph:
-        batch.loss_line, batch.is_cut = learners_line(), given.grad_fn is None
     if loop.is_early and batch.has_graph:
         loop.mistakes.loss(name, given.detach(), batch.judged_at)
     if is_broadcast and batch.loss_line:

@@ -250,6 +250,15 @@ def features_of_the_training_images(model):
 
 
 @right
+def other_images_tested_one_by_one(model):
+    batches = list(loader(Fashion()))
+    train(model, batches=batches)
+    evaluate(model, batches)
+    with torch.no_grad():
+        return sum(int(model.eval()(x).argmax()) == y for x, y in Fashion(False, count=30))
+
+
+@right
 def a_copy_is_tested(model):
     train(model)
     evaluate(model, digits())

@@ -99,6 +99,22 @@ def a_generator(model):
 
 
 @right
+@of(lambda: dense(8, 784, nn.BatchNorm1d(784), nn.Sigmoid()))
+def a_generator_that_is_called_for_each_loss(model):
+    critic, real = dense(784, 1), torch.ones(16, 1)
+    optimizers = Adam(critic.parameters()), Adam(model.parameters())
+    for x, _ in digits():
+        fakes = model(torch.randn(16, 8)).detach()
+        optimizers[0].zero_grad()
+        F.binary_cross_entropy_with_logits(critic(fakes), 1 - real).backward()
+        F.binary_cross_entropy_with_logits(critic(x.flatten(1)), real).backward()
+        optimizers[0].step()
+        optimizers[1].zero_grad()
+        F.binary_cross_entropy_with_logits(critic(model(torch.randn(16, 8))), real).backward()
+        optimizers[1].step()
+
+
+@right
 @of(lambda: dense(784, 1, nn.Sigmoid()))
 def a_discriminator(model):
     gan(dense(8, 784, nn.Sigmoid()), model)
