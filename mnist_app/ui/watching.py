@@ -85,8 +85,8 @@ class Watch:
             self.hooks.release()
             if self.outer:
                 self.outer._go_on_after(self)
-        if self.screen and not self.outer:
-            self._close(self.screen)
+            elif self.screen:
+                self._close(self.screen)
 
     def _open(self) -> None:
         with live.same_random_state():
