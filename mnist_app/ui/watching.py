@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from types import TracebackType
 from typing import ClassVar, Protocol, Self
@@ -15,7 +16,7 @@ from mnist_app.findings import Finding
 from mnist_app.runs import store
 from mnist_app.runs.shelf import NAME, Shelf
 from mnist_app.ui.cell import in_a_notebook
-from mnist_app.watching.hooks import Hooks
+from mnist_app.watching.hooks import NOTHING, Hooks
 from mnist_app.watching.keeping import Result, keep, uninterrupted
 from mnist_app.watching.loop import Loop
 from mnist_app.watching.pictures import Seen, look
@@ -80,6 +81,8 @@ class Watch:
         Watch.command = self.outer
         with uninterrupted():
             self._stop(ending)
+            if ending:  # their traceback says why nothing was trained
+                self.said.add(NOTHING)
             if not self.results:
                 self._note(self.hooks.why_nothing())
             self.hooks.release()
@@ -154,4 +157,6 @@ class Watch:
         for message in map(str, messages):
             if message not in self.said:
                 self.said.add(message)
+                with suppress(OSError, ValueError):  # the script may have closed it
+                    sys.stdout.flush()  # or its last lines would come after ours
                 print(message, file=stream, flush=True)

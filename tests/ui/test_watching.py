@@ -81,6 +81,13 @@ def test_only_an_exit_that_failed_is_an_early_end(error, ending):
     assert store.read(Shelf().find(watched.run)).ending == ending
 
 
+def test_an_error_before_any_step_is_left_to_speak_for_itself(capsys):
+    model = classifier()
+    with pytest.raises(RuntimeError), mnist_app.watch(model, show=False):
+        model(torch.zeros(2, 5))
+    assert capsys.readouterr().err == ""
+
+
 def test_a_name_that_is_a_path_is_refused_before_any_training():
     with pytest.raises(UserError, match="cannot be a path"):
         mnist_app.watch(classifier(), "../up")
