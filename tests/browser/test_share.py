@@ -74,7 +74,7 @@ def test_a_watched_loop_becomes_a_free_space_that_trains(visit, home, tmp_path):
     mended = LOOP.replace("loss.backward()", "optimizer.zero_grad(); loss.backward()")
     script = mended.replace("0.001", "0.1").replace("watch(model)", "watch(model, show=False)")
     (tmp_path / "train.py").write_text(script)
-    subprocess.run([sys.executable, tmp_path / "train.py"], check=True)
+    subprocess.run([sys.executable, tmp_path / "train.py"], input=b"\n", check=True)
 
     login = {"HF_TOKEN": TOKEN, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
     with mock_hub.running() as hub, server(home, HF_ENDPOINT=hub.url, **login) as app:
