@@ -167,6 +167,10 @@ def a_ranking_of_all_pairs(model):
     def criterion(out, y):
         return ((out - out.T) - (y[:, None] - y).float()).square().mean()
 
+    def logistic(out, y):
+        return F.softplus((out.T - out) * (y[:, None] > y)).mean()
+
+    train(model, adam(model), criterion=logistic)
     train(model, adam(model), criterion=criterion)
 
 

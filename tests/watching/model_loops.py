@@ -166,6 +166,12 @@ def the_log_of_a_softmax(model):
 
 
 @right
+@of(lambda: nn.Sequential(nn.BatchNorm2d(1).requires_grad_(False), Net(dropout=0)))
+def a_frozen_batch_norm_in_evaluation_mode(model):
+    train(model.eval())
+
+
+@right
 def a_gradient_scaler(model):
     optimizer, scaler = adam(model), torch.amp.GradScaler("cpu")
     for x, y in digits():

@@ -1,5 +1,6 @@
 """Whether the test images were learnt, however the images were served and changed."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -7,7 +8,8 @@ from torch.utils.data import ConcatDataset, Dataset, Subset
 from torchvision import transforms as T
 
 from mnist_app.data import mnist
-from mnist_app.watching import examples
+from mnist_app.watching import examples, nearest
+from mnist_app.watching.mnist_index import FIRST_TEST
 from tests.watching.data_loops import Stored, Table, Transformed, loader, tensors
 from tests.watching.loops import Net, digits, followed, step, train
 
@@ -77,10 +79,10 @@ def test_images_that_match_nothing_leave_it_unknown():
     assert verdict([(x.flip(2), y) for x, y in digits("test", 160)]) == "unknown"
 
 
-def test_clear_training_images_do_not_vouch_for_blurred_test_images():
-    clear = [(x + 0.01 * torch.randn_like(x), y) for x, y in digits(count=160)]
-    noisy = [(x + 0.35 * torch.randn_like(x), y) for x, y in digits("test", 320)]
-    assert verdict(clear + noisy) != "unlearnt"
+def test_clear_training_images_do_not_vouch_for_blurred_ones_that_look_like_tests(monkeypatch):
+    numbers = np.arange(FIRST_TEST - 32, FIRST_TEST + 32)
+    monkeypatch.setattr(nearest, "matches", lambda images: (numbers, numbers < FIRST_TEST))
+    assert verdict([(x.roll(1, 2), y) for x, y in digits(count=160)]) == "unknown"
 
 
 def test_a_data_set_that_serves_other_images_than_it_holds_is_not_believed():

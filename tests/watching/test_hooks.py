@@ -201,6 +201,14 @@ def test_what_the_check_up_finds_in_the_module_comes_first():
     assert [finding.kind for finding in hooks.findings] == ["squashed-output", "no-zero-grad"]
 
 
+def test_a_body_that_is_detached_on_purpose_is_not_cut_off():
+    body, head = seeded(), nn.Linear(10, 10)
+    optimizer = torch.optim.Adam([*body.parameters(), *head.parameters()])
+    with followed(body) as hooks:
+        train(lambda x: head(body(x).detach()), optimizer)
+    assert hooks.findings == []
+
+
 def test_a_graph_that_is_cut_inside_the_model_is_named_there():
     class Detached(Net):
         def forward(self, x):
