@@ -168,7 +168,7 @@ def a_ranking_of_all_pairs(model):
         return ((out - out.T) - (y[:, None] - y).float()).square().mean()
 
     def logistic(out, y):
-        return F.softplus((out.T - out) * (y[:, None] > y)).mean()
+        return F.softplus((out - out.T) * (y[:, None] < y)).mean()
 
     train(model, adam(model), criterion=logistic)
     train(model, adam(model), criterion=criterion)
