@@ -179,3 +179,9 @@ def test_a_layer_that_cannot_be_hashed_yet_is_no_trouble():
         model = Tally(10)
     assert arguments.of_live(model)["width"] == "10"
     assert mnist_app.check(model).findings == []
+
+
+def test_the_checkup_refuses_logits_that_are_not_numbers():
+    layer = nn.Linear(784, 10)
+    nn.init.constant_(layer.bias, torch.nan)
+    assert "NaN" in live.check(layer, 10).errors[0].message

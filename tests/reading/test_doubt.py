@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from mnist_app.data.classes import DIGITS
+from mnist_app.reading import doubt
 from mnist_app.reading.answer import read_strokes
 from mnist_app.runs.classifier import Predictor
 from tests.support import strokes
@@ -21,3 +22,8 @@ def sure_to(confidence):
 def test_how_sure_the_model_must_be(drawing, needed):
     assert read_strokes(drawing, sure_to(needed - 0.01)).unsure
     assert not read_strokes(drawing, sure_to(needed + 0.01)).unsure
+
+
+def test_a_digit_in_a_number_must_be_surer():
+    assert not doubt.is_unsure(0.9, 0.8, doubt.factor(1, in_number=False))
+    assert doubt.is_unsure(0.9, 0.8, doubt.factor(1, in_number=True))

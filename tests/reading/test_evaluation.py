@@ -10,6 +10,7 @@ from mnist_app.datafiles import picture_folder
 from mnist_app.errors import UserError
 from mnist_app.reading import evaluation
 from mnist_app.reading.distortion import Distortion
+from mnist_app.reading.evaluation import Score
 from mnist_app.runs import store
 from mnist_app.runs.shelf import shipped
 from tests.support import encode, picture, strokes
@@ -82,3 +83,11 @@ def test_a_folder_that_can_be_listed_but_not_entered_is_named(tmp_path, digit_ne
         picture_folder.read(tmp_path)
     with pytest.raises(UserError, match="7 cannot be read: Permission denied"):
         evaluation.score_set(tmp_path, digit_net, pytest.fail)
+
+
+def test_doubt_is_not_sure_and_wrong_and_miscalibrations_do_not_cancel():
+    score = Score()
+    score.add("1", "7", 0.3, unsure=True)
+    score.add("1", "1", 0.7, unsure=False)
+    assert score.as_json()["sure_and_wrong"] == 0
+    assert score.as_json()["calibration_error"] == pytest.approx(0.3)

@@ -111,3 +111,10 @@ def test_the_model_finds_two_sevens_more_alike_than_a_seven_and_a_one(digit_net)
 def test_the_evidence_lies_on_the_ink_and_favours_the_answer(digit_net):
     evidence = look_inside(digit_net, SEVEN).evidence
     assert evidence.sum() > 0 and not evidence[SEVEN[0] == 0].any()
+
+
+def test_evidence_adds_up_to_the_lead_of_a_linear_model():
+    torch.manual_seed(0)
+    classifier = Classifier(nn.Linear(784, 3, bias=False), Wiring((784,), 0, 1))
+    inside = look_inside(Predictor(classifier, 1, 0.5, "abc"), torch.rand(1, 28, 28))
+    torch.testing.assert_close(inside.evidence.sum(), inside.logits.max() - inside.logits.mean())

@@ -13,6 +13,7 @@ from mnist_app.errors import UserError
 from mnist_app.runs import store
 from mnist_app.runs.record import pixels_of
 from mnist_app.runs.shelf import shipped
+from mnist_app.sharing import exports
 from mnist_app.sharing.exports import MANIFEST, export
 from mnist_app.sharing.formats import FORMATS
 
@@ -133,3 +134,13 @@ def test_a_full_disk_changes_nothing_and_does_not_block_the_retry(tiny, tmp_path
         tiny(QUICK_NET, tmp_path)
     assert read_all(tmp_path) == before
     assert tiny(QUICK_NET, tmp_path) == sorted(read_all(tmp_path))
+
+
+def test_a_manifest_cannot_remove_a_file_outside_its_folder(tmp_path):
+    (tmp_path / "mine").write_bytes(b"mine")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / exports.MANIFEST).write_text(
+        json.dumps({"../mine": exports._hash(b"mine")})
+    )
+    exports._replace({"README.md": b""}, tmp_path / "out")
+    assert (tmp_path / "mine").exists()

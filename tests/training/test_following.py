@@ -8,7 +8,7 @@ from mnist_app.data.mnist import to_unit
 from mnist_app.runs.classifier import Classifier, Wiring
 from mnist_app.runs.recipe import Recipe
 from mnist_app.training.batches import Batches
-from mnist_app.training.following import MAX_PAUSES, Follower
+from mnist_app.training.following import MAX_PAUSES, Follower, validate
 from mnist_app.training.loop import fit
 
 
@@ -44,3 +44,10 @@ def test_of_many_short_epochs_only_some_are_validated():
     validated = [row.epoch for row in follower.epochs() if row.validation_count]
     assert len(follower.epochs()) == 100 and MAX_PAUSES / 2 < len(validated) <= MAX_PAUSES
     assert validated == [point.epoch for point in follower.validation]
+
+
+def test_the_curve_is_of_validation_images_and_never_of_test_images():
+    torch.manual_seed(0)
+    model, sample = Classifier(nn.Linear(784, 10), Wiring((784,))), Dataset().validation[:500]
+    loss = nn.functional.cross_entropy(model(sample.images / 255), sample.labels).item()
+    assert validate(model, Dataset(), 0, "cpu")[0].loss == pytest.approx(loss, abs=1e-4)
