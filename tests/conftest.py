@@ -8,8 +8,9 @@ import textwrap
 import pytest
 from hypothesis import settings
 
-from mnist_app.runs import store
-from mnist_app.runs.shelf import shipped
+from mnist_app.cli.grammar import SHORT_SPIN
+
+os.environ.setdefault(*SHORT_SPIN)  # before PyTorch is imported, as tests share the cores
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -29,6 +30,9 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def digit_net():
+    from mnist_app.runs import store
+    from mnist_app.runs.shelf import shipped
+
     return store.load(shipped()["DigitNet"])
 
 
@@ -60,6 +64,7 @@ def write(tmp_path):
     return write
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """The quick tests go first, so that most faults show within a minute."""
     if "other_browsers" not in config.option.markexpr:
@@ -67,6 +72,11 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if item not in left_out]
         config.hook.pytest_deselected(items=left_out)
     items.sort(key=lambda item: item.get_closest_marker("slow") is not None)
+    for item in items:  # a file's tests share servers and runs, so they stay in one process
+        speed = "slow" if item.get_closest_marker("slow") else "quick"
+        item.add_marker(
+            pytest.mark.xdist_group(f"{speed}-{item.path.parent.name}-{item.path.stem}")
+        )
 
 
 def pytest_sessionfinish(session):
