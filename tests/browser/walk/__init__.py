@@ -1,0 +1,4 @@
+import pytest
+
+PARTS = ("anywhere", "editing", "teaching", "training", "world")
+pytest.register_assert_rewrite(*(f"{__name__}.{part}" for part in PARTS))

@@ -41,6 +41,7 @@ def a_refusal_lasts_only_as_long_as_its_cause(world, tab):
 
 @check
 def nothing_has_crashed(world, tab):
-    assert not world.errors
+    if world.errors:  # no waiting can mend this
+        raise RuntimeError("\n".join(world.errors))
     for one in world.tabs:
         assert not one.page.evaluate("crashes"), f"the server failed {one.name}"

@@ -117,7 +117,7 @@ def train_and_stop(world, tab):
     assert new_run(world, tab)[1].stopped
 
 
-@step(1)
+@step(3)
 def train_on_drawings(world, tab):
     """It learns exactly the drawings that the collection has now, or says why it cannot."""
     page, collection, _ = teaching.teach_it(world, tab)
@@ -170,7 +170,7 @@ def delete_a_run(world, tab, name=None):
     world.eventually(every_run_is_kept_until_it_is_deleted, world, tab)
 
 
-@step(1)
+@step(2)
 def share(world, tab):
     """Rule 2: whatever happens between Share… and Upload, only what is on the screen goes up."""
     if not (name := any_run(world)):
