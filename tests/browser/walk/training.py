@@ -133,6 +133,7 @@ def train_on_drawings(world, tab):
 def show(world, tab, name):
     page = tab.open("Train")
     world.note(name)
+    expect(page.locator("#run-heading h2")).to_be_visible()
     if shown_in(page) != name:
         if (clear := page.locator("#shown-runs .remove-all")).is_visible():
             clear.click()

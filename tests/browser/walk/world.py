@@ -73,7 +73,7 @@ class World:
 
     def add_tab(self, name, page, address):
         page.add_init_script(f"({DELAYS})({self.random.randrange(1, 2**31 - 1)})")
-        page.on("pageerror", lambda error: self.errors.append(f"{name}: {error.message}\n{error.stack}"))
+        page.on("pageerror", lambda error: self.errors.append(f"{name}: {error}\n{error.stack}"))
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(address)
         self.tabs.append(Tab(name, page))
