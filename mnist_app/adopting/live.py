@@ -109,6 +109,11 @@ def remember(model: nn.Module, past: Past) -> None:
     _pasts[unwrapped(model)] = past
 
 
+def note_learning(model: nn.Module) -> None:
+    """Until its watch has ended, it is not known what from."""
+    remember(model, replace(_pasts.get(unwrapped(model), Past()), test_unknown=True))
+
+
 def adopted(
     model: nn.Module,
     given: Scaling | None = None,

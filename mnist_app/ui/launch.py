@@ -11,6 +11,7 @@ import threading
 import time
 import webbrowser
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +71,7 @@ def serve(
             post(site, "pulse", pulse),
             download(site),
         ]
-        with environment(no_proxy=_no_proxy(host)):
+        with without_proxy(host):
             _, local_url, share_url = page.launch(
                 server_name=f"[{host}]" if ":" in host else host,
                 server_port=free_port if gate else port,
@@ -122,10 +123,10 @@ def _look(site: Site) -> dict[str, Any]:
     return options
 
 
-def _no_proxy(host: str) -> str:
+def without_proxy(host: str) -> AbstractContextManager[None]:
     """Gradio calls its own address as it starts, which a proxy could not reach."""
     theirs = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-    return ",".join(filter(None, [theirs, "localhost", host]))
+    return environment(no_proxy=",".join(filter(None, [theirs, "localhost", host])))
 
 
 def _check_address(host: str, port: int | None) -> int:

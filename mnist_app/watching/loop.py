@@ -277,6 +277,7 @@ class Loop:
         self.witness = (learning or list(weights.values()))[-1]  # stands for them all
         self.start = {name: _part(weight).clone() for name, weight in weights.items()}
         self.count = len(weights)
+        live.note_learning(self.model)
         self.changes_inputs = not torch.equal(batch.given, batch.inputs)
         self.journal.pixel_range = pixel_range(batch.inputs)
         self.settings["seed"] = seed if (seed := torch.initial_seed()) < 2**32 else 0

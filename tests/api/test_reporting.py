@@ -38,6 +38,14 @@ def test_a_live_model_that_was_seen_to_learn_the_test_images_has_no_score(model)
     assert report.tables["runs"]["test_error"].isna().tolist() == [True, False]
 
 
+def test_a_model_has_no_score_while_its_watch_is_still_open(model):
+    images, labels = next(iter(mnist_app.loaders()[1]))
+    with mnist_app.watch(model, show=False):
+        nn.functional.cross_entropy(model(images), labels).backward()
+        torch.optim.SGD(model.parameters(), 0.1).step()
+        assert live.adopted(model).no_score
+
+
 def test_a_live_model_has_no_score_on_examples_that_it_may_have_learnt(tmp_path):
     shapes = drawing_file(tmp_path / "shapes.jsonl", each=8)
     report = mnist_app.report(nn.Linear(784, 3), data=shapes)
