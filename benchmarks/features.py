@@ -61,10 +61,15 @@ def commands(home):
         for kind in ("pytorch", "onnx", "static"):
             words = ("export", name, home / f"{name}-{kind}", "--format", kind)
             yield f"export as {kind}, {layers} layers", command(*words)
+        yield f"report, {layers} layers", command("report", name, home / f"{name}-report")
+        frozen = ("--from", name, "--freeze", "first", "--epochs=1")
+        yield f"train --freeze, {layers} layers", command("train", *frozen)
     for runs in (4, 40):
         seeds = ",".join(map(str, range(runs // 2)))
         grid = ("--vary", f"seed={seeds}", "--vary", "lr=0.1,0.01")
         yield f"A grid of {runs} runs", command("train", "MyModule", "--epochs=1", *grid)
+        names = [name for name in Shelf().read_all()[0] if name.startswith("MyModule-")][:runs]
+        yield f"report, {len(names)} runs", command("report", *names, home / f"report-{runs}")
     for epochs in (1, 10):
         (script := home / "train.py").write_text(LOOP.format(epochs=epochs))
         times = f"{command('watch', script, '--json')} against {seconds(python, script)}"
@@ -97,7 +102,6 @@ def in_the_editor(browser, home):
 def for_the_teacher(browser, home):
     def visit(address):
         page.goto(address)
-        support.open_tab(page, "Train")
         page.wait_for_selector("#hand-ins :text('Student 0'):visible")
 
     hand_ins, folder = HandIns(home / "class"), Shelf().find("deep-3")

@@ -179,6 +179,7 @@ def run(home):
 
             support.open_tab(page, "Draw")
             page.get_by_text("Look inside").click()
+            page.wait_for_selector("#map svg")
             yield "Pen-up to Look inside", f"{pen_up(page, '#inside-panel'):.0f} ms"
             yield "Break it, to the plots of five runs", f"{plots(page):.0f} ms"
             page.close()

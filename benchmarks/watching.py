@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader
 from mnist_app import watch
 from mnist_app.data import mnist
 from mnist_app.paths import bundled
+from mnist_app.ui.watch_page import value_of
 
 LAPS = 5
 LONG_STEPS = 1_000_000
@@ -67,6 +68,7 @@ def lap(batches, epochs, way):
                 plot.update({"loss": sum(losses) / count, "accuracy": sum(accuracies) / count})
                 plot.send()
         seconds = time.perf_counter() - started
+    assert not watched or watched.run, "the watching ended early"
     return seconds, time.perf_counter() - entered - seconds
 
 
@@ -89,7 +91,10 @@ def memory():
 class Nowhere:
     """A screen, so that the figures' values are made as for a page."""
 
-    def show(self, value):
+    def show(self, models, warnings):
+        value_of(models, warnings)
+
+    def end(self, models, warnings, summary):
         pass
 
 

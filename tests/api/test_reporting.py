@@ -41,7 +41,7 @@ def test_a_live_model_that_was_seen_to_learn_the_test_images_has_no_score(model)
 def test_a_model_has_no_score_while_its_watch_is_still_open(model):
     images, labels = next(iter(mnist_app.loaders()[1]))
     with mnist_app.watch(model, show=False):
-        nn.functional.cross_entropy(model(images), labels).backward()
+        nn.functional.cross_entropy(model(images.flatten(1)), labels).backward()
         torch.optim.SGD(model.parameters(), 0.1).step()
         assert live.adopted(model).no_score
 
