@@ -24,13 +24,16 @@ LENGTH = int(os.environ.get("MNIST_APP_WALK_STEPS", "40"))
 def take_a_step(world, tab):
     number = len(world.log) + 1
     while True:
-        [step] = world.random.choices(list(STEPS), list(STEPS.values()))
+        # A kind that has not been taken comes soon, so that even a short walk has most kinds.
+        weights = [weight if step in world.taken else 30 for step, weight in STEPS.items()]
+        [step] = world.random.choices(list(STEPS), weights)
         world.log.append(f"{number}. {tab.name}: {step.__name__.replace('_', ' ')}")
         earlier, tab.refusal = tab.refusal, ""
         if step(world, tab) is not False:
             break
         world.log.pop()
         tab.refusal = earlier
+    world.taken.add(step)
     print(world.log[-1], flush=True)
     for check in CHECKS:
         world.eventually(check, world, tab)

@@ -6,6 +6,8 @@ from tests.browser.walk import teaching
 from tests.browser.walk.world import check, step
 
 BUSY = re.compile(r"\b[A-Z][a-z]+ing\b[^.…\n]*…")  # such as "Preparing the files…"
+# Gradio's dropdown throws this if it loses a choice while its list is open, and goes on working.
+GRADIOS_OWN = re.compile(r"undefined \(reading '0'\)\s+at \S+/assets/Index-")
 INK = "document.querySelector('#draw .digit-pad').pad.strokes"
 
 
@@ -41,7 +43,7 @@ def a_refusal_lasts_only_as_long_as_its_cause(world, tab):
 
 @check
 def nothing_has_crashed(world, tab):
-    if world.errors:  # no waiting can mend this
-        raise RuntimeError("\n".join(world.errors))
+    if errors := [error for error in world.errors if not GRADIOS_OWN.search(error)]:
+        raise RuntimeError("\n".join(errors))  # no waiting can mend this
     for one in world.tabs:
         assert not one.page.evaluate("crashes"), f"the server failed {one.name}"

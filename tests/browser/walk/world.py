@@ -65,6 +65,7 @@ class World:
     random: random.Random
     tabs: list = field(default_factory=list)
     log: list = field(default_factory=list)
+    taken: set = field(default_factory=set)  # kinds of step
     errors: list = field(default_factory=list)  # of the pages' scripts
     words: set = field(default_factory=set)  # typed, and not undone
     modules: int = 2  # how many files the editor may have made
