@@ -1,6 +1,6 @@
 """A seeded random walk through the page, in two tabs, with some replies delayed.
 
-    MNIST_APP_WALK_SEED=7 MNIST_APP_WALK_STEPS=2000 pytest tests/browser/test_walk.py -s
+    MNIST_APP_WALK_SEED=7 MNIST_APP_WALK_STEPS=2000 pytest tests/browser/test_walk.py -n0 -s
 
 The seed fixes the choices, but not the machine's timing, so a fault may need a few tries to recur.
 """

@@ -1,6 +1,7 @@
 """Steps that make, show, delete and share runs. Rule 3: the page knows a run by its id."""
 
 import re
+from collections import Counter
 
 from playwright.sync_api import expect
 
@@ -126,6 +127,8 @@ def train_on_drawings(world, tab):
     if len(world.runs) >= MAX_RUNS or len(labels) < 2 or set(labels) != set(drawings.values()):
         return False
     page.click("#teach-train-button")
+    if min(Counter(drawings.values()).values()) < 2:
+        return tab.expect_refusal("Each class needs 2", page.locator("#train-button"))
     run = new_run(world, tab)[1]
     assert set(run.classes) == set(labels) and list(run.data.values()) == [len(drawings)]
 
