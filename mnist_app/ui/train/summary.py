@@ -19,7 +19,7 @@ def heading(shown: Shown) -> str:
     """The run's name and score, or the names of several."""
     if len(shown.names) > 1:
         return HEADING.format(f"{len(shown.names)} runs") + notice(", ".join(shown.names), "muted")
-    title = HEADING.format(shown.names[0] if shown.names else "No run yet")
+    title = HEADING.format(shown.names[0] if shown.names else "No run shown")
     if not (run := shown.runs.get(shown.only)):
         return title
     if run.test_accuracy is None:

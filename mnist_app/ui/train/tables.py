@@ -15,7 +15,7 @@ from mnist_app.ui.train.setups import as_text
 
 Table = list[list[str]]
 RESULTS = ("Validation", "Test", "Diagnosis")
-BARS, STRIP_LENGTH = "▁▂▃▄▅▆▇█", 16
+BARS, STRIP_LENGTH = "▁▂▃▄▅▆▇█", 10
 DECADES = 8  # below 1, on the height of a gradient's or an update's strip
 
 

@@ -68,7 +68,7 @@ def test_downloads_are_named_after_their_run(page, home):
     page.get_by_text("The training loop, as a script").click()
     expect(page.locator("#loop-source")).to_contain_text("train_my_module.py")
     page.locator("#shown-runs .remove-all").click()
-    expect(page.locator("#run-heading")).to_have_text("No run yet")
+    expect(page.locator("#run-heading")).to_have_text("No run shown")
 
 
 def test_a_deleted_run_leaves_the_page_and_its_namesake_does_not_take_its_place(page, home):
@@ -87,14 +87,14 @@ def test_a_deleted_run_leaves_the_page_and_its_namesake_does_not_take_its_place(
     shutil.copytree(shipped()["QuickNet"], home / "runs/MyModule-1")
     page.goto(address)
     expect(field(page, "Model")).to_have_value("MyModule")
-    expect(page.locator("#run-heading")).to_have_text("No run yet")
+    expect(page.locator("#run-heading")).to_have_text("No run shown")
     expect(page.locator("#shown-runs .token")).to_have_count(0)
 
     show(page, "MyModule-1")
     choose(page, "Model", "As in MyModule-1")
     page.on("dialog", lambda dialog: dialog.accept())
     press(page, "Delete")
-    expect(page.locator("#run-heading")).to_have_text("No run yet")
+    expect(page.locator("#run-heading")).to_have_text("No run shown")
     expect(field(page, "Model")).to_have_value("MyModule")
     expect(page.get_by_text(PASSED)).to_be_visible()
     field(page, "Model").click()

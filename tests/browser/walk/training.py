@@ -37,7 +37,7 @@ def every_panel_is_about_a_run_that_exists(world, tab):
         assert page.locator("#run-chooser input").input_value() in runs
     for page in world.pages_on("Train"):
         name, scores = shown_in(page), page.locator("#test-accuracy b").all_text_contents()
-        assert name in runs or (name == "No run yet" and not scores), f"it shows {name!r}"
+        assert name in runs or (name == "No run shown" and not scores), f"it shows {name!r}"
         if name in runs and runs[name].test_accuracy is not None:
             assert scores == [f"{runs[name].test_accuracy:.2%}"], f"the score is not {name}'s"
         if page.get_by_role("button", name="Upload", exact=True).count():

@@ -8,7 +8,7 @@ def shown(caller, *names):
 
 
 def test_the_heading_names_what_is_shown_and_scores_only_one_run(caller):
-    assert summary.heading(shown(caller)) == "<h2>No run yet</h2>"
+    assert summary.heading(shown(caller)) == "<h2>No run shown</h2>"
     one, two = (
         summary.heading(shown(caller, *n)) for n in (["MyModule"], ["MyModule", "DigitNet"])
     )
