@@ -1,5 +1,6 @@
 """The Draw tab: the pad, its answer and the sections. And the same reading as an API."""
 
+import json
 from functools import partial
 from html import escape
 from typing import Any
@@ -9,6 +10,7 @@ from pydantic_core import to_json
 
 from mnist_app import web
 from mnist_app.errors import UserError
+from mnist_app.lessons import LESSONS, Lesson
 from mnist_app.reading import answer
 from mnist_app.reading.distortion import RANGES
 from mnist_app.runs.classifier import Predictor
@@ -38,6 +40,9 @@ def draw_tab(page: Page, live: Predictor | None = None) -> None:
     """With `live`, a model that has no run folder is chosen, and there is nothing to teach."""
     models, first_run = Models(live), LIVE if live else page.site.first_run
     names = [(title, name) for name, title in SECTIONS.items() if not (live and name == "teach")]
+    for lesson in LESSONS:
+        if not live and any("run" in keys for keys in lesson.links.values()):
+            _lesson(page, lesson)
     with gr.Column(elem_id="draw"):
         with gr.Row(elem_id="draw-top"):
             chooser = gr.Dropdown(
@@ -87,6 +92,16 @@ def draw_tab(page: Page, live: Predictor | None = None) -> None:
     draw.on(opened, "() => [draw.section, 0, 0, 0]", outputs=[sections, *sliders])
     distort = "(shift, rotate, noise) => draw.distort({ shift, rotate, noise })"
     draw.on([slider.change for slider in sliders], distort, sliders)
+
+
+def _lesson(page: Page, lesson: Lesson) -> None:
+    """A lesson that is done here shows its text here too, for as long as it is open in Train."""
+    with gr.Row(visible=False, elem_classes="lesson") as text:
+        gr.Markdown(f"**{lesson.question}** {lesson.look_for}")
+        close = gr.Button("Close", size="sm", scale=0, min_width=70)
+    train, title = "async () => (await mnistTrain)", json.dumps(lesson.title)
+    page.on(page.shell.lesson, None, [], [text], f"{train}.lessons({title}).slice(1)")
+    page.on(close.click, None, js=f"{train}.toggleLesson({title})")
 
 
 def _choose_model(draw: Draw, models: Models, chooser: gr.Dropdown) -> None:

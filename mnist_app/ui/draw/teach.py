@@ -85,13 +85,15 @@ def teach_it(draw: Draw, middle: gr.Column, side: gr.Column, below: gr.Column) -
 
     # A reply gives choices but no values, so that a late one cannot undo a newer choice.
     shown = slot()
-    outputs = [shown, see, fine_tune, train, collection, classes, move, thumbnails]
+    outputs = [shown, see, fine_tune, train, collection, classes, move]
     replied = draw.on(draw.answer.collected, STATE, [slot()], outputs, show_collection)
     values = """(shown, label, name) => [
         draw.teacher.shown(shown) === label ? update({}) : draw.teacher.label,
         draw.teacher.chosen === name ? update({}) : draw.teacher.chosen,
+        draw.teacher.isCurrent(shown) ? shown.thumbnails : update({}),
     ]"""
-    draw.on(replied.success, values, [shown, classes, collection], [classes, collection])
+    fields = [classes, collection]
+    draw.on(replied.success, values, [shown, *fields], [*fields, thumbnails])
 
 
 def show_collection(caller: Caller, state: dict[str, Any]) -> tuple[Any, ...]:
@@ -105,7 +107,6 @@ def show_collection(caller: Caller, state: dict[str, Any]) -> tuple[Any, ...]:
         parent = store.read(_folder(caller, state))
         can_fine_tune = parent.ink and not drawn.isdisjoint(parent.classes)
     offers = (
-        {"collection": name, "labels": list(keys)},
         gr.update(visible=bool(drawn)),
         gr.update(visible=can_fine_tune, value=f"Fine-tune {run}"),
         gr.update(
@@ -114,13 +115,14 @@ def show_collection(caller: Caller, state: dict[str, Any]) -> tuple[Any, ...]:
         ),
     )
     if not state["isTeaching"]:
-        return *offers, *[gr.skip()] * 4
+        return {}, *offers, *[gr.skip()] * 3
+    thumbnails = gallery.thumbnails(entries, keys, state["whole"])
     return (
+        {"collection": name, "labels": list(keys), "thumbnails": thumbnails},
         *offers,
         gr.update(choices=list(dict.fromkeys([*caller.access.collections.names(), name]))),
         gr.update(choices=[(f"{label} ({len(keys[label])})", label) for label in keys]),
         gr.update(choices=list(keys)),
-        gallery.thumbnails(entries, keys, state["whole"]),
     )
 
 

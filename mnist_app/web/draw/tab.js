@@ -47,6 +47,7 @@ export class DrawTab {
   constructor(fire, { firstRun, maxBytes }) {
     const link = app.takeFromAddress((name) => name === "run" || name === "open");
     if (link.run || link.open) app.inTab.set("tab", "draw");
+    if (link.open === "teach") app.inTab.set("ink", null); // as `open` does
     this.fire = fire;
     this.root = find("#draw");
     this.firstRun = firstRun;

@@ -89,12 +89,17 @@ export class Teacher {
     if (section === "read" || section === "teach") fire("collected");
   }
 
+  /** Whether a reply is about the collection that Teach it shows now.
+   * @param {{collection?: string}} reply */
+  isCurrent({ collection }) {
+    return this.isTeaching && collection === this.chosen;
+  }
+
   /** The server has sent the classes and thumbnails. Returns the class to draw.
-   * @param {{collection: string, labels: string[]}} shown */
-  shown({ collection, labels }) {
-    const isCurrent = this.isTeaching && collection === this.chosen;
-    const known = [...labels, ...this.named];
-    if (isCurrent && !known.includes(this.label ?? "")) this.select(known[0] ?? null);
+   * @param {{collection?: string, labels?: string[]}} reply */
+  shown(reply) {
+    const known = [...(reply.labels ?? []), ...this.named];
+    if (this.isCurrent(reply) && !known.includes(this.label ?? "")) this.select(known[0] ?? null);
     return this.label;
   }
 

@@ -149,3 +149,29 @@ def test_the_layers_of_an_older_drawing_are_never_shown(page):
     page.unroute_all()
     expect(page.locator(".evidence h4")).to_have_text("Pixels for 3")
     assert "Pixels for 7" not in page.evaluate("seen")
+
+
+def test_the_gallery_never_shows_a_collection_that_was_left(page):
+    def open_collection(name):
+        page.locator("#collection-chooser input").fill(name)
+        page.keyboard.press("Enter")
+
+    open_section(page, "Teach it")
+    expect(page.locator("#collection-chooser input")).to_have_value("my-drawings")
+    name_classes(page, "star")
+    expect(page.locator("#gallery h4")).to_have_text("star")
+    open_collection("empty")
+    expect(page.locator("#gallery h4")).to_have_count(0)
+    page.evaluate(
+        """() => new MutationObserver(() => { window.seen += gallery.textContent; })
+            .observe(gallery, { childList: true, subtree: true })"""
+    )
+    hold_events(page)
+    with page.expect_request(lambda request: '"my-drawings"' in (request.post_data or "")):
+        open_collection("my-drawings")
+    with page.expect_response("**/mnist/collect"):
+        open_collection("other")
+    page.unroute_all()
+    name_classes(page, "moon")
+    expect(page.locator("#gallery h4")).to_have_text("moon")
+    assert "star" not in page.evaluate("seen")

@@ -208,3 +208,11 @@ def test_a_finger_just_beside_a_digit_selects_it(visit, app):
     page.touchscreen.tap(box["x"] + x * scale - 10, box["y"] + (top + 0.55 * (foot - top)) * scale)
     expect(page.locator(".bars .top")).to_have_text(re.compile("^1"))
     expect(page.locator("#answer")).to_have_text("-2.14")
+
+
+def test_on_a_phone_the_line_about_the_model_is_whole(page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    about = page.locator("#about span")
+    expect(about).to_contain_text("test images")
+    is_whole = "(it) => it.scrollHeight <= it.clientHeight && it.scrollWidth <= it.clientWidth"
+    assert about.evaluate(is_whole)

@@ -281,3 +281,10 @@ def test_a_key_and_enter_correct_a_chosen_digit_and_no_message_outlasts_its_ink(
     page.unroute_all()
     settled(page)
     assert "Wrong?" in status.inner_text() and len(saved(app, "corrections")) == 2
+
+
+def test_a_link_to_teach_it_opens_on_a_blank_pad(page, app):
+    draw(page, symbol("star"))
+    page.goto(f"{app.url}?open=teach")
+    expect(page.locator("#draw")).to_have_attribute("data-section", "teach")
+    expect(page.locator("#draw .hint")).to_be_visible()

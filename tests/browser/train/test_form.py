@@ -224,3 +224,14 @@ def test_teach_it_trains_on_new_symbols_and_draw_then_reads_them(page):
     expect(page.locator("#run-chooser input")).to_have_value("QuickNet-1")
     draw(page, symbol("house", 9))
     expect(page.locator("#answer")).to_have_text("house")
+
+
+def test_a_lesson_that_opens_draw_has_its_text_there(page):
+    press(page, "Convolutions under shift")
+    press(page, "Open Break it with NeuralNetwork")
+    expect(page.locator("#run-chooser input")).to_have_value("NeuralNetwork")
+    text = page.get_by_text("Why use convolutions").locator("visible=true")
+    for part in (text, page.locator("#pad"), page.locator("#sliders")):
+        expect(part).to_be_in_viewport(ratio=0.99)
+    page.locator(".lesson:visible").get_by_role("button", name="Close").click()
+    expect(text).to_have_count(0)
