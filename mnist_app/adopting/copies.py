@@ -105,10 +105,10 @@ def _within_reach(model: nn.Module) -> list[Any]:
     """What the model's own methods can name, and the attributes of that, such as `config.rng`."""
     found: list[Any] = []
     kinds = {kind for layer in model.modules() for kind in type(layer).__mro__}
-    for member in (member for kind in kinds if _is_theirs(kind) for member in vars(kind).values()):
-        found.append(member)
-        if inspect.isfunction(member) and member.__name__ == "forward":
-            found += [*member.__globals__.values(), *inspect.getclosurevars(member)[0].values()]
+    for kind in filter(_is_theirs, kinds):
+        found += vars(kind).values()
+        if inspect.isfunction(forward := getattr(kind, "forward", None)):
+            found += [*forward.__globals__.values(), *inspect.getclosurevars(forward)[0].values()]
     found += [value for layer in model.modules() for value in vars(layer).values()]
     holders = [one for one in found if _is_theirs(one) and not isinstance(one, nn.Module)]
     return found + [value for one in holders for value in getattr(one, "__dict__", {}).values()]

@@ -46,7 +46,8 @@ OTHER_CLASSES = (
 PREPARED = (
     "Your loop prepares its images in a way that a run cannot repeat, so a run would give other "
     "answers. A run can pad or resize an image, and scale all its pixels alike. Move the rest, "
-    "such as subtracting a mean image, into `forward`, with its tensors in `register_buffer`."
+    "such as subtracting a mean image or a mean for each colour, into `forward`, with its tensors "
+    "in `register_buffer`."
 )
 
 
@@ -107,6 +108,16 @@ def diagram(model: nn.Module, classes: int = 10) -> dict[str, Any]:
 
 def remember(model: nn.Module, past: Past) -> None:
     _pasts[unwrapped(model)] = past
+    for part in unwrapped(model).modules() if past.learnt_test else ():
+        if list(part.parameters()):
+            _pasts[part] = replace(_pasts.get(part, Past()), learnt_test=True)
+
+
+def past_of(model: nn.Module) -> Past:
+    """What a part has learnt, the whole has: a watch may have followed only `self.net`."""
+    parts = [_pasts[part] for part in unwrapped(model).modules() if part in _pasts]
+    past = _pasts.get(unwrapped(model), Past(test_unknown=any(one.test_unknown for one in parts)))
+    return replace(past, learnt_test=any(one.learnt_test for one in parts))
 
 
 def note_learning(model: nn.Module) -> None:
@@ -216,7 +227,7 @@ def _trying(model: nn.Module, classes: int, copy: nn.Module | None = None) -> It
 
 def _still_true(model: nn.Module) -> Past:
     """It may have been given a new last layer since it was watched."""
-    past = _pasts.get(unwrapped(model), Past())
+    past = past_of(model)
     if past.dataset and past.wiring:
         with _trying(model, len(past.dataset.classes)) as subject, torch.no_grad():
             subject.module.eval()

@@ -12,11 +12,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mnist_app.adopting import arguments
+from mnist_app.adopting import arguments, settings
 from mnist_app.checkup.lines import is_library, is_pytorchs, path_of
 from mnist_app.errors import UserError
 from mnist_app.runs.blueprint import Blueprint
 from mnist_app.source.catalog import Model, models_in
+from mnist_app.source.script import texts_of
 from mnist_app.training.outputs import tensors_in
 
 WATCH_ADVICE = re.compile(r" (To use your own|If the file has its own) training loop.*")  # they did
@@ -39,6 +40,8 @@ def rebuilt(
         try:
             if isinstance(candidate, Model):
                 candidate = _with_new_layers(_fitted(candidate, model, known), model)
+                files = {name: settings.frozen(text) for name, text in candidate.files.items()}
+                candidate = replace(candidate, files=files)
             module = candidate.build().eval()
             module.load_state_dict(model.state_dict())
             if not _differences(module, model) and are_alike(answer(module, inputs), wanted):
@@ -64,6 +67,10 @@ def _cells_run() -> tuple[str, ...]:
 def _candidates(model: nn.Module, script: Path) -> Iterator[Model | Blueprint]:
     kind, cells = type(model), _cells_run()
     script = Path.cwd() / "notebook.ipynb" if cells else script  # its neighbours are found there
+    with contextlib.suppress(UserError):  # no line that reads `sys.argv` would be kept
+        texts = cells or tuple(text for _, text in texts_of(script, script.name))
+        if any("sys.argv" in text for text in texts):
+            cells = tuple(map(settings.frozen, texts))
     if kind.__module__ == "__main__":
         yield Model(script, kind.__name__, unsaved=cells)
     elif not kind.__module__.startswith("torch"):

@@ -22,6 +22,10 @@ from mnist_app.watching.loop import Loop
 from mnist_app.watching.pictures import Seen, look
 
 SPED_UP = "Loading was sped up, with the same batches, so the loop would take longer on its own."
+A_COPY = (
+    "Your script also ran a copy of the model, with other weights. The run has the model's last "
+    "weights. To save the copy's, end with `model.load_state_dict(copy.state_dict())`."
+)
 
 
 class Screen(Protocol):
@@ -128,6 +132,7 @@ class Watch:
                 self.run_id = store.read(Shelf().find(result.run)).id if result.run else ""
                 self._say(*(one.message for one in result.diagnoses))
                 notes = [*result.notes, SPED_UP] if self.hooks.sped_up else result.notes
+                notes = [*notes, A_COPY] if result.run and self.hooks.ran_a_copy(loop) else notes
                 self.results.append(replace(result, notes=notes))
                 self._say(*notes, result.summary, is_warning=False)
 

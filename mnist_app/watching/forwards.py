@@ -4,16 +4,23 @@ Models are known by their ids, as a module's own `__hash__` may not be safe to c
 """
 
 import functools
-from collections.abc import Iterator
+import linecache
+import re
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.compiler import is_compiling, is_dynamo_compiling
+from torch.nn.modules.module import (
+    register_module_module_registration_hook,
+    register_module_parameter_registration_hook,
+)
 from torch.utils.weak import WeakIdKeyDictionary
 
 from mnist_app.adopting import live
-from mnist_app.checkup.lines import is_library, learners_line, stack
+from mnist_app.checkup.lines import is_library, is_pytorchs, learners_line, stack
 from mnist_app.training.outputs import tensors_in
 from mnist_app.watching import judging
 from mnist_app.watching.deliveries import Deliveries
@@ -22,6 +29,7 @@ from mnist_app.watching.loop import Loop
 from mnist_app.watching.passes import Pass, batches_in
 from mnist_app.watching.patches import Patches
 
+CALLS_FORWARD = re.compile(r"(?<!\))\.forward\(")
 _earlier = WeakIdKeyDictionary()  # each model's Loop
 
 
@@ -37,19 +45,40 @@ class Forwards:
         self.inner_loss: tuple[Any, ...] | None = None  # one that the running model computed
         self.latest: tuple[Loop, Pass] | None = None
         self.others_were_tested = False
+        self.copies: dict[int, str] = {}  # the weights of models like a trained one, at first use
         self._begin_pass = patches.guarded(self._before)
         self._end_pass = patches.guarded(self._after)
 
     def attach(self) -> None:
-        self._follow(nn.Module, "__call__")  # a global hook would slow each layer
+        # A global hook would slow each layer.
+        self.patches.replace(nn.Module, "__call__", self._following(nn.Module.__call__))
+        expect = self.patches.guarded(self._expect)
+        self.patches.enter_context(register_module_module_registration_hook(expect))
+        self.patches.enter_context(register_module_parameter_registration_hook(expect))
+        if self.only is not None:
+            self._expect(self.only)
         for name, (owner, function, _) in judging.LOSSES.items():
             self.patches.after(owner, function, functools.partial(self._loss, name))
         self.patches.after(Tensor, "__eq__", self._compared)
         self.patches.after(Tensor, "eq", self._compared)
         self.patches.after(torch, "eq", self._compared)
 
-    def _follow(self, kind: type, method: str) -> None:
-        original, deliveries = getattr(kind, method), self.deliveries
+    def _expect(self, module: nn.Module, *layer: Any) -> None:
+        """If the script has `model.forward(x)`, be there before the first batch."""
+        may_be_whole = type(module) is nn.Sequential or not is_pytorchs(module)
+        if may_be_whole and (self.only is None or module is self.only):
+            files = {frame.f_code.co_filename for frame, _ in stack()}
+            text = "".join("".join(linecache.getlines(f)) for f in files if not is_library(f))
+            if CALLS_FORWARD.search(text):
+                self._follow_forward(type(module))
+
+    def _follow_forward(self, kind: Any) -> None:
+        if kind not in self.direct:
+            self.direct.add(kind)
+            self.patches.replace(kind, "forward", _ForTheScript(self._following(kind.forward)))
+
+    def _following(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        deliveries = self.deliveries
 
         def call(module: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
             if is_dynamo_compiling() or self.inside or is_compiling():
@@ -67,7 +96,7 @@ class Forwards:
             self._end_pass(*begun, output, args or kwargs)
             return output
 
-        self.patches.replace(kind, method, call)
+        return call
 
     def _before(self, module: nn.Module, args: Any) -> tuple[Loop | None, Pass | None] | None:
         """None unless the module is a whole model, whose layers we need not hear of."""
@@ -105,13 +134,15 @@ class Forwards:
         self.others_were_tested |= (
             bool(weights) and module is not only and not torch.is_grad_enabled()
         )
+        if id(module) not in self.copies and any(
+            _is_like(module, one) for one in self.loops.values()
+        ):
+            self.copies[id(module)] = live.fingerprint(module)
         if not weights or (only is not None and id(module) not in self.parts):
             return False
         callers = [one for one in _running_forwards() if only is None or id(one) in self.parts]
         if callers and (callers[-1] is not module):  # `model.forward(x)` goes past `__call__`
-            if (kind := type(callers[-1])) not in self.direct:
-                self.direct.add(kind)
-                self._follow(kind, "forward")
+            self._follow_forward(type(callers[-1]))
             return False
         if only is None or module is only:
             return True
@@ -162,6 +193,25 @@ class Forwards:
     def _compared(self, result: Any, args: Any, kwargs: Any) -> None:
         if self.latest and not self.inside and len(args) == 2 and isinstance(args[1], Tensor):
             judging.note_comparison(*self.latest, result, args)
+
+
+class _ForTheScript:
+    """A method that only the learner's code gets wrapped. TorchScript needs the real one."""
+
+    __wrapped__: Any
+
+    def __init__(self, wrapper: Any):
+        self.wrapper = wrapper
+
+    def __get__(self, module: nn.Module | None, kind: type) -> Any:
+        is_theirs = not (is_compiling() or is_library(sys._getframe(1).f_code.co_filename))
+        return (self.wrapper if is_theirs else self.__wrapped__).__get__(module, kind)
+
+
+def _is_like(module: nn.Module, loop: Loop) -> bool:
+    return (
+        type(module) is type(loop.model) and loop.was_trained and repr(module) == repr(loop.model)
+    )
 
 
 def _running_forwards() -> Iterator[nn.Module]:

@@ -76,6 +76,12 @@ class Hooks:
             return UNSEEN
         return CUT_OFF if self.findings else NOTHING
 
+    def ran_a_copy(self, loop: Loop) -> bool:
+        """Whether the script ran a copy of the model, and none with its final weights."""
+        copies = self.forwards.copies
+        is_alone = len(self.trained) == 1 and bool(copies)
+        return is_alone and live.fingerprint(loop.model) not in copies.values()
+
     def attach(self) -> None:
         self.guarded(self._patch)()
 

@@ -16,9 +16,9 @@ from mnist_app.checkup.lines import Line
 from mnist_app.checkup.loop_rules import PATIENCE, Mistakes
 from mnist_app.runs.record import Curves, Epoch, Point
 from mnist_app.watching import mnist_index
-from mnist_app.watching.examples import Examples, Identity, identify, pixel_range
+from mnist_app.watching.examples import MISMATCHED, Examples, Identity, identify, pixel_range
 from mnist_app.watching.history import History, Stretch
-from mnist_app.watching.mnist_index import UNKNOWN
+from mnist_app.watching.mnist_index import FIRST_TEST, UNKNOWN
 from mnist_app.watching.passes import Pass, guesses, loss_of
 from mnist_app.watching.samples import Samples
 from mnist_app.watching.scores import LEARNT, Scores
@@ -47,7 +47,7 @@ class Labelled:
     def add(self, numbers: np.ndarray, labels: np.ndarray, guessed: np.ndarray, line: Line) -> None:
         rows = np.stack([mnist_index.digits_of(numbers), labels, guessed])
         self.rows = np.concatenate([self.rows, rows[:, (numbers < UNKNOWN) & (labels >= 0)]], 1)
-        self.line = line
+        self.line = self.line if self.line[1] else line  # only the first passes know their loss's
 
 
 class Journal:
@@ -186,7 +186,7 @@ class Journal:
         identity = identify([batch])
         is_learnt = self.examples.share_learnt(identity) > 0.5
         labels, guessed = self._answers([batch], identity)
-        is_new_to_test = not batch.training or identity.numbers.min() >= mnist_index.FIRST_TEST
+        is_new_to_test = not batch.training or np.mean(identity.numbers < FIRST_TEST) < MISMATCHED
         if batch.targets is None and not is_new_to_test and not batch.delivery:
             labels = None
         if labels is None and (batch.loss is None or self.has_added_terms):
@@ -229,8 +229,9 @@ class Journal:
         held_out, scoring = self.scores.held_out(self.epoch_size()), self.scores.on_learnt
         if self.is_critic or self.unread >= MAY_BE_A_SCORE or not self.history.training[-1].judged:
             return
-        if held_out and all(one.is_shaken for one in held_out):
-            first = held_out[-1].latest.first
+        tests = [one for one in held_out if not _is_split_off(one.latest.first, last)]
+        if tests and all(one.is_shaken for one in held_out):
+            first = tests[-1].latest.first
             message = data_rules.augmented_test(first.shaken)
             self.mistakes.report("augmented-test", first.line, message)
         if held_out or not scoring or self.examples.tests_learnt():
@@ -286,6 +287,12 @@ def _sort(batch: Pass) -> object:
     """Passes that agree in this can be read together."""
     shapes = batch.inputs.shape, batch.logits.shape
     return shapes, batch.criterion, batch.is_learnt, batch.value is None, batch.targets is None
+
+
+def _is_split_off(test: Pass, training: Pass) -> bool:
+    """A validation set from `random_split` or a sampler has to share the training's transform."""
+    ours, theirs = test.delivery, training.delivery
+    return bool(ours and theirs and ours.served.dataset is theirs.served.dataset)
 
 
 def _served_labels(batches: list[Pass]) -> np.ndarray | None:

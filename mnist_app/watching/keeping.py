@@ -65,6 +65,8 @@ def keep(loop: Loop, name: str | None, script: str, ending: str | None) -> Resul
     assert loop.last
     if summary := MAKES_IMAGES.get(loop.task):
         return Result(summary, None, None, loop.steps, loop.findings, notes=[summary])
+    if loop.journal.is_critic and loop.last.logits[0].numel() == 1:
+        return Result("The discriminator was trained.", None, None, loop.steps, loop.findings)
     findings, record = loop.findings, loop.record()
     record.update(ending=ending, diverged=record["curves"].training[-1].loss >= HOPELESS_LOSS)
     try:
@@ -81,7 +83,8 @@ def keep(loop: Loop, name: str | None, script: str, ending: str | None) -> Resul
 
 def _save(loop: Loop, name: str | None, script: str, record: dict[str, Any]) -> str:
     assert loop.last
-    model, learnt = loop.model, bool(loop.examples.tests_learnt())
+    model = loop.model
+    learnt = bool(loop.examples.tests_learnt()) or live.past_of(model).learnt_test
     past = live.Past(
         learnt_test=learnt, test_unknown=not (learnt or loop.examples.tests_unlearnt())
     )

@@ -292,7 +292,8 @@ class Loop:
             is_classifier = batch.result and batch.criterion in OF_CLASSES
             classes = batch.logits.shape[1] if is_classifier and batch.logits.dim() == 2 else None
             for finding in live.findings(self.model, batch.inputs, classes):
-                if finding.kind != "softmax-output":  # "wrong-loss" says so, at the loss's line
+                # "wrong-loss" names a softmax at the loss's line, and noise may well be meant.
+                if finding.kind not in ("softmax-output", "by-chance"):
                     self.mistakes.found.setdefault(finding.kind, finding)
 
     def _value(self, batch: Pass, loss: Tensor) -> float:

@@ -39,7 +39,7 @@ class Patches(ExitStack):
 
         return listen
 
-    def replace(self, owner: Any, name: str, function: Callable[..., Any]) -> None:
+    def replace(self, owner: Any, name: str, function: Any) -> None:
         if name in vars(owner):
             self.callback(setattr, owner, name, vars(owner)[name])
         else:

@@ -73,6 +73,7 @@ class Scores:
         if (
             not scoring
             or (scoring.first.seen, scoring.first.stack) != (batch.seen, batch.stack)
+            or scoring.first.line != batch.line
             or batch.lap
             or (source and scoring.source != source)
             or (not batch.delivery and self._has_come(scoring, identity))

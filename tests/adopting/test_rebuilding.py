@@ -88,3 +88,35 @@ def test_an_argument_from_the_command_line_is_saved_as_its_value(write, monkeypa
     blueprint, _ = rebuilding.rebuilt(model, {}, INPUTS, str(script))
     monkeypatch.setattr(sys, "argv", ["mnist-app"])
     assert blueprint.build().out_features == 7
+
+
+@pytest.mark.parametrize(
+    "width",
+    [
+        "os.environ['WIDTH']",
+        "os.getenv('WIDTH', 5)",
+        "os.environ.get('UNSET', '7')",
+        "sys.argv[1]",
+        "sys.argv[2] if len(sys.argv) > 2 else 7",
+    ],
+)
+def test_a_setting_from_outside_is_frozen_but_no_secret(width, tmp_path, monkeypatch):
+    (script := tmp_path / "train.py").write_text(
+        "import os, sys\nfrom torch import nn\n"
+        f"SETTINGS = dict(note='é', width=int({width}), key=os.getenv('KEY'))\n"
+        "class Net(nn.Linear):\n"
+        "    def __init__(self):\n"
+        "        super().__init__(784, SETTINGS['width'])\n"
+        "model = Net()\n",
+        encoding="utf-8",
+    )
+    monkeypatch.setenv("WIDTH", "7")
+    monkeypatch.setenv("KEY", "sesame")
+    monkeypatch.setattr(sys, "argv", ["train.py", "7"])
+    exec(script.read_bytes(), names := {"__name__": "__main__"})
+    blueprint, _ = rebuilding.rebuilt(names["model"].eval(), {}, INPUTS, str(script))
+    monkeypatch.delenv("WIDTH")
+    monkeypatch.setenv("UNSET", "3")
+    monkeypatch.setattr(sys, "argv", ["mnist-app"])
+    assert blueprint.build().out_features == 7
+    assert "sesame" not in str(blueprint.files)

@@ -484,6 +484,13 @@ def a_test_set_of_other_images_is_learnt(model):
         optimizer.step()
 
 
+@right
+def validation_split_off_an_augmented_set(model):
+    training, validation = random_split(Stored(True, SHAKE, 400), [240, 160])
+    train(model, batches=loader(training))
+    evaluate(model, loader(validation))
+
+
 @wrong
 def one_transform_for_both_sets(model):
     train(model)

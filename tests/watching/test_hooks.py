@@ -218,3 +218,90 @@ def test_a_graph_that_is_cut_inside_the_model_is_named_there():
     with followed(None) as hooks:
         train(Detached(), criterion=lambda out, y: F.cross_entropy(out, y).requires_grad_())
     assert [(one.kind, one.code[:6]) for one in hooks.findings] == [("cut-graph", "scores")]
+
+
+class Direct(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(784, 10)
+
+    def forward(self, x):
+        return self.layer(x.flatten(1) + 0 * RNG.normal()).relu()
+
+
+class NoLayers(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weights = nn.Parameter(torch.zeros(784, 10))
+
+    def forward(self, x):
+        return F.log_softmax(x.flatten(1) @ self.weights, 1)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+def test_a_model_whose_forward_is_followed_can_still_be_scripted_and_compiled():
+    with followed(model := NoLayers()) as hooks:
+        train(lambda x: model.forward(x), torch.optim.SGD(model.parameters(), 0.1))
+        for other in (
+            torch.jit.script(model),
+            torch.compile(model, backend="eager", fullgraph=True),
+        ):
+            assert torch.equal(other(x := digits()[0][0]), model(x))
+    assert hooks.trained[0].steps == 60
+
+
+def test_a_look_at_a_few_images_is_not_added_to_the_score_before_it():
+    with followed(model := seeded()) as hooks:
+        train(model)
+        for x, y in digits(count=1280, size=64)[15:]:
+            F.cross_entropy(model(x), y)
+        for x, _ in digits("test", 3, 1):
+            model(x)
+    assert hooks.trained[0].epochs()[-1].validation_count == 320
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize(
+    "make", [Direct, NoLayers, lambda: nn.Sequential(nn.Flatten(), nn.Linear(784, 10))]
+)
+def test_a_call_of_forward_itself_is_followed_from_the_first_batch(make, only):
+    RNG.bit_generator.state, alike = (
+        np.random.default_rng(0).bit_generator.state,
+        np.random.default_rng(0),
+    )
+    with followed(model := make() if only else None) as hooks:
+        model = model if only else make()
+        train(lambda x: model.forward(x), torch.optim.SGD(model.parameters(), 0.1))
+    assert hooks.trained[0].steps == 60
+    if make is Direct:
+        assert [one.code[:6] for one in hooks.findings] == ["return"]
+        assert RNG.normal() == alike.normal(size=61)[-1]
+
+
+def test_noise_in_forward_is_no_mistake():
+    class Noisy(Net):
+        def forward(self, x):
+            return super().forward(x) + torch.randn(10)
+
+    with followed(model := Noisy()) as hooks:
+        train(model)
+    assert hooks.findings == []
+
+
+def test_wrong_labels_are_named_at_the_loss_however_the_batches_are_read():
+    with followed(model := seeded()) as hooks:
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for x, y in digits(count=1500):
+            logits = model(x)
+            F.cross_entropy(logits, y.roll(1)).backward()
+            optimizer.step()
+            optimizer.zero_grad()
+    assert [(one.kind, one.code[:7]) for one in hooks.findings] == [("wrong-labels", "F.cross")]
+
+
+def test_the_whole_test_set_scored_in_numpy_makes_a_curve():
+    ((x, y),) = digits("test", 10_000, 10_000)
+    with followed(model := seeded()) as hooks:
+        train(model)
+        accuracy = (model(x).detach().numpy().argmax(1) == y.numpy()).mean()
+    assert hooks.trained[0].epochs()[-1].test_accuracy == pytest.approx(accuracy)

@@ -1,3 +1,4 @@
+import copy
 import gc
 import json
 import urllib.request
@@ -10,13 +11,14 @@ from torch import nn
 from torch.utils.data import DataLoader
 
 import mnist_app
+from mnist_app.adopting import live
 from mnist_app.errors import UserError
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
 from mnist_app.watching import history
 from mnist_app.watching.loop import Loop
 from mnist_app.watching.passes import Pass
-from tests.watching import loops
+from tests.watching import loops, model_loops
 from tests.watching.loops import Net, digits, evaluate, train
 
 
@@ -185,3 +187,37 @@ def test_bad_arguments_are_refused_before_the_training():
         watch(Net)
     with pytest.raises(UserError, match="cannot be a path"):
         watch(Net(), "../up")
+
+
+def test_a_part_that_learnt_test_images_leaves_the_whole_no_score():
+    whole = nn.Sequential(part := Net())
+    with watch(part):
+        loops.one_test_image_among_the_others(part)
+    assert live.adopted(whole).no_score == "it has learnt from the test images"
+    with watch(whole) as watched:
+        train(whole)
+    assert saved(watched).test_accuracy is None
+
+
+def test_a_whole_that_learnt_test_images_leaves_its_part_no_score():
+    whole = nn.Sequential(part := Net())
+    with watch(whole):
+        loops.one_test_image_among_the_others(whole)
+    assert live.adopted(part).no_score == "it has learnt from the test images"
+
+
+def test_a_discriminator_needs_no_excuse():
+    with watch(model := model_loops.a_discriminator.make()) as watched:
+        model_loops.a_discriminator(model)
+    assert (watched.run, watched.results[0].summary) == (None, "The discriminator was trained.")
+
+
+@pytest.mark.parametrize("trains_on", [True, False])
+def test_it_is_said_if_the_script_tested_other_weights_than_are_saved(trains_on, capsys):
+    with watch(model := Net()):
+        train(model)
+        best = copy.deepcopy(model)
+        if trains_on:
+            train(model)
+        evaluate(best)
+    assert ("load_state_dict" in "".join(capsys.readouterr())) == trains_on
