@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from torch import nn
+from torch.compiler import is_compiling
 from torch.utils.weak import WeakIdKeyDictionary
 
 from mnist_app.checkup.lines import on_new_layer, stack
@@ -25,7 +26,7 @@ def noting() -> contextlib.AbstractContextManager[None]:
     """Note the plain values that each new module's own `__init__` is given."""
 
     def note(layer: nn.Module) -> None:
-        for frame, _ in stack():
+        for frame, _ in () if is_compiling() else stack():  # Dynamo cannot trace frames
             if frame.f_code.co_name == "__init__" and frame.f_locals.get("self") is layer:
                 rest = frame.f_locals.get("kwargs")
                 _given[layer] = _literals({**frame.f_locals, **(rest or {})})

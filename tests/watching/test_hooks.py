@@ -305,3 +305,12 @@ def test_the_whole_test_set_scored_in_numpy_makes_a_curve():
         train(model)
         accuracy = (model(x).detach().numpy().argmax(1) == y.numpy()).mean()
     assert hooks.trained[0].epochs()[-1].test_accuracy == pytest.approx(accuracy)
+
+
+@pytest.mark.slow
+def test_a_compiled_step_gets_no_warning_about_our_code(recwarn):
+    model = seeded()
+    step = torch.compile(lambda x: model(x).sum().backward(), backend="aot_eager")
+    with followed(model):
+        step(digits()[0][0])
+    assert [one for one in recwarn if "_getframe" in str(one.message)] == []
