@@ -53,7 +53,7 @@ def first_layer(
     for name in [*layers[:1], *frozen]:
         if (weight := named.get(name)) is not None and weight.shape[1:-2] in ((1,), (3,)):
             return {"layer": name, "filters": _pictures(weight[:count].sum(dim=1))}
-    for name in layers[:1] or frozen:
+    for name in [*layers[:1], *frozen]:
         if (weight := named.get(name)) is not None and weight.dim() == 2:
             for rows in (weight, weight.T):  # nn.Linear's (units, pixels), or the reverse: `x @ w`
                 if rows.shape[1] == side * side:

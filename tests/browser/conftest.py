@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -25,7 +27,7 @@ def visit(browser):
             route.abort()
 
         contexts.append(browser.new_context(**options))
-        contexts[-1].route(lambda address: not address.startswith(url), refuse)
+        contexts[-1].route(re.compile(f"^(?!{re.escape(url)})"), refuse)
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error))
         prepare(page)

@@ -52,6 +52,11 @@ def test_the_first_layer_is_the_one_that_sees_the_image():
     assert figures.first_layer(weights, ["rnn", "a"], 28, 4) == {"layer": "", "filters": []}
 
 
+def test_a_dense_first_layer_is_found_when_it_is_frozen():
+    weights = {"fc1.weight": torch.ones(20, 784), "fc2.weight": torch.ones(10, 20)}
+    assert figures.first_layer(weights, ["fc2"], 28, 4)["layer"] == "fc1"
+
+
 def test_a_peek_leaves_the_random_numbers_and_the_mode_alone():
     watching = peek()
     before = torch.get_rng_state()
