@@ -104,7 +104,7 @@ LESSONS = [
     Lesson(
         "Teach it your own hand",
         "How many corrections does it take?",
-        {"Open Teach it with Convolutional": {"run": "Convolutional", "open": "teach"}},
+        {"Draw for Convolutional": {"run": "Convolutional", "open": "read"}},
         "Find a way of writing a digit that it misreads. Draw that five times, saying each time "
         "what it was, and fine-tune.\n\n"
         "The new run reads your digit, and has lost little on MNIST, because most of each batch "

@@ -5,21 +5,24 @@ const bubble = Object.assign(document.createElement("p"), { id: "refusal", role:
 
 /** The button or field that was used last. @type {Element | null} */
 let lastUsed = null;
-/** @type {{control: Element | null, event?: number} | null} */
+/** @type {{words: string, control: Element | null, event?: number} | null} */
 let shown = null;
 
 /** Show why something was not done. It floats, so nothing moves under the pointer.
  * @param {string} words @param {Element | null} control @param {number} [event] Gradio's number */
 export function refuse(words, control = lastUsed, event = undefined) {
-  shown = { control, event };
-  bubble.textContent = words;
+  shown = { words, control, event };
+  const parts = words.split(/`([^`]+)`/); // every second one was between backticks
+  const code = (/** @type {string} */ textContent) =>
+    Object.assign(document.createElement("code"), { textContent });
+  bubble.replaceChildren(...parts.map((part, index) => (index % 2 ? code(part) : part)));
   document.body.append(bubble);
   place();
 }
 
 /** @param {string} [words] if given, only a refusal that says this goes */
 export function dismiss(words) {
-  if (words !== undefined && words !== bubble.textContent) return;
+  if (words !== undefined && words !== shown?.words) return;
   shown = null;
   bubble.remove();
 }
