@@ -70,7 +70,13 @@ class ModuleSide:
             self.fields["data"] = chooser("Data", scale=4, min_width=130)
             for name, width in MAIN_SETTINGS.items():
                 self.fields[name] = form.setting(name, width)
-            self.train = gr.Button("Train", variant="primary", min_width=90, elem_id="train-button")
+            self.train = gr.Button(
+                "Train",
+                variant="primary",
+                min_width=90,
+                elem_id="train-button",
+                elem_classes="once",
+            )
             self.stop = gr.Button("Stop", scale=0, min_width=70, elem_id="stop-button")
         with gr.Row(visible=False, elem_id="builder") as self.builder:
             self.fields |= form.builders_fields()
@@ -106,7 +112,7 @@ class ModuleSide:
                     label="Over these values", placeholder="0.1, 0.01", **SMALL
                 )
             with gr.Row():
-                self.train_too = button("Train with these")
+                self.train_too = button("Train with these", elem_classes="once")
                 link, reset = button("Copy a link"), button("Reset")
             self.address = gr.Textbox(label="Link to this set-up", visible=False, elem_id="link")
         with section(page, "layers", "print(model) and torchinfo"):

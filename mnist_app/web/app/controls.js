@@ -1,4 +1,4 @@
-// Three small things that Gradio's controls get wrong, mended for all of them at once.
+// Small things that Gradio's controls get wrong, mended for all of them at once.
 
 /** The dropdown whose text was typed, and not chosen with the arrows. @type {unknown} */
 let typedIn = null;
@@ -36,6 +36,15 @@ function nameDownload({ target }) {
   if (link && label?.endsWith(".py")) link.setAttribute("download", label);
 }
 
+/** The second click of a double click would take back, delete or train a second time.
+ * @param {MouseEvent} event */
+function ignoreSecondClick(event) {
+  const isOnce = event.target instanceof Element && event.target.closest(".once");
+  if (!isOnce || event.detail < 2) return;
+  event.stopPropagation();
+  event.preventDefault();
+}
+
 export function mendControls() {
   const first = { capture: true }; // before Gradio hears of it
   addEventListener("input", ({ target }) => (typedIn = target), first);
@@ -43,4 +52,5 @@ export function mendControls() {
   addEventListener("keydown", chooseExactName, first);
   addEventListener("beforeinput", keepDecimalComma, first);
   addEventListener("click", nameDownload, first);
+  addEventListener("click", ignoreSecondClick, first);
 }

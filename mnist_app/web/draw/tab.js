@@ -65,8 +65,6 @@ export class DrawTab {
 
     find(".about button", this.root)?.addEventListener("click", () => app.openTab("train"));
     this.pad.addEventListener("ink", () => app.inTab.set("ink", this.pad.strokes));
-    // The second click of a double click would take back, delete or train a second time.
-    this.root.addEventListener("click", ignoreSecondClick, { capture: true });
 
     const section = link.open ?? app.inTab.get("section");
     const isKnown = ["compare", "break", "inside", this.teacher ? "teach" : ""].includes(section);
@@ -190,12 +188,4 @@ export class DrawTab {
     this.comparison.measure();
     this.teacher?.refresh();
   }
-}
-
-/** @param {MouseEvent} event */
-function ignoreSecondClick(event) {
-  const isOnce = event.target instanceof Element && event.target.closest(".once");
-  if (!isOnce || event.detail < 2) return;
-  event.stopPropagation();
-  event.preventDefault();
 }
