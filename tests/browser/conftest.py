@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support import CHROMIUM, chromium
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=90_000)  # a training on a busy machine can take that long
 
 
 @pytest.fixture(scope="package")

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -91,5 +92,6 @@ def test_a_script_shows_what_its_autoencoder_makes_of_a_drawing(browser):
                 page.goto(next(line for line in script.stdout if "127.0.0.1" in line).split()[-1])
                 draw(page, strokes("2"))
                 expect(page.get_by_role("img", name="What the model returns")).to_be_visible()
+                assert httpx.get(page.url, headers={"Host": "example.com"}).status_code == 403
         finally:
             script.terminate()

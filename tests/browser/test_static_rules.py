@@ -83,8 +83,8 @@ def test_the_pages_safetensors_are_the_librarys(run_script):
         "mask": torch.tensor([True, False, True]),
     }
     body = """
-      const weights = await module.load(new Blob([Uint8Array.from(given)]));
-      return [...new Uint8Array(await module.save(weights).arrayBuffer())];"""
+      const weights = module.load(Uint8Array.from(given));
+      return [...(await module.save(weights))];"""
     saved = run_script("safetensors.js", body, list(safetensors.torch.save(weights)))
     torch.testing.assert_close(safetensors.torch.load(bytes(saved)), weights, rtol=0, atol=0)
 

@@ -101,7 +101,7 @@ def test_a_served_file_is_followed_and_never_changed(visit, home, tmp_path):
         file.write_text(wrong)
         expect(page.locator("#problems")).to_contain_text("line 14: This layer expects 768 inputs")
         page.click("#train-button")
-        expect(page.locator("#refusal")).to_contain_text("expects 768 inputs", timeout=90_000)
+        expect(page.locator("#refusal")).to_contain_text("expects 768 inputs")
         (tmp_path / "sizes.py").write_text("SIDE = 4")
         expect(page.get_by_text(PASSED)).to_be_visible()
         expect(page.locator(".notice, #refusal")).to_have_count(0)

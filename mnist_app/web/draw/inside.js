@@ -34,15 +34,16 @@ export class Inside {
       () => app.post("alike", { pixels: pixels(), hasMap: this.#map.isDrawn }, { run: tab.run }),
       (outcome) => this.#showMap(outcome),
     );
-    const update = () => {
+    const update = async () => {
       if (tab.section !== "inside") return;
-      if (!pad.pen) updateLayers();
+      const layers = pad.pen ? null : updateLayers();
       if (!tab.model) return; // the list of models is on its way
       if (this.#map.of !== tab.model.version) {
         this.#map = { of: tab.model.version, isDrawn: false };
         note("#map", "Making its map…");
         fill("#alike");
       }
+      await layers; // they are waited for, and the two would share the cores
       updateMap();
     };
     reader.addEventListener("answer", update);

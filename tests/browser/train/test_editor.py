@@ -140,7 +140,7 @@ def test_a_syntax_error_an_endless_loop_and_a_huge_layer_cost_a_message(page):
         (MY_MODULE.replace("int = 20", "int = 2_000_000"), "more parameters than the limit"),
     ]:
         write(page, wrong)
-        expect(page.locator("#problems")).to_contain_text(message, timeout=90_000)
+        expect(page.locator("#problems")).to_contain_text(message)
     choose(page, "Model", "QuickNet")
     expect(page.get_by_text(PASSED)).to_be_visible()
     choose(page, "Model", "my_module.py")

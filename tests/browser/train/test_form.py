@@ -34,7 +34,7 @@ def test_a_laptops_first_screen_has_the_module_the_run_and_the_lessons(page):
 
 def test_the_picture_of_the_data_follows_the_settings(page):
     picture = page.locator("#data-preview img")
-    expect(picture).to_have_attribute("alt", "A batch as the model gets it", timeout=90_000)
+    expect(picture).to_have_attribute("alt", "A batch as the model gets it")
     expect(picture).to_be_in_viewport(ratio=0.8)
     page.get_by_text("More settings").click()
     choose(page, "Augmentation", "on")
@@ -108,9 +108,9 @@ def test_a_reload_keeps_the_form_and_the_run_and_any_of_seven_tabs_can_stop_it(p
     for tab in tabs:
         tab.goto(app.url)
         open_tab(tab, "Train")
-        expect(tab.locator("#status")).to_contain_text("Training BuiltNet-1", timeout=90_000)
+        expect(tab.locator("#status")).to_contain_text("Training BuiltNet-1")
     tabs[-1].click("#stop-button")
-    expect(page.locator("#status")).to_contain_text("BuiltNet-1 stopped at", timeout=90_000)
+    expect(page.locator("#status")).to_contain_text("BuiltNet-1 stopped at")
 
 
 def test_late_replies_change_nothing_and_stop_does_not_overtake_train(page):
@@ -158,7 +158,7 @@ def test_a_link_sets_up_a_series_starts_nothing_and_can_be_copied(visit, app):
     page.click("#train-button")
     expect(page.locator("#differences")).to_contain_text("hidden_size")
     plot = page.locator("#series-plot img")
-    expect(plot).to_have_attribute("alt", "Error against hidden_size", timeout=90_000)
+    expect(plot).to_have_attribute("alt", "Error against hidden_size")
     press(page, "MyModule-2")
     expect(page.locator("#summary")).to_contain_text("MyModule-2: MyModule on MNIST")
     press(page, "Use these settings")
@@ -170,11 +170,11 @@ def test_a_link_sets_up_a_series_starts_nothing_and_can_be_copied(visit, app):
 def test_a_lesson_trains_beside_its_text_and_stopping_its_series_leaves_no_error(page):
     press(page, "Handwriting styles as data shift")
     press(page, "Train with and without styles")
-    expect(page.locator("#status")).to_contain_text("(1 of 2) on", timeout=90_000)
+    expect(page.locator("#status")).to_contain_text("(1 of 2) on")
     for part in (page.get_by_text("Does 99% on MNIST"), page.locator("#loss-plot")):
         expect(part).to_be_in_viewport(ratio=1)
     page.click("#stop-button")
-    expect(page.locator("#status")).to_contain_text("QuickNet-1 stopped", timeout=90_000)
+    expect(page.locator("#status")).to_contain_text("QuickNet-1 stopped")
     expect(page.locator(".notice.error, #refusal")).to_have_count(0)
     press(page, "Close")
     expect(page.get_by_text("Does 99% on MNIST")).to_be_hidden()
@@ -187,12 +187,12 @@ def test_on_a_phone_nothing_is_cut_off(visit, app):
     expect(page.locator("#builder")).to_be_in_viewport(ratio=1)
     field(page, "Epochs").fill("400")
     page.click("#train-button")
-    expect(page.locator("#status")).to_contain_text("left", timeout=90_000)
+    expect(page.locator("#status")).to_contain_text("left")
     assert page.locator("#status").evaluate(is_whole)
     for part in ("status", "loss-plot"):
         expect(page.locator(f"#{part}")).to_be_in_viewport(ratio=0.99)
     page.click("#stop-button")
-    expect(page.locator("#test-accuracy")).to_be_in_viewport(timeout=90_000)
+    expect(page.locator("#test-accuracy")).to_be_in_viewport()
     show(page, *shipped(), "BuiltNet-1")
     expect(page.locator("#differences button")).to_have_count(6)
     assert page.locator("#differences").evaluate(is_whole)

@@ -69,7 +69,7 @@ def test_every_handler_can_refuse_in_view(visit, tmp_path):
         show(page, "mine")
         page.get_by_text("Share on Hugging Face").click()
         page.on("dialog", lambda dialog: dialog.accept())
-        expect(page.locator("#data-preview img")).to_be_visible(timeout=90_000)
+        expect(page.locator("#data-preview img")).to_be_visible()
         (tmp_path / "refuse").touch()
         for size in ({"width": 1366, "height": 768}, PHONE):
             page.set_viewport_size(size)
@@ -111,7 +111,7 @@ def test_on_a_phone_a_refusal_is_beside_its_control_and_goes_with_its_cause(visi
 
     write(page, MY_MODULE.replace("Linear(hidden_size,", "Linear(64,"))
     button.click()
-    expect(refusal).to_contain_text("expects 64", timeout=90_000)
+    expect(refusal).to_contain_text("expects 64")
     assert is_beside(page, button, "This layer expects 64 inputs")
     open_tab(page, "Draw")
     expect(refusal).to_have_count(0)
@@ -120,9 +120,9 @@ def test_on_a_phone_a_refusal_is_beside_its_control_and_goes_with_its_cause(visi
 def test_already_training_goes_when_the_training_does(page, app):
     field(page, "Epochs").fill("400")
     page.click("#train-button")
-    expect(page.locator("#status")).to_contain_text("Training", timeout=90_000)
+    expect(page.locator("#status")).to_contain_text("Training")
     field(page, "Epochs").fill("1")
     page.click("#train-button")
     expect(page.locator("#refusal")).to_contain_text("already training")
     Visitor(app.url).press("stop")
-    expect(page.locator("#refusal")).to_have_count(0, timeout=90_000)
+    expect(page.locator("#refusal")).to_have_count(0)
