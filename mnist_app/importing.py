@@ -11,17 +11,25 @@ from types import ModuleType
 from typing import NoReturn
 
 
-def import_for_good(name: str) -> ModuleType:
+@contextlib.contextmanager
+def for_good() -> Iterator[None]:
     """PyTorch makes some 300,000 objects that live until the end.
 
     Keeping the garbage collector off them, now and later, saves a second of each command.
     """
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
-        return importlib.import_module(name)
+        yield
     finally:
         gc.freeze()
-        gc.enable()
+        if was_enabled:
+            gc.enable()
+
+
+def import_for_good(name: str) -> ModuleType:
+    with for_good():
+        return importlib.import_module(name)
 
 
 @atexit.register

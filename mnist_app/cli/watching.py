@@ -14,6 +14,7 @@ from typing import Any
 from mnist_app.cli import notebooks
 from mnist_app.cli.output import Output
 from mnist_app.errors import UserError
+from mnist_app.importing import for_good
 
 
 def watch(args: Namespace, arguments: list[str]) -> int:
@@ -77,11 +78,13 @@ def _once_torch_is_imported(start: Callable[[], None]) -> None:
         if name.partition(".")[0] != "torch":
             return original(name, *args, **kwargs)
         builtins.__import__ = original
-        module = original(name, *args, **kwargs)
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("mnist_app."):
-            builtins.__import__ = importing  # one of our modules is only half imported
-        else:
-            start()
+        is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("mnist_app.")
+        with for_good():
+            module = original(name, *args, **kwargs)
+            if is_ours:
+                builtins.__import__ = importing  # one of our modules is only half imported
+            else:
+                start()
         return module
 
     builtins.__import__ = importing

@@ -88,8 +88,17 @@ def _first_steps(steps: list[Transform]) -> list[Transform]:
 
 
 def _scaled(data: Tensor, rows: np.ndarray, steps: list[Any]) -> Tensor:
-    images = torch.from_numpy(data.numpy().take(rows, axis=0)).unsqueeze(1)  # (B, 1, 28, 28) bytes
-    if type(steps[0]) in TO_TENSOR:
+    pixels = data.numpy().take(rows, axis=0)  # (B, 28, 28) bytes
+    if type(steps[0]) in TO_TENSOR and torch.get_default_dtype() is torch.float32:
+        # The usual two steps. NumPy does the same sums, and starts on a small batch sooner.
+        pixels, steps = pixels.astype(np.float32), steps[1:]
+        pixels /= 255
+        if steps and type(steps[0]) is transforms.Normalize:
+            normalize, *steps = steps
+            pixels -= np.asarray(normalize.mean, np.float32)
+            pixels /= np.asarray(normalize.std, np.float32)
+    images = torch.from_numpy(pixels).unsqueeze(1).clone()  # into memory that PyTorch has aligned
+    if steps and type(steps[0]) in TO_TENSOR:
         images, steps = images.to(torch.get_default_dtype()).div_(255), steps[1:]
     for step in steps:
         images = step.forward(images)

@@ -226,6 +226,14 @@ def test_an_error_is_torchvisions_own():
         next(iter(loader))
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_every_grey_is_scaled_to_torchvisions_very_number(seed):
+    mean, std = np.random.default_rng(seed).random(2).tolist()
+    whole = Small(v1.Compose([v1.ToTensor(), v1.Normalize([mean], [std])]))
+    whole.data[-1] = torch.arange(784).view(28, 28) % 256
+    assert next(iter(sped_up(DataLoader(whole, SIZE))))[0][-1].equal(whole[-1][0])
+
+
 def test_another_default_type_is_kept():
     loader = DataLoader(Small(usual()), 8)
     torch.set_default_dtype(torch.float64)
