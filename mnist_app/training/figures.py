@@ -55,7 +55,8 @@ def first_layer(
             return {"layer": name, "filters": _pictures(weight[:count].sum(dim=1))}
     for name in [*layers[:1], *frozen]:
         if (weight := named.get(name)) is not None and weight.dim() == 2:
-            for rows in (weight, weight.T):  # nn.Linear's (units, pixels), or the reverse: `x @ w`
+            # nn.Linear has (units, pixels), and `x @ w` the reverse. But so may an RNN, by chance.
+            for rows in (weight,) if layers and name in frozen else (weight, weight.T):
                 if rows.shape[1] == side * side:
                     filters = rows[:count].reshape(-1, side, side)
                     return {"layer": name, "filters": _pictures(filters)}
