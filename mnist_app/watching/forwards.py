@@ -204,6 +204,8 @@ class _ForTheScript:
         self.wrapper = wrapper
 
     def __get__(self, module: nn.Module | None, kind: type) -> Any:
+        if is_dynamo_compiling() and module is not None:  # PyTorch 2.10 cannot trace `__get__`
+            return functools.partial(self.__wrapped__, module)
         is_theirs = not (is_compiling() or is_library(sys._getframe(1).f_code.co_filename))
         return (self.wrapper if is_theirs else self.__wrapped__).__get__(module, kind)
 
