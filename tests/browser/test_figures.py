@@ -57,6 +57,12 @@ def download(page, what):
     return Image.open(saved.value.path()).convert("RGB")
 
 
+def size_of_line(page, number):
+    """Found and measured at once. A locator does it in two steps, and a redraw can come between."""
+    line = f"document.querySelectorAll('#loss-plot polyline')[{number}]"
+    return page.evaluate(f"{line}.getBoundingClientRect().toJSON()")
+
+
 def test_subclassing_writes_no_stub():
     assert not list(PACKAGE.rglob("*.pyi"))
 
@@ -105,14 +111,14 @@ def test_curves(app):
     expect(page.locator(".legend text").last).to_be_in_viewport(ratio=1)
     looks = "(all) => all.map((p) => p.getAttribute('fill') + p.getAttribute('d'))"
     assert len(set(page.locator(".legend path").evaluate_all(looks))) == 33
-    assert page.locator("#loss-plot polyline").nth(3).bounding_box()["width"] > 20
+    assert size_of_line(page, 3)["width"] > 20
 
     # A test curve is a line of its own, and a training loss near 0 flattens neither.
     run = {"training": [[0, 2, 0], [9, 1e-6, 1]], "validation": [[1, 1, 0.7], [9, 2, 0.7]]}
     run["test"] = [[1, 0.9, 0.7], [9, 1, 0.7]]
     page.evaluate("(value) => feed(value)", {**one, "runs": {"watched": run}})
     expect(page.locator(".legend text")).to_have_text(["training", "validation", "test"])
-    assert page.locator("#loss-plot polyline").nth(1).bounding_box()["height"] > 50
+    assert size_of_line(page, 1)["height"] > 50
     assert download(page, "curves as CSV")[-1][:2] == ["watched", "test"]
 
 

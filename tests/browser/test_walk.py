@@ -10,7 +10,7 @@ import random
 
 import pytest
 
-from tests.browser.walk import anywhere, editing, teaching, training  # noqa: F401
+from tests.browser.walk import anywhere, editing, sharing, teaching, training  # noqa: F401
 from tests.browser.walk.world import CHECKS, STEPS, World
 from tests.sharing import mock_hub
 from tests.support import server

@@ -15,8 +15,8 @@ from mnist_app.ui.events import Caller, slot
 
 STATE = """async () => {
     await draw.teacher.changes.settled;
-    const { collection, named, whole, isTeaching } = draw.teacher;
-    return [{ collection, named, whole, isTeaching, run: draw.run }];
+    const { collection, named, whole, isTeaching, turn } = draw.teacher;
+    return [{ collection, named, whole, isTeaching, turn, run: draw.run }];
 }"""
 
 
@@ -118,7 +118,7 @@ def show_collection(caller: Caller, state: dict[str, Any]) -> tuple[Any, ...]:
         return {}, *offers, *[gr.skip()] * 3
     thumbnails = gallery.thumbnails(entries, keys, state["whole"])
     return (
-        {"collection": name, "labels": list(keys), "thumbnails": thumbnails},
+        {"collection": name, "turn": state["turn"], "labels": list(keys), "thumbnails": thumbnails},
         *offers,
         gr.update(choices=list(dict.fromkeys([*caller.access.collections.names(), name]))),
         gr.update(choices=[(f"{label} ({len(keys[label])})", label) for label in keys]),

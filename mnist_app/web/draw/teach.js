@@ -25,6 +25,8 @@ export class Teacher {
   #subject = "";
   /** Counts the times that the person has moved on: to other ink, or another subject. */
   #moment = 0;
+  /** Counts the times that the collection was asked for, so that an older reply is known. */
+  turn = 0;
 
   /** @param {import("./tab.js").DrawTab} tab */
   constructor(tab) {
@@ -74,7 +76,7 @@ export class Teacher {
 
   /** Ask for the collection again. What was said of another one, or of another model, is over. */
   refresh() {
-    const { section, model, run, reader, fire } = this.tab;
+    const { section, model, run, reader } = this.tab;
     if (!this.isTeaching) this.chosen = this.#own;
     const canCorrect = section === "read" && model?.ink !== false;
     reader.answer.onBar = canCorrect ? (label) => this.#propose(label) : null;
@@ -86,17 +88,22 @@ export class Teacher {
       this.#moveOn();
     }
     this.#hint();
-    if (section === "read" || section === "teach") fire("collected");
+    if (section === "read" || section === "teach") this.#ask();
   }
 
-  /** Whether a reply is about the collection that Teach it shows now.
-   * @param {{collection?: string}} reply */
-  isCurrent({ collection }) {
-    return this.isTeaching && collection === this.chosen;
+  #ask() {
+    this.turn++;
+    this.tab.fire("collected");
+  }
+
+  /** Whether a reply has the collection that Teach it shows, as it is now.
+   * @param {{collection?: string, turn?: number}} reply */
+  isCurrent({ collection, turn }) {
+    return this.isTeaching && collection === this.chosen && turn === this.turn;
   }
 
   /** The server has sent the classes and thumbnails. Returns the class to draw.
-   * @param {{collection?: string, labels?: string[]}} reply */
+   * @param {{collection?: string, turn?: number, labels?: string[]}} reply */
   shown(reply) {
     const known = [...(reply.labels ?? []), ...this.named];
     if (this.isCurrent(reply) && !known.includes(this.label ?? "")) this.select(known[0] ?? null);
@@ -305,7 +312,7 @@ export class Teacher {
   }
 
   #announce() {
-    this.tab.fire("collected");
+    this.#ask();
     app.trigger("edited");
   }
 

@@ -135,6 +135,32 @@ def test_an_older_reply_does_not_take_away_new_classes(page):
     expect_classes(page, "star (1)", "heart (0)")
 
 
+def test_an_older_reply_does_not_bring_back_a_drawing(page):
+    held = []
+
+    def hold_the_first_reply(route):
+        if held or '"isTeaching":true' not in route.request.post_data:
+            return route.continue_()
+        held.append((route, route.fetch()))
+        page.evaluate("window.isHeld = true")
+
+    name_classes(page, "star")
+    expect_classes(page, "star (0)")
+    page.evaluate(
+        """() => new MutationObserver(() => { window.seen ||= gallery.querySelector("input"); })
+            .observe(gallery, { childList: true, subtree: true })"""
+    )
+    page.route("**/gradio_api/run/**", hold_the_first_reply)
+    draw(page, symbol("star"))
+    page.keyboard.press("Enter")
+    page.wait_for_function("window.isHeld")
+    page.click("#take-back-button")
+    name_classes(page, "heart")
+    held[0][0].fulfill(response=held[0][1])
+    expect(page.locator("#gallery")).to_contain_text("heart")
+    assert not page.evaluate("window.seen")
+
+
 def test_the_layers_of_an_older_drawing_are_never_shown(page):
     open_section(page, "Look inside")
     page.evaluate(

@@ -128,6 +128,18 @@ def test_late_replies_change_nothing_and_stop_does_not_overtake_train(page):
     assert page.locator("#train-button").bounding_box() == place
 
 
+def test_a_double_click_trains_once_though_the_first_click_is_over(page, home):
+    field(page, "Epochs").fill("1")
+    page.click("#train-button")
+    expect(page.locator("#test-accuracy")).to_be_visible()
+    page.locator("#train-button").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    choose(page, "Model", "NeuralNetwork")
+    train(page, "NeuralNetwork-1")
+    assert sorted(Shelf(home / "runs", {}).folders()) == ["MyModule-1", "NeuralNetwork-1"]
+
+
 def test_a_mistake_is_in_view_keeps_the_name_and_a_diagnosis_leads_to_a_better_run(page):
     page.get_by_text("More settings").click()
     field(page, "Run name").fill("mine")

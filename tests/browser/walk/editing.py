@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from mnist_app.runs.shelf import Shelf
 from tests.browser.walk.world import check, step
 from tests.support import ROOT, choose
 
@@ -56,7 +57,9 @@ def saved_text(world, page):
     if model.endswith(".py"):
         assert text == (world.home / "modules" / model).read_text(), f"the editor is not {model}"
     elif model.startswith("Start from "):
-        files = (world.home / "runs" / model.removeprefix("Start from ") / "source").glob("*.py")
+        folder = Shelf(world.home / "runs").folders().get(model.removeprefix("Start from "))
+        assert folder, f"the Model box still has {model}"
+        files = (folder / "source").glob("*.py")
         assert [text] == [file.read_text() for file in files], f"the editor is not {model}"
     else:
         assert text == SOURCES.get(model), f"the editor is not {model!r}"
@@ -107,6 +110,19 @@ def type_and_hurry_on(world, tab):
         tab.reload()
     elif then == "draw":
         tab.open("Draw")
+
+
+@step(2)
+def type_while_saving_fails(world, tab):
+    name, page = go_to_the_end(world, tab), tab.page
+    page.route("**/gradio_api/**", lambda route: route.abort())
+    type_a_word(world, tab, name)
+    expect(page.locator("#remark")).to_contain_text("Not saved")
+    page.unroute("**/gradio_api/**")
+    if world.chance(0.4):
+        world.note("and reload")
+        world.modules += 1  # if the reload cut off the reply to a save
+        tab.reload()
 
 
 @step(1)

@@ -33,6 +33,13 @@ def ask(page, expression):
     return page.evaluate(f"() => mnistDraw.then((draw) => {expression})")
 
 
+def wait_until(world, page, expression, value):
+    def is_so():
+        assert ask(page, expression) == value
+
+    world.eventually(is_so)
+
+
 def settle(tab):
     """Until its changes are answered. Or else the walk could not know their order."""
     ask(tab.page, "draw.teacher.changes.settled.then(() => null)")
@@ -183,11 +190,7 @@ def switch_collection(world, tab):
     page, name = teach_it(world, tab)[0], world.random.choice(COLLECTIONS)
     world.note(name)
     type_into(page, "#collection-chooser input", name)
-    world.eventually(_has_chosen, page, name)
-
-
-def _has_chosen(page, name):
-    assert ask(page, "draw.teacher.chosen") == name
+    wait_until(world, page, "draw.teacher.chosen", name)
 
 
 @step(1)
@@ -200,14 +203,19 @@ def mistype_a_name(world, tab):
     tab.expect_refusal(words, page.locator(field))
 
 
+def read_with(world, tab, run):
+    page = section(tab, "Read")
+    if page.locator("#run-chooser input").input_value() != run:
+        type_into(page, "#run-chooser input", run)
+    wait_until(world, page, "draw.name", run)
+    return page
+
+
 @step(3)
 def correct_an_answer(world, tab):
-    page, label = section(tab, "Read"), str(world.random.randrange(10))
-    if page.locator("#run-chooser input").input_value() != "DigitNet":
-        type_into(page, "#run-chooser input", "DigitNet")
-    expect(page.locator("#draw .about")).to_contain_text("DigitNet")
+    page, label = read_with(world, tab, "DigitNet"), str(world.random.randrange(10))
     scribble(world, page)
-    world.eventually(_is_answered, page)
+    wait_until(world, page, "!draw.reader.isWaiting && Boolean(draw.reader.answer.digit)", True)
     page.keyboard.press(label)
     page.keyboard.press("Enter")
     saved(world, tab, "corrections", label)
@@ -215,7 +223,3 @@ def correct_an_answer(world, tab):
         world.note("and See saved")
         press(page, "See saved")
         expect(page.locator("#collection-chooser input")).to_have_value("corrections")
-
-
-def _is_answered(page):
-    assert ask(page, "!draw.reader.isWaiting && Boolean(draw.reader.answer.digit)")

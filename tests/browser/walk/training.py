@@ -1,4 +1,4 @@
-"""Steps that make, show, delete and share runs. Rule 3: the page knows a run by its id."""
+"""Steps that make, show and delete runs. Rule 3: the page knows a run by its id."""
 
 import re
 from collections import Counter
@@ -9,7 +9,6 @@ from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
 from tests.browser.walk import editing, teaching
 from tests.browser.walk.world import check, step
-from tests.sharing.mock_hub import NAME
 from tests.support import choose, press
 
 NAMES = ["mine", "best", ""]  # few, so that they are used again
@@ -124,13 +123,40 @@ def train_on_drawings(world, tab):
     page, collection, _ = teaching.teach_it(world, tab)
     labels = page.locator("#classes input").evaluate_all("all => all.map(box => box.value)")
     drawings = world.drawings[collection]
-    if len(world.runs) >= MAX_RUNS or len(labels) < 2 or set(labels) != set(drawings.values()):
+    if len(world.runs) >= MAX_RUNS or len(labels) < 2 or set(drawings.values()) - set(labels):
         return False
+    least = world.random.choice([1, 2, 2])
+    for label in labels:
+        while list(drawings.values()).count(label) < least:
+            page.locator(f"#classes input[value='{label}']").check()
+            teaching.wait_until(world, page, "draw.teacher.label", label)
+            teaching.save_a_drawing(world, tab)
     page.click("#teach-train-button")
     if min(Counter(drawings.values()).values()) < 2:
         return tab.expect_refusal("Each class needs 2", page.locator("#train-button"))
-    run = new_run(world, tab)[1]
-    assert set(run.classes) == set(labels) and list(run.data.values()) == [len(drawings)]
+    name, run = new_run(world, tab)
+    assert set(run.classes) == set(labels)
+    assert labels_learnt(world, name) == Counter(drawings.values())
+
+
+@step(2)
+def fine_tune(world, tab):
+    """Rule 4: a run and its descendants share their corrections, and one that is gone is gone."""
+    corrections = world.drawings["corrections"]
+    if len(world.runs) >= MAX_RUNS or not corrections:
+        return False
+    runs = on_disk(world)
+    children = sorted(name for name in world.runs.values() if runs[name].parent)
+    parent = world.random.choice(["QuickNet", *children])
+    world.note(parent)
+    page = teaching.read_with(world, tab, parent)
+    press(page, f"Fine-tune {parent}")
+    name, run = new_run(world, tab)
+    assert run.parent == parent and labels_learnt(world, name) == Counter(corrections.values())
+
+
+def labels_learnt(world, name):
+    return Counter(store.dataset_of(world.home / "runs" / name).own.labels)
 
 
 def show(world, tab, name):
@@ -172,44 +198,3 @@ def delete_a_run(world, tab, name=None):
     press(show(world, tab, name), "Delete")
     world.runs = {key: other for key, other in world.runs.items() if other != name}
     world.eventually(every_run_is_kept_until_it_is_deleted, world, tab)
-
-
-@step(2)
-def share(world, tab):
-    """Rule 2: whatever happens between Share… and Upload, only what is on the screen goes up."""
-    if not (name := any_run(world)):
-        return False
-    page, other = show(world, tab, name), world.tabs[tab is world.tabs[0]]
-    world.hub.files, world.hub.private = None, False
-    weights = (world.home / "runs" / name / store.WEIGHTS).read_bytes()
-    unfold(page, "Share on Hugging Face", "Its name there")
-    page.get_by_label("Its name there").fill(NAME)
-    choose(page, "As", "A model repository")
-    private = page.get_by_label("Private", exact=True)
-    upload = page.get_by_role("button", name="Upload", exact=True)
-    private.uncheck()
-    press(page, "Share…")
-
-    meanwhile = world.random.choice(["nothing", "tick early", "tick late", "delete", "reuse"])
-    world.note(f"with {meanwhile}")
-    if meanwhile == "tick early":
-        private.check()
-        expect(page.locator("#share-status")).to_contain_text(re.compile("changed|private"))
-    else:
-        expect(upload).to_be_visible()
-    if meanwhile == "tick late":
-        private.check()
-    if meanwhile in ("delete", "reuse"):
-        delete_a_run(world, other, name)
-    if meanwhile == "reuse":
-        train(world, other, name)
-
-    # One look and one click, before the page can take the button away.
-    if upload.evaluate_all("(all) => all.map((button) => button.click()).length"):
-        outcome = page.locator("#refusal").or_(page.locator("#share-status a"))
-        expect(outcome).to_be_visible()
-        tab.refusal = "".join(page.locator("#refusal").all_text_contents())
-    if meanwhile == "nothing" or world.hub.files:
-        assert meanwhile not in ("delete", "reuse"), "a deleted run was uploaded"
-        assert world.hub.private == private.is_checked()
-        assert world.hub.files[store.WEIGHTS] == weights

@@ -19,7 +19,8 @@ def add(post, label, seed=0, collection="shapes", **details):
 
 
 def state(collection="shapes"):
-    return {"collection": collection, "named": [], "whole": None, "isTeaching": True, "run": ""}
+    shown = {"named": [], "whole": None, "isTeaching": True, "turn": 1, "run": ""}
+    return {"collection": collection, **shown}
 
 
 def counts(post, **details):
