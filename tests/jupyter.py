@@ -7,8 +7,11 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
+import httpx
 import nbclient
 import nbformat
 
@@ -18,36 +21,36 @@ PATIENCE = 180_000  # milliseconds; a kernel on a busy machine imports PyTorch s
 
 
 @contextlib.contextmanager
-def jupyterlab(folder, example="cnn"):
-    """Serve on loopback, with nothing of the user's own settings. Yields the notebook's address."""
-    shutil.copy(ROOT / f"examples/{example}.ipynb", f"{folder}/notebook.ipynb")
+def jupyter(program, folder, *options):
+    """Serve on loopback, with nothing of the user's own settings. Yields its port and token."""
     port, token = free_port(), secrets.token_hex()
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        f"--port={port}",
-        f"--IdentityProvider.token={token}",
+    where = ["--ip=127.0.0.1", f"--port={port}", f"--IdentityProvider.token={token}"]
+    private = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
+    environment = dict.fromkeys(private, f"{folder}/.jupyter") | {"PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-m", program, "--no-browser", "--allow-root", *where, *options]
+    with (
+        Path(folder, "jupyter.log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, env=os.environ | environment, stderr=log) as process,
+    ):
+        try:
+            with httpx.Client(transport=httpx.HTTPTransport(retries=10)) as until_it_listens:
+                until_it_listens.get(f"http://127.0.0.1:{port}/", timeout=120)
+            yield SimpleNamespace(port=port, token=token)
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def jupyterlab(folder, example="cnn"):
+    """Yields the notebook's address."""
+    shutil.copy(ROOT / f"examples/{example}.ipynb", f"{folder}/notebook.ipynb")
+    offline = [
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
     ]
-    private = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
-    environment = dict.fromkeys(private, f"{folder}/.jupyter")
-    environment |= {"PYTHONPATH": str(ROOT)}
-    with subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options],
-        cwd=folder,
-        env=os.environ | environment,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
-        try:
-            assert any("is running at" in line for line in process.stderr), "it did not start"
-            yield f"http://127.0.0.1:{port}/lab/tree/notebook.ipynb?token={token}&reset"
-        finally:
-            process.terminate()
-            process.communicate(timeout=60)
+    with jupyter("jupyterlab", folder, *offline) as lab:
+        yield f"http://127.0.0.1:{lab.port}/lab/tree/notebook.ipynb?token={lab.token}&reset"
 
 
 def execute(notebook, folder):

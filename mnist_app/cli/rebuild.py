@@ -1,7 +1,7 @@
 """Train the shipped runs again: `python -m mnist_app.cli.rebuild [MODEL ...]`, in a checkout.
 
-The name `judge` stands for the helper that finds the digits in pictures, and `graphs` for the
-static page's graphs of the pen and the built-in models.
+The name `judge` stands for the helper that finds the digits in pictures, `graphs` for the
+static page's graphs of the pen and the built-in models, and `files` for the list of the package's.
 """
 
 import shutil
@@ -16,6 +16,7 @@ from mnist_app.models import MODELS
 from mnist_app.paths import bundled
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
+from mnist_app.sharing import package
 from mnist_app.sharing.graphs import export, shipped
 from mnist_app.sharing.graphs.strokes import trace_pen
 from mnist_app.sharing.static_training import recipe_for
@@ -48,10 +49,12 @@ def rebuild_graphs() -> None:
 
 
 if __name__ == "__main__":
-    for model in sys.argv[1:] or [*MODELS, "judge", "graphs"]:
+    for model in sys.argv[1:] or [*MODELS, "judge", "graphs", "files"]:
         if model == "judge":
             print(f"judge: loss {train_judge():.3f}")
         elif model == "graphs":
             rebuild_graphs()
+        elif model == "files":
+            package.LIST.write_text(package.tracked(), "utf-8")
         else:
             rebuild(model)

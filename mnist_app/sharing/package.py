@@ -6,7 +6,6 @@ The wheel is written here, as a build tool would need a network and the project'
 import base64
 import hashlib
 import io
-import shutil
 import subprocess
 import tomllib
 import zipfile
@@ -18,38 +17,23 @@ PROJECT = tomllib.loads(paths.bundled("pyproject.toml").read_text("utf-8"))["pro
 RELEASE = f"mnist_app-{PROJECT['version']}"
 WHEEL = f"{RELEASE}-py3-none-any.whl"
 BUNDLED = ("LICENSE", "pyproject.toml", "assets/mnist", "checkpoints")  # see `paths.bundled`
-# The kinds of file that each folder has. Anything else there is somebody's own.
-CODE = ("*.py", "*.jinja", "*.js", "*.ts", "*.css", "*.html", "*.svg")
-KINDS = {
-    "mnist_app": (*CODE, "judge.safetensors", "shipped.tar.xz"),
-    "assets/mnist": ("*-ubyte.gz", "README.md"),
-    "checkpoints": ("run.json", "weights.safetensors", "*.py"),
-}
+# Any file that this does not list is somebody's own. `rebuild files` writes it.
+LIST = Path(__file__).with_name("files.txt")
 PACKED = (".gz", ".xz", ".safetensors")  # compressing these takes time, and gains little
 
 
 def files() -> dict[str, Path]:
     """By their paths in a checkout. A wheel has the bundled ones inside the package."""
-    found = {name: paths.bundled(name) for name in BUNDLED if name not in KINDS}
-    elsewhere = [paths.PACKAGE / name for name in BUNDLED]
-    for name, kinds in KINDS.items():
-        folder = paths.bundled(name) if name in BUNDLED else paths.PACKAGE
-        for file in folder.rglob("*"):
-            path = f"{name}/{file.relative_to(folder).as_posix()}"
-            is_twice = name not in BUNDLED and any(map(file.is_relative_to, elsewhere))
-            if any(map(file.match, kinds)) and "/." not in path and not is_twice:
-                found[path] = file
-    return {path: found[path] for path in sorted(found.keys() - _untracked())}
+    return {
+        path: paths.bundled(path) if path.startswith(BUNDLED) else paths.PACKAGE.parent / path
+        for path in LIST.read_text("utf-8").splitlines()
+    }
 
 
-def _untracked() -> set[str]:
-    """In a clone, Git knows which files are the owner's."""
-    checkout = paths.PACKAGE.parent
-    if not (checkout / ".git").exists() or not shutil.which("git"):
-        return set()
-    command = ["git", "ls-files", "-z", "--others", "--", *KINDS]
-    listed = subprocess.run(command, cwd=checkout, capture_output=True).stdout
-    return set(listed.decode(errors="surrogateescape").split("\0"))
+def tracked() -> str:
+    """What that list should be, in a clone."""
+    command = ["git", "ls-files", "--", "mnist_app", *BUNDLED]
+    return subprocess.check_output(command, cwd=paths.PACKAGE.parent, text=True)
 
 
 def wheel() -> bytes:

@@ -1,7 +1,7 @@
 """What the loop is fed. Everything that changes its data is in this file."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
@@ -53,7 +53,10 @@ class Batches:
         self.epochs_begun += 1
 
         order = self.rows[torch.randperm(len(self.rows))[: self.size]].to(self.images.device)
-        yield from in_batches(order, self.recipe.batch_size, self._prepare)
+        size = self.recipe.batch_size
+        for rows in order.split(math.ceil(PREPARED_AT_ONCE / size) * size):
+            images, targets = self._prepare(rows)
+            yield from zip(images.split(size), targets.split(size), strict=True)
 
     def _prepare(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         images = to_unit(self.images.index_select(0, rows))
@@ -62,15 +65,6 @@ class Batches:
         elif self.repeated and (repeated := rows < self.repeated).any():
             images[repeated] = augment(images[repeated])  # exact copies would teach nothing
         return images, self.targets[rows]
-
-
-def in_batches(
-    order: Tensor, batch_size: int, prepare: Callable[[Tensor], tuple[Tensor, Tensor]]
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """`prepare(rows)` gives images and targets. It is asked for several batches at a time."""
-    for rows in order.split(math.ceil(PREPARED_AT_ONCE / batch_size) * batch_size):
-        images, targets = prepare(rows)
-        yield from zip(images.split(batch_size), targets.split(batch_size), strict=True)
 
 
 def sample(dataset: Dataset, size: int) -> tuple[Split, int]:

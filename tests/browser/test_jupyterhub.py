@@ -1,12 +1,5 @@
 """`launch()` behind the real jupyter-server-proxy, as a JupyterHub sets that up for a user."""
 
-import contextlib
-import os
-import secrets
-import subprocess
-import sys
-from types import SimpleNamespace
-
 import httpx
 import pytest
 from playwright.sync_api import expect
@@ -14,40 +7,13 @@ from playwright.sync_api import expect
 import mnist_app
 from mnist_app.api import launching
 from tests.client import Visitor
-from tests.support import ROOT, draw, free_port, open_tab, strokes
+from tests.jupyter import jupyter
+from tests.support import ROOT, draw, open_tab, strokes
 
 pytestmark = pytest.mark.slow
 
 PREFIX = "/user/ada@example.org/"
 HOST = "hub.localhost"  # Chromium finds it on loopback, but to the app it is a foreign name
-
-
-@contextlib.contextmanager
-def jupyter_server(folder):
-    port, token = free_port(), secrets.token_hex()
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        f"--port={port}",
-        f"--IdentityProvider.token={token}",
-        f"--ServerApp.base_url={PREFIX}",
-        "--ServerApp.allow_remote_access=True",
-    ]
-    private = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"]
-    with (
-        (folder / "jupyter.log").open("w+") as log,
-        subprocess.Popen(
-            [sys.executable, "-m", "jupyter_server", *options],
-            cwd=folder,
-            env=os.environ | dict.fromkeys(private, f"{folder}/.jupyter"),
-            stderr=log,
-        ) as process,
-    ):
-        try:
-            yield SimpleNamespace(port=port, token=token)
-        finally:
-            process.terminate()
 
 
 @pytest.fixture
@@ -59,12 +25,11 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTERHUB_SERVICE_PREFIX", PREFIX)
     monkeypatch.setattr(launching, "in_a_notebook", lambda: True)
     monkeypatch.setattr("IPython.display.display", frames.append)
-    with jupyter_server(tmp_path) as hub:
+    options = [f"--ServerApp.base_url={PREFIX}", "--ServerApp.allow_remote_access=True"]
+    with jupyter("jupyter_server", tmp_path, *options) as hub:
         mnist_app.launch()
         hub.frame = frames[0].src
-        transport = httpx.HTTPTransport(retries=10)  # until Jupyter listens
-        with httpx.Client(transport=transport, base_url=f"http://127.0.0.1:{hub.port}") as hub.http:
-            hub.http.get(f"{PREFIX}api", timeout=120).raise_for_status()
+        with httpx.Client(base_url=f"http://127.0.0.1:{hub.port}") as hub.http:
             yield hub
     launching._stop(launching._shown.pop().process)
 
