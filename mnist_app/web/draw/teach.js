@@ -15,8 +15,11 @@ export class Teacher {
   /** Teach it's own collection. It only visits corrections, or new symbols would join those.
    * @type {string} */
   #own = app.inBrowser.get("collection") ?? "my-drawings";
-  /** The class being drawn. @type {string | null} */
-  label = app.inTab.get("class");
+  /** For each collection, the class being drawn. @type {Map<string, string | null>} */
+  #labels = new Map(app.inTab.get("labels"));
+  /** The reply whose classes and thumbnails are in the page.
+   * @type {{collection?: string, turn?: number}} */
+  listed = {};
   /** The class whose drawings are all shown. @type {string | null} */
   whole = null;
   /** The keys of the thumbnails that are ticked. @type {Set<string>} */
@@ -65,6 +68,10 @@ export class Teacher {
     return this.isTeaching ? this.chosen : (this.tab.model?.corrections ?? "corrections");
   }
 
+  get label() {
+    return this.#labels.get(this.chosen) ?? null;
+  }
+
   get named() {
     return this.isTeaching ? namedIn(this.chosen) : [];
   }
@@ -106,7 +113,9 @@ export class Teacher {
    * @param {{collection?: string, turn?: number, labels?: string[]}} reply */
   shown(reply) {
     const known = [...(reply.labels ?? []), ...this.named];
-    if (this.isCurrent(reply) && !known.includes(this.label ?? "")) this.select(known[0] ?? null);
+    if (!this.isCurrent(reply)) return this.label;
+    this.listed = reply;
+    this.select(known.includes(this.label ?? "") ? this.label : (known[0] ?? null));
     return this.label;
   }
 
@@ -127,6 +136,7 @@ export class Teacher {
   async choose(collection) {
     const before = this.chosen;
     this.chosen = collection;
+    this.#hint();
     const isSound = await this.#attempt(app.post("collect", { changes: [] }, { collection }));
     if (this.chosen !== collection) return;
     if (!isSound) this.chosen = before;
@@ -136,7 +146,7 @@ export class Teacher {
 
   /** @param {string | null} label */
   select(label) {
-    this.label = app.inTab.set("class", label);
+    app.inTab.set("labels", [...this.#labels.set(this.chosen, label)]);
     this.#hint();
   }
 
@@ -318,6 +328,7 @@ export class Teacher {
 
   #hint() {
     if (!this.isTeaching) return;
+    this.tab.root.toggleAttribute("data-unlisted", this.listed.collection !== this.chosen);
     const how = matchMedia("(hover: hover)").matches ? "press Enter" : "save it";
     const hint = this.label ? `Draw “${this.label}”, then ${how}` : "First name what you will draw";
     find("#draw .hint").textContent = hint;

@@ -7,13 +7,15 @@ from playwright.sync_api import expect
 
 from tests.browser.draw.using import (
     choose,
+    expect_answer,
     expect_classes,
     hold_events,
     name_classes,
     open_section,
     runs_changed,
+    saved,
 )
-from tests.support import draw, encode, picture, strokes, upload
+from tests.support import draw, encode, picture, press, strokes, upload
 from tests.ui.draw.handmade import make_run, symbol
 
 pytestmark = pytest.mark.slow
@@ -159,6 +161,24 @@ def test_an_older_reply_does_not_bring_back_a_drawing(page):
     held[0][0].fulfill(response=held[0][1])
     expect(page.locator("#gallery")).to_contain_text("heart")
     assert not page.evaluate("window.seen")
+
+
+def test_one_collections_classes_are_never_offered_for_another(page, app):
+    draw(page, strokes("2"))
+    expect_answer(page, "2")
+    page.keyboard.press("6")
+    page.keyboard.press("Enter")
+    press(page, "See saved")
+    expect_classes(page, "6 (1)")
+    hold_events(page)
+    open_section(page, "Read")
+    open_section(page, "Teach it")
+    expect(page.locator("#draw .hint")).to_have_text("First name what you will draw")
+    expect(page.locator("#classes label")).to_be_hidden()
+    expect(page.locator("#gallery input")).to_be_hidden()
+    press(page, "Save drawing")
+    expect(page.locator("#saved")).to_have_text("First name the classes.")
+    assert not saved(app, "my-drawings")
 
 
 def test_the_layers_of_an_older_drawing_are_never_shown(page):

@@ -73,6 +73,7 @@ def teach_it(world, tab):
     """The page, and the collection and class that it shows once it has caught up."""
 
     def shown():
+        assert ask(page, "draw.teacher.isCurrent(draw.teacher.listed)")
         collection, label = ask(page, "[draw.teacher.chosen, draw.teacher.label]")
         assert page.locator("#collection-chooser input").input_value() == collection
         checked = page.locator("#classes input:checked").evaluate_all(
