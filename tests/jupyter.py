@@ -70,14 +70,13 @@ def save(page, folder, title):
     """Press Ctrl+S until the file has that picture. Returns the outputs of each code cell."""
     deadline = time.monotonic() + PATIENCE / 1000
     while time.monotonic() < deadline:
-        with page.expect_response(
-            lambda reply: reply.request.method == "PUT" and ".ipynb" in reply.url
-        ):
-            page.keyboard.press("Control+s")
-        cells = nbformat.read(f"{folder}/notebook.ipynb", 4).cells
-        outputs = [cell["outputs"] for cell in cells if cell["cell_type"] == "code"]
-        if any(title in pictures(one) for one in outputs):
-            return outputs
+        page.keyboard.press("Control+s")  # JupyterLab ignores it while it is still saving
+        page.wait_for_timeout(500)
+        with contextlib.suppress(nbformat.reader.NotJSONError):  # it is half written
+            cells = nbformat.read(f"{folder}/notebook.ipynb", 4).cells
+            outputs = [cell["outputs"] for cell in cells if cell["cell_type"] == "code"]
+            if any(title in pictures(one) for one in outputs):
+                return outputs
     raise AssertionError(f"The notebook never kept {title!r}.")
 
 

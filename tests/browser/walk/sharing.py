@@ -54,4 +54,5 @@ def share(world, tab):
         assert meanwhile not in ("delete", "reuse"), "a deleted run was uploaded"
         assert world.hub.private == private.is_checked()
         assert world.hub.files[store.WEIGHTS] == weights
-        assert (store.EXAMPLES in world.hub.files) == (has_examples and examples.is_checked())
+        sent_examples = any(path.endswith(store.EXAMPLES) for path in world.hub.files)
+        assert sent_examples == (has_examples and examples.is_checked())
