@@ -32,10 +32,24 @@ def import_for_good(name: str) -> ModuleType:
         return importlib.import_module(name)
 
 
+def import_for_optimizers() -> None:
+    """What PyTorch imports for the first optimiser, which is nearly as large as itself."""
+    with without_opening_a_gpu(), contextlib.suppress(ImportError):
+        importlib.import_module("torch._dynamo")  # it is private, and nothing depends on it
+
+
+def without_opening_a_gpu() -> contextlib.AbstractContextManager[None]:
+    """An open one survives no fork, and ignores a later CUDA_VISIBLE_DEVICES.
+
+    This way of looking for one is slow, and optimisers look at every step, so it is for imports.
+    """
+    return environment(PYTORCH_NVML_BASED_CUDA_CHECK="1")
+
+
 @atexit.register
 def _let_go() -> None:
-    """Triton, which newer PyTorch imports, prints pages about leaks if it is never collected."""
-    if "triton" in sys.modules:
+    """nanobind, which newer Triton uses, prints pages about leaks if it is never collected."""
+    if any(kind.__name__ == "nb_meta" for kind in type.__subclasses__(type)):
         gc.unfreeze()
 
 

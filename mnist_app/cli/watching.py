@@ -5,6 +5,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from traceback import print_exception
@@ -14,7 +15,7 @@ from typing import Any
 from mnist_app.cli import notebooks
 from mnist_app.cli.output import Output
 from mnist_app.errors import UserError
-from mnist_app.importing import for_good
+from mnist_app.importing import for_good, import_for_optimizers
 
 
 def watch(args: Namespace, arguments: list[str]) -> int:
@@ -84,10 +85,20 @@ def _once_torch_is_imported(start: Callable[[], None]) -> None:
             if is_ours:
                 builtins.__import__ = importing  # one of our modules is only half imported
             else:
+                _get_ready()
                 start()
         return module
 
     builtins.__import__ = importing
+
+
+def _get_ready() -> None:
+    """Nearly every script needs both, and they take less time together."""
+    from mnist_app.data import mnist
+
+    with ThreadPoolExecutor(1) as meanwhile:
+        meanwhile.map(mnist.load, ("train", "test"))
+        import_for_optimizers()
 
 
 def _run(script: Path, main: ModuleType) -> None:

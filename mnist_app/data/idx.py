@@ -17,14 +17,14 @@ def load(folder: Path, part: Part) -> tuple[Tensor, Tensor]:
     prefix = {"train": "train", "test": "t10k"}[part]
     images = _read(folder / f"{prefix}-images-idx3-ubyte.gz")
     labels = _read(folder / f"{prefix}-labels-idx1-ubyte.gz")
-    return images.unsqueeze(1), labels.long()
+    return torch.from_numpy(images).unsqueeze(1), torch.from_numpy(labels.astype(np.int64))
 
 
-def _read(path: Path) -> Tensor:
+def _read(path: Path) -> np.ndarray:
     with igzip.open(path) as file:
         dimensions = file.read(4)[3]
         shape = [int.from_bytes(file.read(4), "big") for _ in range(dimensions)]
         values = np.empty(math.prod(shape), np.uint8)
         if file.readinto(values) != len(values) or file.read(1):  # the end holds a checksum
             raise OSError(f"{path} is not the size that its header gives")
-    return torch.from_numpy(values).reshape(shape)
+    return values.reshape(shape)

@@ -88,20 +88,18 @@ def _first_steps(steps: list[Transform]) -> list[Transform]:
 
 
 def _scaled(data: Tensor, rows: np.ndarray, steps: list[Any]) -> Tensor:
-    pixels = data.numpy().take(rows, axis=0)  # (B, 28, 28) bytes
-    if type(steps[0]) in TO_TENSOR and torch.get_default_dtype() is torch.float32:
-        # The usual two steps. NumPy does the same sums, and starts on a small batch sooner.
-        pixels, steps = pixels.astype(np.float32), steps[1:]
-        pixels /= 255
-        if steps and type(steps[0]) is transforms.Normalize:
-            normalize, *steps = steps
-            pixels -= np.asarray(normalize.mean, np.float32)
-            pixels /= np.asarray(normalize.std, np.float32)
-    images = torch.from_numpy(pixels).unsqueeze(1).clone()  # into memory that PyTorch has aligned
-    if steps and type(steps[0]) in TO_TENSOR:
-        images, steps = images.to(torch.get_default_dtype()).div_(255), steps[1:]
+    images = torch.from_numpy(data.numpy().take(rows, axis=0)).unsqueeze(1)  # (B, 1, 28, 28) bytes
+    first, *steps = steps
+    if type(first) in TO_TENSOR:
+        images = images.to(torch.get_default_dtype()).div_(255)
+    else:
+        images = images.clone()  # into memory that PyTorch has aligned
     for step in steps:
-        images = step.forward(images)
+        if type(step) is transforms.Normalize:  # its own checks take longer than its sums
+            mean, std = (torch.as_tensor(x, dtype=images.dtype) for x in (step.mean, step.std))
+            images.sub_(mean).div_(std)
+        else:
+            images = step.forward(images)
     return images if type(images) is Tensor else images.as_subclass(Tensor)
 
 

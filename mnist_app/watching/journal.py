@@ -23,8 +23,8 @@ from mnist_app.watching.passes import Pass, guesses, loss_of
 from mnist_app.watching.samples import Samples
 from mnist_app.watching.scores import LEARNT, Scores
 
-MAX_QUEUED = 64  # passes
-MAX_VALUES = 2**22  # in their inputs
+MAX_QUEUED = 256  # passes
+MAX_VALUES = 2**23  # in their inputs
 MAX_LABELS = 20_000  # kept to see their order
 ENOUGH_LABELS = 3000  # to see whether they fit their images
 A_SCORE = 200  # examples, at least

@@ -51,7 +51,10 @@ def recognise(
 ) -> Recognised:
     """`model` is a copy in evaluation mode, and `past` says if it learnt MNIST's test images."""
     wiring = _connected(model, training.inputs, outputs)
-    trained, tested = _pairs(training), _pairs(test) if test else None
+    tested = _pairs(test) if test else None
+    # A test with labels tells all that a slow search for augmented images would.
+    is_told = augmented and tested is not None and tested.given.labels is not None
+    trained = _pairs(training, may_search=not is_told)
     found = [pairs for pairs in (trained, tested) if pairs]
     if found and (classes := _classes_of_digits(found, outputs)):
         wiring, trial = _like_mnists(trained, tested, training, wiring, augmented)
@@ -95,12 +98,12 @@ def _connected(model: nn.Module, inputs: Tensor, outputs: int) -> Wiring:
     return replace(wiring, output=trial.key, spare=not subject.run(inputs[[0]], wiring).worked)
 
 
-def _pairs(sample: Batch) -> Pairs | None:
+def _pairs(sample: Batch, may_search: bool = True) -> Pairs | None:
     given = sample[:: 1 + len(sample.inputs) // LOOKED_UP]
     numbers = mnist_index.numbers_of(mnist_index.excerpt(given.inputs))
     known = mnist_index.unmistakable()[numbers]
     names = list(getattr(sample.source, "classes", ())) or DIGITS
-    is_worth_a_search = known.mean() < 0.5 and str(names[0])[:1].isdigit()
+    is_worth_a_search = may_search and known.mean() < 0.5 and str(names[0])[:1].isdigit()
     if is_worth_a_search and (grey := nearest.as_grey(given.inputs)) is not None:
         numbers = nearest.numbers_of(grey)
         known = numbers != mnist_index.UNKNOWN
