@@ -10,15 +10,24 @@ function chooseExactName(event) {
   if (event.key.startsWith("Arrow")) typedIn = null;
   if (event.key !== "Enter" || event.isComposing || box !== typedIn) return;
   if (!(box instanceof HTMLInputElement) || box.role !== "combobox" || !box.value) return;
+  const takesNewNames = !box.classList.contains("subdued");
+  if (!takesNewNames && !exactChoice(box)) return;
+  event.stopPropagation();
+  // Gradio takes each key a moment late, and the last one would open the list again, for good.
+  setTimeout(() => {
+    exactChoice(box)?.dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
+    box.blur(); // which keeps a new name
+  });
+}
+
+/** @param {HTMLInputElement} box */
+function exactChoice(box) {
   const list = document.getElementById(box.getAttribute("aria-controls") ?? "");
   const options = [...(list?.querySelectorAll('[role="option"]') ?? [])];
-  const exact =
+  return (
     options.find(({ ariaLabel }) => ariaLabel === box.value) ??
-    options.find(({ ariaLabel }) => ariaLabel?.toLowerCase() === box.value.toLowerCase());
-  const takesNewNames = !box.classList.contains("subdued");
-  if (exact) exact.dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
-  else if (takesNewNames) box.blur(); // which keeps what was typed
-  if (exact || takesNewNames) event.stopPropagation();
+    options.find(({ ariaLabel }) => ariaLabel?.toLowerCase() === box.value.toLowerCase())
+  );
 }
 
 /** A number box drops a comma, so `0,05` would be 5. @param {InputEvent} event */

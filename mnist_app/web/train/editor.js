@@ -49,7 +49,9 @@ function recover(model) {
   inBrowser.set(name, null);
 }
 
-/** Returns the text to show, which may be newer than the server's. @param {Source} sent */
+/** Returns the text to give to Gradio, which may be newer than the server's. Gradio sets it a moment
+ * later, over any key that was pressed meanwhile, so it gets none that is there already.
+ * @param {Source} sent @returns {{value?: string}} */
 export function open(sent) {
   const before = source?.model ?? "";
   if (sent.model !== before) {
@@ -58,10 +60,11 @@ export function open(sent) {
   }
   const typed = drafts.get(sent.model);
   source = typed?.source ?? sent;
-  switchFile(before, sent.model, (typed ?? sent).text);
+  const { text } = typed ?? sent;
+  const isNew = switchFile(before, sent.model, text);
   if (typed && sent.model !== before) trigger("save");
   showRemark();
-  return (typed ?? sent).text;
+  return isNew ? { value: text } : {};
 }
 
 /** Returns whether that was a change. @param {string} text */

@@ -1,6 +1,7 @@
 // The module's side of the Train tab: what the person has typed and chosen. It outlives a reload,
 // and no reply from the server changes it.
 import * as app from "../app/app.js";
+import { catchUp } from "./codemirror.js";
 import * as editor from "./editor.js";
 
 const PAUSE = 450; // milliseconds after the last key
@@ -199,9 +200,10 @@ export function onSaved(reply) {
 /** Updates for the editor, the Model box and the arguments' fields.
  * @param {{turn: number, source: import("./editor.js").Source, arguments: Record<string, string>}} reply */
 export function showModel(reply) {
+  catchUp();
   if (reply.turn !== turn) return Array(2 + MAX_ARGUMENTS).fill(SKIP);
   const { file, canEdit, model } = reply.source;
-  const value = editor.open(reply.source);
+  const text = editor.open(reply.source);
   if (!state.setup.from) state.setup.model = model; // it may have been renamed, or left to us
   keep();
 
@@ -214,5 +216,5 @@ export function showModel(reply) {
     return { ...SKIP, label, visible, placeholder: reply.arguments[label], ...typed };
   });
   app.trigger("notices");
-  return [{ ...SKIP, value, label: file || "Source", interactive: canEdit }, model, ...fields];
+  return [{ ...SKIP, ...text, label: file || "Source", interactive: canEdit }, model, ...fields];
 }

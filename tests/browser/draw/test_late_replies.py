@@ -221,3 +221,14 @@ def test_the_gallery_never_shows_a_collection_that_was_left(page):
     name_classes(page, "moon")
     expect(page.locator("#gallery h4")).to_have_text("moon")
     assert "star" not in page.evaluate("seen")
+
+
+def test_enter_straight_after_a_key_leaves_no_list_open(page):
+    box = page.locator("#run-chooser input")
+    box.fill("QuickNet")
+    box.evaluate(
+        """(box) => { for (const key of ["t", "Enter"])
+            box.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })); }"""
+    )
+    expect(page.locator("#about span")).to_contain_text("QuickNet")
+    expect(page.get_by_role("option")).to_have_count(0)

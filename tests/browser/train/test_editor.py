@@ -105,6 +105,25 @@ def test_text_that_the_last_release_could_not_save_is_taken_up(page, home):
     assert not any("draft" in name for name in page.evaluate("Object.keys(localStorage)"))
 
 
+def test_a_reply_that_comes_with_a_key_does_not_take_it_away(page):
+    type_at(page, "super()", "  # one")
+    saved(page)
+    with page.expect_response(lambda reply: '"canEdit"' in reply.text()) as refreshed:
+        page.evaluate("mnistApp.then((app) => app.trigger('edited'))")
+    just_before_and_after = """async (reply) => {
+        const train = await mnistTrain;
+        const arrive = () => train.showModel({ ...reply, turn: now })[0].value ?? null;
+        const now = train.turn;
+        const toSetLater = arrive();
+        document.execCommand("insertText", false, "!");
+        await null; // CodeMirror reads it
+        arrive();
+        return toSetLater;
+    }"""
+    assert page.evaluate(just_before_and_after, refreshed.value.json()["data"][0]) is None
+    expect(editor(page)).to_contain_text("# one!")
+
+
 def test_saved_as_never_stands_under_unsaved_text(page):
     type_at(page, "super()", "  # one")
     saved(page)

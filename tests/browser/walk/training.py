@@ -147,7 +147,7 @@ def fine_tune(world, tab):
         return False
     runs = on_disk(world)
     children = sorted(name for name in world.runs.values() if runs[name].parent)
-    parent = world.random.choice(["QuickNet", *children])
+    parent = world.random.choice(["MyModule", *children])
     world.note(parent)
     page = teaching.read_with(world, tab, parent)
     press(page, f"Fine-tune {parent}")

@@ -99,4 +99,4 @@ class World:
             except AssertionError:
                 if time.monotonic() > deadline:
                     raise
-                self.tabs[0].page.wait_for_timeout(50)
+                self.tabs[0].page.wait_for_timeout(100)
