@@ -163,7 +163,7 @@ def show(world, tab, name):
     page = tab.open("Train")
     world.note(name)
     expect(page.locator("#run-heading h2")).to_be_visible()
-    if shown_in(page) != name:
+    if chosen_in(page) != [name]:  # the latest training may be shown, until there is another
         if (clear := page.locator("#shown-runs .remove-all")).is_visible():
             clear.click()
         page.locator("#shown-runs input").click()
@@ -175,8 +175,12 @@ def show(world, tab, name):
     return page
 
 
+def chosen_in(page):
+    return [text.strip() for text in page.locator("#shown-runs .token").all_inner_texts()]
+
+
 def _is_chosen(page, name):
-    assert [text.strip() for text in page.locator("#shown-runs .token").all_inner_texts()] == [name]
+    assert chosen_in(page) == [name]
 
 
 def any_run(world):
