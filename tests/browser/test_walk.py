@@ -43,7 +43,7 @@ def test_a_random_walk_loses_nothing_and_breaks_no_rule(browser, home, tmp_path)
     editing.write_modules(home)
     with (
         mock_hub.running() as hub,
-        server(home, **mock_hub.environment(hub, tmp_path)) as app,
+        server(home, MNIST_APP_FASHION_URL=hub.url, **mock_hub.environment(hub, tmp_path)) as app,
         browser.new_context(viewport={"width": 1366, "height": 768}) as context,
     ):
         hub.keeps_binaries = True

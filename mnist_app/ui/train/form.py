@@ -100,7 +100,7 @@ def _title(name: str) -> str:
 
 def _data(access: Access, model: str) -> dict[str, str]:
     own = [*access.offered.data, *(COLLECTION + name for name in access.collections.names())]
-    if model.startswith(FROM):
-        return {"": "What it was trained on", **{name: _title(name) for name in [*BUILT_IN, *own]}}
+    if model.startswith(FROM):  # in the other list's order, as that may replace it under a pointer
+        return {**{name: _title(name) for name in [*BUILT_IN, *own]}, "": "What it was trained on"}
     names = ["fashion", *own, *(f"mnist,{name}" for name in own)]
     return {"": "MNIST", **{name: _title(name) for name in names}}

@@ -42,6 +42,13 @@ def test_the_defaults_follow_the_model_and_the_optimiser(caller):
     assert not any("value" in update for update in fields.values())
 
 
+def test_no_data_moves_in_its_list_when_the_model_changes(caller):
+    def titles(typed):
+        return [title for title, _ in form.describe(typed, caller.access)[0]["data"]["choices"]]
+
+    assert titles({"from": "MyModule"}) == [*titles({}), "What it was trained on"]
+
+
 def test_a_renamed_class_stays_chosen(tmp_path):
     source = (ROOT / "examples/my_net.py").read_text()
     file = tmp_path / "net.py"
