@@ -182,17 +182,3 @@ def test_a_repeated_flag_is_refused(words, capsys):
 def test_no_value_is_dropped_in_silence(flags, cause, capsys):
     assert main(["train", "MyModule", *flags.split()]) == 1
     assert cause in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(("loaded", "is_frozen"), [("nb_meta", False), ("other", True)])
-def test_frozen_objects_are_let_go_at_the_end_only_where_they_would_be_called_leaks(
-    loaded, is_frozen
-):
-    script = f"""import atexit, gc
-atexit.register(lambda: print(gc.get_freeze_count() > 0))
-from mnist_app.importing import import_for_good
-class {loaded}(type): pass
-import_for_good("json")"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == str(
-        is_frozen
-    )

@@ -48,6 +48,8 @@ def session_of(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
             node.CopyFrom(onnx.helper.make_node("Constant", [], node.output, value=zeros))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 4
+    # Its own stores of memory are slow to set up, and pay only over many steps.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # PyTorch is next
     return onnxruntime.InferenceSession(
         model.SerializeToString(), options, ["CPUExecutionProvider"]
