@@ -20,7 +20,7 @@ from mnist_app.reading.answer import read_strokes
 from mnist_app.runs import store, wording
 from mnist_app.runs.shelf import Shelf
 from mnist_app.training import scoring
-from mnist_app.watching import keeping
+from mnist_app.watching import keeping, nearest
 from mnist_app.watching.examples import Examples
 from tests.runs.making import OUTLINES, wobbly
 from tests.support import strokes
@@ -145,6 +145,21 @@ def test_an_augmented_loop_keeps_its_scaling_and_its_score(augment):
     run = saved(watched(Net(), digits("train", change))[0])
     assert (run.wiring.mean, run.wiring.std) == pytest.approx((0.5, 0.25), abs=0.01)
     assert run.test_count == 10_000
+
+
+def test_a_plain_test_spares_the_search_for_augmented_images(monkeypatch):
+    def mnist_with(part, *steps):
+        data = datasets.MNIST.__new__(datasets.MNIST)
+        images, data.targets = (one[:1000] for one in mnist.load(part))
+        data.data, data.train, data.target_transform = images[:, 0], part == "train", None
+        scale = [transforms.ToTensor(), transforms.Normalize(0.5, 0.25)]
+        data.transform = transforms.Compose([*steps, *scale])
+        return data
+
+    monkeypatch.setattr(nearest, "matches", None)
+    turned = mnist_with("train", transforms.RandomRotation((20, 30)))
+    run = saved(watched(Net(), turned, mnist_with("test"))[0])
+    assert (run.wiring.mean, run.wiring.std, run.test_count) == (0.5, 0.25, 10_000)
 
 
 def test_noisy_test_images_are_learnt_too():
