@@ -177,4 +177,11 @@ def press(page, name):
 def choose(page, label, option):
     """In one of Gradio's dropdowns."""
     page.get_by_label(label, exact=True).locator("visible=true").click()
-    page.get_by_role("option", name=option, exact=True).click()
+    aim_at(page, option).click()
+
+
+def aim_at(page, option):
+    """As a person does, who sees where an option is once the pointer is on the list."""
+    wanted = page.get_by_role("option", name=option, exact=True)
+    wanted.hover()
+    return wanted

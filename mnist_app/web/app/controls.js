@@ -54,7 +54,23 @@ function ignoreSecondClick(event) {
   event.preventDefault();
 }
 
+/** New choices would move those that the pointer is aiming at, so their reply waits. A list of
+ * several stays open after a click, and must not hold up what was clicked for. */
+function holdNewChoices() {
+  const isAiming = () => document.querySelector('.wrap:not(:has(.token)) [role="listbox"]:hover');
+  const plainFetch = window.fetch;
+  window.fetch = async (address, request) => {
+    const response = await plainFetch(address, request);
+    const isGradios = String(address).includes("/gradio_api/run/");
+    if (isGradios && isAiming() && (await response.clone().text()).includes('"choices":')) {
+      while (isAiming()) await new Promise(requestAnimationFrame);
+    }
+    return response;
+  };
+}
+
 export function mendControls() {
+  holdNewChoices();
   const first = { capture: true }; // before Gradio hears of it
   addEventListener("input", ({ target }) => (typedIn = target), first);
   addEventListener("focusout", () => (typedIn = null), first);

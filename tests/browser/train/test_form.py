@@ -10,9 +10,9 @@ from mnist_app.models import MODELS
 from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf, shipped
 from tests.browser.draw.using import name_classes
-from tests.browser.test_train import PASSED, editor, field, show, workbench
+from tests.browser.test_train import MY_MODULE, PASSED, editor, field, show, workbench
 from tests.browser.train.using import PHONE, held_replies, train
-from tests.support import choose, draw, open_tab, press
+from tests.support import aim_at, choose, draw, open_tab, press
 from tests.ui.draw.handmade import symbol
 
 pytestmark = pytest.mark.slow
@@ -126,6 +126,21 @@ def test_late_replies_change_nothing_and_stop_does_not_overtake_train(page):
     expect(page.locator("#status")).to_contain_text("Convolutional-1 stopped")
     expect(field(page, "Epochs")).to_have_value("400")
     assert page.locator("#train-button").bounding_box() == place
+
+
+def test_no_choice_moves_under_the_pointer(page, home):
+    field(page, "Model").click()
+    aim_at(page, "QuickNet")
+    (home / "modules").mkdir(exist_ok=True)
+    with page.expect_response(lambda reply: "module:first" in reply.text()):
+        (home / "modules/first.py").write_text(MY_MODULE)
+        page.evaluate("mnistApp.then((app) => app.trigger('edited'))")
+    for _ in range(10):
+        page.evaluate("() => new Promise(requestAnimationFrame)")
+    page.mouse.down()
+    page.mouse.up()
+    expect(editor(page)).to_contain_text("class QuickNet")
+    choose(page, "Model", "first.py")
 
 
 def test_a_double_click_trains_once_though_the_first_click_is_over(page, home):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from mnist_app.datafiles.collections import key_of
 from tests.browser.walk.world import check, step
-from tests.support import draw, press
+from tests.support import aim_at, draw, press
 
 CLASSES = ["star", "moon", "7", "<b>"]
 COLLECTIONS = ["my-drawings", "drawings", "shapes"]
@@ -167,7 +167,7 @@ def move_or_delete_a_drawing(world, tab):
     page.locator(f"#gallery label:has([value='{key}'])").click()
     if label:
         page.locator("#move-to input").click()
-        page.get_by_role("option", name=label, exact=True).click()
+        aim_at(page, label).click()
     else:
         press(page, "Delete the chosen drawings")
     expect(page.locator("#saved")).to_contain_text(re.compile(r"(Moved|Deleted) \d"))

@@ -9,7 +9,7 @@ from mnist_app.runs import store
 from mnist_app.runs.shelf import Shelf
 from tests.browser.walk import editing, teaching
 from tests.browser.walk.world import check, step
-from tests.support import choose, press
+from tests.support import aim_at, choose, press
 
 NAMES = ["mine", "best", ""]  # few, so that they are used again
 MAX_RUNS = 4
@@ -167,7 +167,7 @@ def show(world, tab, name):
         if (clear := page.locator("#shown-runs .remove-all")).is_visible():
             clear.click()
         page.locator("#shown-runs input").click()
-        page.get_by_role("option", name=name, exact=True).click()
+        aim_at(page, name).click()
         page.locator("#shown-runs input").blur()
         world.eventually(_is_chosen, page, name)
     expect(page.locator("#run-heading h2")).to_have_text(name)
