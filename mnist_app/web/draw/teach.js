@@ -112,7 +112,7 @@ export class Teacher {
   /** The server has sent the classes and thumbnails. Returns the class to draw.
    * @param {{collection?: string, turn?: number, labels?: string[]}} reply */
   shown(reply) {
-    const known = [...(reply.labels ?? []), ...this.named];
+    const known = reply.labels ?? [];
     if (!this.isCurrent(reply)) return this.label;
     this.listed = reply;
     this.select(known.includes(this.label ?? "") ? this.label : (known[0] ?? null));

@@ -181,6 +181,16 @@ def test_one_collections_classes_are_never_offered_for_another(page, app):
     assert not saved(app, "my-drawings")
 
 
+def test_a_class_that_the_reply_does_not_list_is_not_chosen(page):
+    name_classes(page, "star")
+    expect_classes(page, "star (0)")
+    from_before_another_tab_named_it = """async () => {
+        const { teacher } = await mnistDraw;
+        return teacher.shown({ ...teacher.listed, labels: [] });
+    }"""
+    assert page.evaluate(from_before_another_tab_named_it) is None
+
+
 def test_the_layers_of_an_older_drawing_are_never_shown(page):
     open_section(page, "Look inside")
     page.evaluate(
