@@ -118,11 +118,12 @@ def type_while_saving_fails(world, tab):
     page.route("**/gradio_api/**", lambda route: route.abort())
     type_a_word(world, tab, name)
     expect(page.locator("#remark")).to_contain_text("Not saved")
+    # Leave, or Gradio would reload the page at some moment after the server is back.
+    address = page.url
+    page.goto("about:blank")
     page.unroute("**/gradio_api/**")
-    if world.chance(0.4):
-        world.note("and reload")
-        world.modules += 1  # if the reload cut off the reply to a save
-        tab.reload()
+    page.goto(address)
+    tab.wait_until_loaded()
 
 
 @step(1)
