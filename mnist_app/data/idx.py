@@ -17,6 +17,7 @@ def load(folder: Path, part: Part) -> tuple[Tensor, Tensor]:
     prefix = {"train": "train", "test": "t10k"}[part]
     images = _read(folder / f"{prefix}-images-idx3-ubyte.gz")
     labels = _read(folder / f"{prefix}-labels-idx1-ubyte.gz")
+    # NumPy converts the labels, as PyTorch would start threads that do not survive a fork.
     return torch.from_numpy(images).unsqueeze(1), torch.from_numpy(labels.astype(np.int64))
 
 

@@ -30,6 +30,7 @@ def hub(tmp_path, monkeypatch):
         mnist_app.launch()
         hub.frame = frames[0].src
         with httpx.Client(base_url=f"http://127.0.0.1:{hub.port}") as hub.http:
+            hub.http.get(f"{PREFIX}api", timeout=120).raise_for_status()
             yield hub
     launching._stop(launching._shown.pop().process)
 

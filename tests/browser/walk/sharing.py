@@ -1,5 +1,7 @@
 """Sharing with the mock Hub."""
 
+import re
+
 from playwright.sync_api import expect
 
 from mnist_app.runs import store
@@ -35,7 +37,8 @@ def share(world, tab):
     world.note(f"with {meanwhile}, {'examples' if box is examples else 'Private'}")
     if meanwhile == "tick early":
         box.click()
-        expect(page.locator("#share-status")).not_to_be_empty()
+        words = "changed|private" if box is private else "changed|These files"
+        expect(page.locator("#share-status")).to_contain_text(re.compile(words))
     else:
         expect(upload).to_be_visible()
     if meanwhile == "tick late":

@@ -215,6 +215,7 @@ def read_with(world, tab, run):
 @step(3)
 def correct_an_answer(world, tab):
     page, label = read_with(world, tab, "DigitNet"), str(world.random.randrange(10))
+    expect(page.locator("#draw .about")).to_contain_text("DigitNet")
     scribble(world, page)
     wait_until(world, page, "!draw.reader.isWaiting && Boolean(draw.reader.answer.digit)", True)
     page.keyboard.press(label)

@@ -135,7 +135,7 @@ def train_on_drawings(world, tab):
     if min(Counter(drawings.values()).values()) < 2:
         return tab.expect_refusal("Each class needs 2", page.locator("#train-button"))
     name, run = new_run(world, tab)
-    assert set(run.classes) == set(labels)
+    assert set(run.classes) == set(labels) and list(run.data.values()) == [len(drawings)]
     assert labels_learnt(world, name) == Counter(drawings.values())
 
 
