@@ -4,10 +4,12 @@ import json
 
 from playwright.sync_api import expect
 
+from tests.support import aim_at
+
 
 def choose(page, option, dropdown="#run-chooser"):
     page.locator(f"{dropdown} input").click()
-    page.get_by_role("option", name=option, exact=True).click()
+    aim_at(page, option).click()
     page.locator(f"{dropdown} input").blur()
 
 

@@ -1,10 +1,9 @@
 """Sharing with the mock Hub."""
 
-import re
-
 from playwright.sync_api import expect
 
 from mnist_app.runs import store
+from tests.browser.train.using import held_replies
 from tests.browser.walk.training import any_run, delete_a_run, show, train, unfold
 from tests.browser.walk.world import step
 from tests.sharing.mock_hub import NAME
@@ -31,15 +30,17 @@ def share(world, tab):
     if has_examples:
         examples.set_checked(world.chance(0.6))
     box = examples if has_examples and world.chance(0.6) else private
-    press(page, "Share…")
 
     meanwhile = world.random.choice(["nothing", "tick early", "tick late", "delete", "reuse"])
     world.note(f"with {meanwhile}, {'examples' if box is examples else 'Private'}")
     if meanwhile == "tick early":
-        box.click()
-        words = "changed|private" if box is private else "changed|These files"
-        expect(page.locator("#share-status")).to_contain_text(re.compile(words))
+        with held_replies(page, NAME) as until_held:
+            press(page, "Share…")
+            until_held()
+            box.click()
+        expect(page.locator("#share-status")).to_contain_text("That changed meanwhile")
     else:
+        press(page, "Share…")
         expect(upload).to_be_visible()
     if meanwhile == "tick late":
         box.click()
