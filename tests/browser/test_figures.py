@@ -88,6 +88,11 @@ def test_curves(app):
     colours = {colour for _, colour in picture.getcolors(2**20)}
     assert picture.getpixel((0, 0)) == (255, 255, 255) and (0x63, 0x66, 0xF1) in colours
 
+    # A saved run has no peek, so it shows no empty places for one.
+    expect(page.locator(".guesses")).to_be_visible()
+    page.evaluate("(value) => feed(value)", {**one, "peek": None})
+    expect(page.locator(".guesses:visible, .weights:visible")).to_have_count(0)
+
     # The loss is on a log axis: 0.1 is as far from 1 as from 0.01.
     even = {"training": [], "validation": [[0, 1, 0.1], [1, 0.1, 0.5], [2, 0.01, 0.9]]}
     six = {**one, "status": "long " * 99, "runs": {f"{ODD} {n}": even for n in range(6)}}

@@ -54,6 +54,7 @@ const HTML = `
       progress::-webkit-progress-value { background: var(--color-accent, #6366f1); }
       progress::-moz-progress-bar { background: var(--color-accent, #6366f1); }
       > div > svg { position: absolute; }
+      &.no-peek > :is(.guesses, .weights) { visibility: hidden; }
       ${BUTTON_CSS}
     }
   </style>
@@ -89,6 +90,8 @@ export class Curves {
     Object.assign(find("#status"), { textContent: status, title: status });
     find("progress").setAttribute("value", `${fraction}`);
     for (const button of this.buttons) button.disabled = !Object.keys(runs).length;
+    const hasTrained = Object.values(runs).some((run) => run.training.length);
+    find(".mnist-curves").classList.toggle("no-peek", hasTrained && !peek); // a run keeps none
 
     const both = plots(this.value);
     for (const [index, plot] of both.entries()) this.charts[index].show(plot);
