@@ -47,6 +47,8 @@ export class Teacher {
       else if (reader.answer.proposed !== null) this.#propose(reader.answer.proposed);
     });
     addEventListener("keydown", (event) => this.#onKey(event));
+    // Another tab may have changed the collection.
+    document.addEventListener("visibilitychange", () => document.hidden || this.refresh());
     const gallery = find("#gallery");
     gallery.onchange = ({ target }) => {
       const { value, checked } = /** @type {HTMLInputElement} */ (target);

@@ -188,6 +188,18 @@ def test_take_back_undoes_the_last_act_and_no_other_even_after_a_reload(page, ap
     assert len(saved(app, "my-drawings")) == 1
 
 
+def test_coming_back_shows_what_another_tab_has_saved(page, app, visit):
+    name_classes(page, "star")
+    teach(page, "star", 0)
+    expect_classes(page, "star (1)")
+    other = listed(visit(app.url, query=app.address.removeprefix(app.url)))
+    open_section(other, "Teach it")
+    teach(other, "star", 1)
+    expect_classes(other, "star (2)")
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # no headless tab hides
+    expect_classes(page, "star (2)")
+
+
 def test_see_saved_is_only_a_visit(page, app):
     page.click("#sample-button")
     expect_answer(page, "7")
