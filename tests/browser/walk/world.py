@@ -35,6 +35,7 @@ class Tab:
     refusal: str = ""  # what its last step was refused with
 
     def open(self, name):
+        self.page.bring_to_front()  # Chromium draws a tab that is behind only once a second
         if not self.page.get_by_role("tab", name=name, selected=True).count():
             open_tab(self.page, name)
         expect(self.page.locator("#pad" if name == "Draw" else "#train-button")).to_be_visible()
