@@ -31,6 +31,10 @@ def test_a_laptops_first_screen_has_the_module_the_run_and_the_lessons(page):
         lines = editor(page).locator(".cm-line")
         assert max(lines.evaluate_all("(all) => all.map((line) => line.offsetHeight)")) < 20
 
+    show(page, "QuickNet")  # an empty plot has a height of its own
+    expect(page.locator("#loss-plot polyline")).to_have_count(2)
+    assert page.locator("#loss-plot").bounding_box()["height"] >= 220
+
 
 def test_the_picture_of_the_data_follows_the_settings(page):
     picture = page.locator("#data-preview img")
