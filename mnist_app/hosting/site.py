@@ -20,6 +20,7 @@ from mnist_app.hosting.keyless import KeylessCollections, KeylessShelf
 from mnist_app.hosting.process import Job, Limits
 from mnist_app.hosting.queue import Queue
 from mnist_app.hosting.series import Trainings
+from mnist_app.hosting.undos import Undos
 from mnist_app.hosting.visitors import Visitors, collections_of
 from mnist_app.hosting.workers import Workers
 from mnist_app.runs import saving, store
@@ -54,6 +55,7 @@ class Site:
         self.hand_ins = HandIns(hand_in) if hand_in else None
         self.teachers_token = secrets.token_urlsafe()
         self.added_without_key: dict[str, set] = {}  # drawings, by each browser's token
+        self.undos = Undos()
         self.workers = Workers()
         self.trainings = Trainings(UNWATCHED_SECONDS if public else math.inf)
         self.checkups = Queue("check-up", 2, 200)  # two, so that one that hangs leaves a way past

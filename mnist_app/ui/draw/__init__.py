@@ -26,4 +26,5 @@ def routes(site: Site, live: Predictor | None = None) -> list[Route]:
         post(site, "class-names", collecting.class_names),
         post(site, "collect", collecting.change),
         post(site, "collection-upload", collecting.upload),
+        post(site, "undo-of", collecting.undo_of),
     ]

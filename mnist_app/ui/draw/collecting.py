@@ -38,6 +38,11 @@ async def upload(request: PageRequest) -> dict[str, Any]:
     return await _in_turn(request, _upload)
 
 
+def undo_of(request: PageRequest) -> list[dict[str, Any]]:
+    """What would undo a `change` whose reply was lost."""
+    return request.site.undos.find(request.collections.folder, request.detail("change"))
+
+
 async def _in_turn(request: PageRequest, work: Callable[[PageRequest], Result]) -> Result:
     """Parsed JSON takes many times its size in memory, so large requests go one at a time."""
     request.collections.check_room(len(request.body) // SLACK)
@@ -81,6 +86,7 @@ def _save(request: PageRequest, changes: list[Change]) -> dict[str, Any]:
     if request.site.public and any(change.strokes for change in changes):
         request.site.visitors.check_room_for_drawings(request.shelf, name)
     undo = request.collections.change(name, changes)
+    request.site.undos.keep(request.collections.folder, request.detail("change"), undo)
     return {"undo": undo, "count": len(request.collections.entries(name))}
 
 

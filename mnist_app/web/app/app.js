@@ -92,7 +92,8 @@ export function url(path) {
   return address.href;
 }
 
-/** Resolves to the reply's data, or throws an Error whose message is fit to show.
+/** Resolves to the reply's data, or throws an Error whose message is fit to show. If there was a
+ * reply, the error's `cause` is its status.
  * @param {string} name
  * @param {unknown} body a file, or data to send as JSON
  * @param {Record<string, string | number>} details which travel as X- headers
@@ -110,7 +111,9 @@ export async function post(name, body = {}, details = {}, signal = null) {
       throw new Error("The server cannot be reached.");
     });
     if (response.ok) return response.json();
-    if (response.status !== 429 || attempt === RETRIES) throw new Error(await reasonOf(response));
+    if (response.status !== 429 || attempt === RETRIES) {
+      throw new Error(await reasonOf(response), { cause: response.status });
+    }
     await new Promise((resume) => setTimeout(resume, 1000 + 2000 * Math.random()));
   }
 }

@@ -2,7 +2,8 @@
 import * as app from "../app/app.js";
 
 /** `undo` goes to the server. `before` and `after` are the names of the classes.
- * @typedef {{collection: string, undo: object[], before: string[], after: string[]}} Step */
+ * Until the reply comes, `undo` is only the change's name, by which the server can be asked again.
+ * @typedef {{collection: string, undo: object[] | string, before: string[], after: string[]}} Step */
 
 const MAX_KEPT = 1e6; // letters; more could leave no room for the editor's drafts
 
@@ -26,12 +27,16 @@ export class Changes {
    * @param {{rename?: (named: string[], reply: any) => string[], joinsLast?: boolean}} options */
   make(collection, route, body, { rename = (named) => named, joinsLast = false } = {}) {
     return this.#inTurn(async () => {
-      const reply = await app.post(route, body, { collection });
+      const [earlier, change] = [this.#steps, app.randomName()];
+      // Kept first, as the server may make a change whose reply is lost, such as by a reload.
+      const step = { collection, undo: change, before: [], after: [] };
+      this.#keep([...earlier, step]);
+      const reply = await this.#post(step, route, body);
       const before = namedIn(collection);
       const after = name(collection, rename(before, reply));
-      const joined = joinsLast ? this.#steps.pop() : null;
+      const joined = joinsLast && Array.isArray(earlier.at(-1)?.undo) ? earlier.pop() : null;
       const undo = [...(reply.undo ?? []), ...(joined?.undo ?? [])];
-      this.#keep([...this.#steps, { collection, undo, before, after }]);
+      this.#keep([...earlier, { collection, undo, before, after }]);
       return reply;
     });
   }
@@ -42,13 +47,24 @@ export class Changes {
     return this.#inTurn(async () => {
       const step = this.#steps.findLast((step) => step.collection === collection);
       if (!step) throw new Error("There is nothing to take back.");
-      const { undo, before, after } = step;
+      const { before, after } = step;
+      const undo = Array.isArray(step.undo) ? step.undo : await this.#post(step, "undo-of");
       const reply = await app.post("collect", { changes: undo }, { collection });
       const now = namedIn(collection);
       const kept = before.filter((label) => now.includes(label) || !after.includes(label));
       name(collection, [...kept, ...now.filter((label) => !after.includes(label))]);
-      this.#keep(this.#steps.filter((other) => other !== step));
+      this.#drop(step);
       return undo.length - reply.undo.length;
+    });
+  }
+
+  /** Ask about a step that has had no reply. One that the server refuses is no step.
+   * @param {Step} step @param {string} route @param {unknown} [body] */
+  #post(step, route, body) {
+    const details = { collection: step.collection, change: String(step.undo) };
+    return app.post(route, body, details).catch((error) => {
+      if (error.cause < 500) this.#drop(step);
+      throw error;
     });
   }
 
@@ -58,6 +74,11 @@ export class Changes {
     const done = this.settled.then(work);
     this.settled = done.catch(() => {});
     return done;
+  }
+
+  /** @param {Step} step */
+  #drop(step) {
+    this.#keep(this.#steps.filter((other) => other !== step));
   }
 
   /** @param {Step[]} steps */

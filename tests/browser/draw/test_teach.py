@@ -14,7 +14,7 @@ from tests.browser.draw.using import (
     saved,
     settled,
 )
-from tests.support import draw, strokes
+from tests.support import draw, press, strokes
 from tests.ui.draw.handmade import make_run, symbol
 
 pytestmark = pytest.mark.slow
@@ -188,6 +188,37 @@ def test_take_back_undoes_the_last_act_and_no_other_even_after_a_reload(page, ap
     assert len(saved(app, "my-drawings")) == 1
 
 
+@pytest.mark.parametrize(
+    ("button", "arrives", "count"),
+    [("Save drawing", True, 2), ("Delete collection", True, 0), ("Save drawing", False, 1)],
+)
+def test_take_back_undoes_a_change_whose_reply_never_came(page, app, button, arrives, count):
+    def lose_the_reply(route):
+        if arrives:
+            route.fetch()
+        page.evaluate("window.isLost = true")
+
+    name_classes(page, "star")
+    teach(page, "star", 0)
+    expect_classes(page, "star (1)")
+    before = saved(app, "my-drawings")
+    draw(page, symbol("star", 1))
+    page.route("**/mnist/collect", lose_the_reply, times=1)
+    press(page, button)
+    page.wait_for_function("window.isLost")
+    page.reload()
+    expect_classes(listed(page), f"star ({count})")
+
+    page.locator("#take-back-button").press("Enter")
+    if arrives:
+        expect(page.locator("#saved")).to_have_text("Taken back.")
+    else:
+        expect_refusal(page, "nothing was taken back")
+    assert saved(app, "my-drawings") == before
+    page.locator("#take-back-button").press("Enter")
+    expect_classes(page, "star (0)")
+
+
 def test_coming_back_shows_what_another_tab_has_saved(page, app, visit):
     name_classes(page, "star")
     teach(page, "star", 0)
@@ -250,6 +281,8 @@ def test_each_refusal_is_seen_on_a_phone_and_costs_nothing(page, app):
     page.keyboard.press("Enter")
     expect_refusal(page, "longer than 40")
     expect(page.locator("#class-names input")).to_have_value("x" * 41)
+    page.locator("#take-back-button").press("Enter")
+    expect_refusal(page, "nothing to take back")
     page.locator("#collection-chooser input").fill("Tom's shapes")
     page.keyboard.press("Enter")
     expect_refusal(page, "name is up to 80")

@@ -133,6 +133,9 @@ def save_a_drawing(world, tab):
     scribble(world, page)
     page.keyboard.press("Enter")
     saved(world, tab, collection, label)
+    if world.chance(0.2):
+        world.note("and reload")  # perhaps before the reply
+        tab.reload()
 
 
 @step(2)
