@@ -13,8 +13,9 @@ const holdsCorrections = (collection) => /^corrections(-|$)/.test(collection);
 export class Teacher {
   changes = new Changes();
   /** Teach it's own collection. It only visits corrections, or new symbols would join those.
+   * A new tab begins with the one that was chosen last, and then keeps its own.
    * @type {string} */
-  #own = app.inBrowser.get("collection") ?? "my-drawings";
+  #own = app.inTab.get("collection") ?? app.inBrowser.get("collection") ?? "my-drawings";
   /** For each collection, the class being drawn. @type {Map<string, string | null>} */
   #labels = new Map(app.inTab.get("labels"));
   /** The reply whose classes and thumbnails are in the page.
@@ -37,7 +38,7 @@ export class Teacher {
     this.tab = tab;
     if (holdsCorrections(this.#own)) this.#own = "my-drawings";
     /** The collection that Teach it shows. */
-    this.chosen = this.#own;
+    this.chosen = app.inTab.set("collection", this.#own);
     this.chooseFiles = fileChooser("#drawings-file", (files) => this.#upload(files));
     pad.addEventListener("ink", () => this.#moveOn());
     pad.addEventListener("move", () => this.#moveOn());
@@ -143,6 +144,7 @@ export class Teacher {
     if (this.chosen !== collection) return;
     if (!isSound) this.chosen = before;
     else if (!holdsCorrections(collection)) this.#own = app.inBrowser.set("collection", collection);
+    app.inTab.set("collection", this.#own);
     this.refresh();
   }
 

@@ -231,6 +231,29 @@ def test_coming_back_shows_what_another_tab_has_saved(page, app, visit):
     expect_classes(page, "star (2)")
 
 
+def test_a_reload_keeps_each_tabs_collection_and_a_new_tab_gets_the_latest(page, app):
+    def expect_collection(tab, name):
+        open_section(listed(tab), "Teach it")
+        expect(tab.locator("#collection-chooser input")).to_have_value(name)
+
+    expect_collection(page, "my-drawings")
+    other = page.context.new_page()
+    other.goto(app.url)
+    expect_collection(other, "my-drawings")
+    other.locator("#collection-chooser input").fill("shapes")
+    other.keyboard.press("Enter")
+    other.wait_for_function("localStorage['mnist-app-collection']")
+    other.reload()
+    expect_collection(other, "shapes")
+    other.close()
+
+    page.reload()
+    expect_collection(page, "my-drawings")
+    new = page.context.new_page()
+    new.goto(app.url)
+    expect_collection(new, "shapes")
+
+
 def test_see_saved_is_only_a_visit(page, app):
     page.click("#sample-button")
     expect_answer(page, "7")
@@ -250,6 +273,7 @@ def test_see_saved_is_only_a_visit(page, app):
     assert [drawing["label"] for drawing in saved(app, "corrections")] == ["1"]
 
     page.evaluate("localStorage['mnist-app-collection'] = '\"corrections\"'")  # as 0.3.0 left it
+    page.evaluate("sessionStorage.removeItem('mnist-app-collection')")
     page.reload()
     expect(page.locator("#collection-chooser input")).to_have_value("my-drawings")
 

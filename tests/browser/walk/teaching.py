@@ -133,9 +133,16 @@ def save_a_drawing(world, tab):
     scribble(world, page)
     page.keyboard.press("Enter")
     saved(world, tab, collection, label)
-    if world.chance(0.2):
-        world.note("and reload")  # perhaps before the reply
-        tab.reload()
+
+
+@step(2)
+def save_a_drawing_and_reload(world, tab):
+    """Perhaps before the reply. The tab keeps its collection, but See saved is only a visit."""
+    collection = teach_it(world, tab)[1]
+    if save_a_drawing(world, tab) is False:
+        return False
+    tab.reload()
+    assert teach_it(world, tab)[1] == collection or collection.startswith("corrections")
 
 
 @step(2)
