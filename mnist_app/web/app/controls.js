@@ -69,8 +69,25 @@ function holdNewChoices() {
   };
 }
 
+/** Gradio sends an event twice if it fires twice at once, and then an old reply can come last. So
+ * each request waits for the one before it, of the same event. */
+function keepRepliesInOrder() {
+  /** By the event's number. @type {Map<number, Promise<unknown>>} */
+  const latest = new Map();
+  const plainFetch = window.fetch;
+  window.fetch = (address, request) => {
+    const send = () => plainFetch(address, request);
+    if (!String(address).includes("/gradio_api/run/")) return send();
+    const event = JSON.parse(String(request?.body)).fn_index;
+    const reply = Promise.allSettled([latest.get(event)]).then(send);
+    latest.set(event, reply);
+    return reply;
+  };
+}
+
 export function mendControls() {
   holdNewChoices();
+  keepRepliesInOrder();
   const first = { capture: true }; // before Gradio hears of it
   addEventListener("input", ({ target }) => (typedIn = target), first);
   addEventListener("focusout", () => (typedIn = null), first);

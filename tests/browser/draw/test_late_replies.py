@@ -242,3 +242,30 @@ def test_enter_straight_after_a_key_leaves_no_list_open(page):
     )
     expect(page.locator("#about span")).to_contain_text("QuickNet")
     expect(page.get_by_role("option")).to_have_count(0)
+
+
+def test_an_event_that_fires_twice_at_once_gets_its_replies_in_order(page):
+    def let_time_pass():
+        for _ in range(2):
+            with page.expect_response("**/pulse"):
+                pass
+
+    def hold_the_first(route):
+        if held or "isTeaching" not in route.request.post_data:
+            return route.fallback()
+        held.append(route)
+
+    page.click("#sample-button")
+    expect_answer(page, "7")
+    page.keyboard.type("1\n")
+    expect(page.locator("#fine-tune-button")).to_be_visible()  # for the corrections
+    let_time_pass()
+    held = []
+    page.route("**/gradio_api/run/**", hold_the_first)
+    page.evaluate("mnistDraw.then(({ teacher }) => [teacher.refresh(), teacher.refresh()])")
+    let_time_pass()
+    open_section(page, "Teach it")
+    let_time_pass()
+    held[0].continue_()
+    let_time_pass()
+    expect(page.locator("#fine-tune-button")).to_be_hidden()
