@@ -56,6 +56,7 @@ def test_a_random_walk_loses_nothing_and_breaks_no_rule(browser, home, tmp_path)
                 if world.chance(0.25):
                     teaching.settle(tab)
                     tab = world.tabs[tab is world.tabs[0]]
+                    tab.come_back()
                 take_a_step(world, tab)
         except Exception as fault:
             for one in world.tabs:
