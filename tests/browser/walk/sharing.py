@@ -9,6 +9,9 @@ from tests.browser.walk.world import step
 from tests.sharing.mock_hub import NAME
 from tests.support import choose, press
 
+# A locator finds and clicks in two steps, and the page can take the button away between them.
+CLICK_IF_THERE = "(all) => all.filter((one) => one.isConnected).map((one) => one.click()).length"
+
 
 @step(2)
 def share(world, tab):
@@ -49,8 +52,7 @@ def share(world, tab):
     if meanwhile == "reuse":
         train(world, other, name)
 
-    # One look and one click, before the page can take the button away.
-    if upload.evaluate_all("(all) => all.map((button) => button.click()).length"):
+    if upload.evaluate_all(CLICK_IF_THERE):
         outcome = page.locator("#refusal").or_(page.locator("#share-status a"))
         expect(outcome).to_be_visible()
         tab.refusal = "".join(page.locator("#refusal").all_text_contents())
