@@ -170,6 +170,18 @@ def open_tab(page, name):
     page.get_by_role("tab", name=name).click()
 
 
+def come_back(page):
+    """A browser says this when a tab is shown again, but no headless tab is ever hidden."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def wait_for_news(page):
+    """For two polls, as the first may have been on its way already."""
+    for _ in range(2):
+        with page.expect_response("**/pulse"):
+            pass
+
+
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).locator("visible=true").click()
 

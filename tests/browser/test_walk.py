@@ -13,7 +13,7 @@ import pytest
 from tests.browser.walk import anywhere, editing, sharing, teaching, training  # noqa: F401
 from tests.browser.walk.world import CHECKS, STEPS, World
 from tests.sharing import mock_hub
-from tests.support import server
+from tests.support import come_back, server
 
 pytestmark = pytest.mark.slow
 
@@ -56,7 +56,8 @@ def test_a_random_walk_loses_nothing_and_breaks_no_rule(browser, home, tmp_path)
                 if world.chance(0.25):
                     teaching.settle(tab)
                     tab = world.tabs[tab is world.tabs[0]]
-                    tab.come_back()
+                    tab.page.bring_to_front()
+                    come_back(tab.page)
                 take_a_step(world, tab)
         except Exception as fault:
             for one in world.tabs:

@@ -15,7 +15,7 @@ from tests.browser.draw.using import (
     runs_changed,
     saved,
 )
-from tests.support import draw, encode, picture, press, strokes, upload
+from tests.support import draw, encode, picture, press, strokes, upload, wait_for_news
 from tests.ui.draw.handmade import make_run, symbol
 
 pytestmark = pytest.mark.slow
@@ -245,11 +245,6 @@ def test_enter_straight_after_a_key_leaves_no_list_open(page):
 
 
 def test_an_event_that_fires_twice_at_once_gets_its_replies_in_order(page):
-    def let_time_pass():
-        for _ in range(2):
-            with page.expect_response("**/pulse"):
-                pass
-
     def hold_the_first(route):
         if held or "isTeaching" not in route.request.post_data:
             return route.fallback()
@@ -259,13 +254,13 @@ def test_an_event_that_fires_twice_at_once_gets_its_replies_in_order(page):
     expect_answer(page, "7")
     page.keyboard.type("1\n")
     expect(page.locator("#fine-tune-button")).to_be_visible()  # for the corrections
-    let_time_pass()
+    wait_for_news(page)
     held = []
     page.route("**/gradio_api/run/**", hold_the_first)
     page.evaluate("mnistDraw.then(({ teacher }) => [teacher.refresh(), teacher.refresh()])")
-    let_time_pass()
+    wait_for_news(page)
     open_section(page, "Teach it")
-    let_time_pass()
+    wait_for_news(page)
     held[0].continue_()
-    let_time_pass()
+    wait_for_news(page)
     expect(page.locator("#fine-tune-button")).to_be_hidden()

@@ -14,7 +14,7 @@ from tests.browser.draw.using import (
     saved,
     settled,
 )
-from tests.support import draw, press, strokes
+from tests.support import come_back, draw, press, strokes
 from tests.ui.draw.handmade import make_run, symbol
 
 pytestmark = pytest.mark.slow
@@ -227,7 +227,7 @@ def test_coming_back_shows_what_another_tab_has_saved(page, app, visit):
     open_section(other, "Teach it")
     teach(other, "star", 1)
     expect_classes(other, "star (2)")
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # no headless tab hides
+    come_back(page)
     expect_classes(page, "star (2)")
 
 

@@ -10,7 +10,7 @@ from mnist_app.runs.shelf import shipped
 from tests.browser.test_train import MY_MODULE, field, show, workbench, write
 from tests.browser.train.using import PHONE
 from tests.client import Visitor
-from tests.support import open_tab, server
+from tests.support import open_tab, server, wait_for_news
 
 pytestmark = pytest.mark.slow
 
@@ -104,9 +104,7 @@ def test_on_a_phone_a_refusal_is_beside_its_control_and_goes_with_its_cause(visi
     write(page, MY_MODULE.replace("(nn.Module):", "(nn.Module)"))
     button.click()  # before the page has heard that the file changed
     expect(refusal).to_contain_text("Python cannot read")
-    for _ in range(2):
-        with page.expect_response("**/pulse"):
-            pass
+    wait_for_news(page)
     assert is_beside(page, button, "Python cannot read")
 
     write(page, MY_MODULE.replace("Linear(hidden_size,", "Linear(64,"))

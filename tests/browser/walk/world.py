@@ -41,11 +41,6 @@ class Tab:
         expect(self.page.locator("#pad" if name == "Draw" else "#train-button")).to_be_visible()
         return self.page
 
-    def come_back(self):
-        """A browser says this when a tab is shown again, but no headless tab is ever hidden."""
-        self.page.bring_to_front()
-        self.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-
     def reload(self):
         was_open = "#pad" if self.page.locator("#pad").is_visible() else "#train-button"
         self.page.reload()
